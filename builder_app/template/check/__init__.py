@@ -1,0 +1,13 @@
+"""Finds every problem in a template at once, without running anything."""
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.check.edges import check_edges
+from builder_app.template.check.nodes import check_nodes
+from builder_app.template.check.references import check_references
+from builder_app.template.problems import Problem
+
+
+def check(analysis: Analysis) -> list[Problem]:
+    """Errors first, then warnings."""
+    problems = [*check_nodes(analysis), *check_edges(analysis), *check_references(analysis)]
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.severity)

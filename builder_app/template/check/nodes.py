@@ -1,0 +1,66 @@
+"""Checks each node alone: its id, its kind and its settings."""
+
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from builder_app.template.analysis import Analysis, Placed
+from builder_app.template.expressions import is_expression
+from builder_app.template.kinds import Kind, markers
+from builder_app.template.names import name_fault
+from builder_app.template.problems import Problem, did_you_mean
+from builder_app.template.validation import problems_from
+
+
+def check_nodes(analysis: Analysis) -> Iterator[Problem]:
+    for placed in analysis.duplicates:
+        message = f"Two nodes have the id '{placed.id}'."
+        yield _at(placed, "duplicate-id", message, "Ids are unique in the whole file: rename one.")
+    for placed in analysis.nodes.values():
+        if fault := name_fault(placed.id):
+            yield _at(placed, "bad-id", fault)
+        if placed.kind:
+            yield from _check_settings(placed, placed.kind)
+        else:
+            message = f"There is no kind '{placed.node.kind}'."
+            hint = did_you_mean(placed.node.kind, analysis.catalogue)
+            location = (*placed.location, "kind")
+            yield Problem("unknown-kind", message, hint, node=placed.id, location=location)
+    yield from _check_ends(analysis)
+
+
+def _check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
+    if not kind.has_body and (placed.node.nodes or placed.node.edges):
+        yield _at(placed, "not-a-container", f"A {kind.name} node cannot hold other nodes.")
+    if kind.role and placed.container:
+        message = f"An {kind.name} node cannot be inside {placed.container}."
+        yield _at(placed, "misplaced", message, "Move it out to the top level.")
+    try:
+        kind.model_validate(placed.node.settings, by_name=False)
+    except ValidationError as error:
+        errors = [each for each in error.errors() if not _is_decided_later(each, kind)]
+        yield from problems_from(errors, kind, placed.location, placed.id)
+
+
+def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:
+    """An expression's type is known only in a run, which validates the setting again."""
+    is_evaluated = bool(error["loc"]) and error["loc"][0] not in markers(kind)
+    return is_evaluated and error["type"] != "extra_forbidden" and is_expression(error["input"])
+
+
+def _check_ends(analysis: Analysis) -> Iterator[Problem]:
+    starts = [placed for placed in analysis.with_role("start") if not placed.container]
+    if not starts:
+        message = "There is no input node, so a run has nowhere to start."
+        yield Problem("no-input", message, "Add one.", location=("nodes",))
+    for extra in starts[1:]:
+        message = f"A template has one input node, and {starts[0].id} is one already."
+        yield _at(extra, "two-inputs", message, f"Move its fields to {starts[0].id}.")
+    if starts and not analysis.with_role("end"):
+        message = "There is no output node, so a run gives no outputs."
+        yield Problem("no-output", message, "Add one.", "warning", location=("nodes",))
+
+
+def _at(placed: Placed, code: str, message: str, suggestion: str = "") -> Problem:
+    return Problem(code, message, suggestion, node=placed.id, location=placed.location)

@@ -1,0 +1,102 @@
+"""Checks expressions: their syntax, and that what they read exists and will have a value."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from builder_app.template.analysis import RUN_VALUES, Analysis, Sight
+from builder_app.template.expressions import Reference, parse
+from builder_app.template.jinja import ExpressionError
+from builder_app.template.kinds import OnDemand
+from builder_app.template.problems import Problem, did_you_mean
+from builder_app.template.schema import ERROR
+from builder_app.template.structure import Round
+
+
+def check_references(analysis: Analysis) -> Iterator[Problem]:
+    for placed in analysis.nodes.values():
+        for location, source, marker in placed.expressions() if placed.kind else ():
+            for problem in _check_expression(analysis, placed.id, source, marker):
+                setting = ".".join(map(str, location))
+                where = (*placed.location, *location)
+                yield replace(problem, node=placed.id, setting=setting, location=where)
+
+
+def _check_expression(
+    analysis: Analysis, reader: str, source: str, marker: OnDemand
+) -> Iterator[Problem]:
+    try:
+        expression = parse(source)
+    except ExpressionError as error:
+        hint = "To keep braces as text, put them between {% raw %} and {% endraw %}."
+        yield Problem("bad-expression", str(error), hint)
+        return
+    assert expression
+    is_tolerant = marker.allows_missing and expression.is_whole
+    for reference in expression.references:
+        if reference.root == "run":
+            yield from _check_output(reference, RUN_VALUES)
+        elif reference.root not in analysis.nodes:
+            message = f"{reference} reads '{reference.root}', which is no node."
+            yield Problem("unknown-reference", message, _probably(analysis, reader, reference))
+        elif sight := analysis.sight(reference.root, reader, after_body=marker.reads_body):
+            outputs = analysis.outputs(reference.root, from_inside=sight.round is None)
+            faults = list(_check_output(reference, outputs))
+            yield from faults
+            if not (faults or is_tolerant or reference.guarded) and analysis.is_live(reader):
+                yield from _check_presence(analysis, reference, sight)
+        elif analysis.is_live(reader):
+            yield _out_of_sight(analysis, reader, reference)
+
+
+def _check_output(reference: Reference, outputs: Mapping[str, str] | None) -> Iterator[Problem]:
+    if outputs is not None and len(reference.path) > 1 and reference.path[1] not in outputs:
+        name = reference.path[1]
+        choices = [f"{reference.root}.{output}" for output in outputs]
+        close = did_you_mean(name, outputs).replace("mean '", f"mean '{reference.root}.")
+        hint = close if close.startswith("Did") else f"It has: {', '.join(choices)}."
+        yield Problem("unknown-output", f"{reference.root} has no output '{name}' here.", hint)
+
+
+def _probably(analysis: Analysis, reader: str, reference: Reference) -> str:
+    """People leave out the node, as in `{{ topic }}`, as often as they misspell it."""
+    for readable in analysis.readable(reader):
+        if readable.partition(".")[2] == reference.root:
+            return f"Did you mean '{readable}'?"
+    return did_you_mean(reference.root, analysis.nodes)
+
+
+def _out_of_sight(analysis: Analysis, reader: str, reference: Reference) -> Problem:
+    id = reference.root
+    container = analysis.nodes[id].container
+    if container and container != analysis.nodes[reader].container:
+        message = f"{reference} is inside {container}, and cannot be read from outside it."
+        return Problem("not-upstream", message, f"Collect it in {container}, and read that.")
+    if id == reader:
+        return Problem("not-upstream", f"{reader} reads itself, which only works in a loop.")
+    message = f"{reference} is not upstream of {reader}, so it may not have run yet."
+    return Problem("not-upstream", message, f"Add an edge that leads from {id} to {reader}.")
+
+
+def _check_presence(analysis: Analysis, reference: Reference, sight: Sight) -> Iterator[Problem]:
+    if reason := _why_missing(analysis, reference, sight):
+        hint = f"Allow for that with {{{{ {reference} | default('') }}}} or an {{% if %}}."
+        yield Problem("may-be-missing", f"{reference} {reason}.", hint, "warning")
+
+
+def _why_missing(analysis: Analysis, reference: Reference, sight: Sight) -> str | None:
+    id, container = reference.root, analysis.nodes[reference.root].container
+    shape = analysis.shapes.get(container)
+    if not shape or sight.round is None or sight.via == container:
+        return None
+    if sight.round is Round.PREVIOUS:
+        return "is missing in round 1"
+    certainty = analysis.certainty(container)
+    if sight.round is Round.LATEST or not certainty.has_run(id, sight.via):
+        return f"is missing when {id} is skipped"
+    ways_out = shape.outgoing[id]
+    if any(edge.port == ERROR for edge in ways_out) and len(reference.path) > 1:
+        wants_error = reference.path[1] == ERROR
+        giving = (edge for edge in ways_out if (edge.port == ERROR) == wants_error)
+        if not any(certainty.is_taken(edge, sight.via) for edge in giving):
+            return f"is missing when {id} {'succeeds' if wants_error else 'fails'}"
+    return None

@@ -1,0 +1,103 @@
+"""Reads and writes template files. Reading only parses: it never runs anything."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from builder_app.template import yaml_text
+from builder_app.template.problems import InvalidTemplate, Problem, Refusal
+from builder_app.template.schema import FORMAT, Location, Template
+from builder_app.template.validation import problems_from
+
+MAX_FILE_BYTES = 5_000_000
+MAX_NODES = 20_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A template, and the lines of the text it came from."""
+
+    template: Template
+    lines: Mapping[Location, int] = field(default_factory=dict)
+
+    def locate(self, problems: Iterable[Problem]) -> list[Problem]:
+        return _located(problems, self.lines)
+
+
+def read_file(path: Path) -> Source:
+    try:
+        with path.open("rb") as file:
+            return read_bytes(file.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def read_bytes(data: bytes) -> Source:
+    _limit_size(len(data))
+    try:
+        return read_text(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        problem = Problem("encoding", "The file is not UTF-8.", "Save it as UTF-8.", line=line)
+        raise InvalidTemplate([problem]) from error
+
+
+def read_text(text: str) -> Source:
+    _limit_size(len(text))
+    document, lines = yaml_text.parse(text)
+    try:
+        return Source(from_document(document), lines)
+    except InvalidTemplate as error:
+        raise InvalidTemplate(_located(error.problems, lines)) from None
+
+
+def from_document(document: Any) -> Template:
+    if not isinstance(document, dict) or "nodes" not in document:
+        message = "This is not a Wayline template: it has no 'nodes'."
+        hint = "A template is a mapping with 'format: 1', 'name', 'nodes' and 'edges'."
+        raise InvalidTemplate([Problem("not-a-template", message, hint)])
+    if (version := document.get("format", FORMAT)) != FORMAT:
+        message = f"The file has format {version!r}, and this Wayline reads format {FORMAT}."
+        hint = "Upgrade Wayline, or correct the number."
+        raise InvalidTemplate([Problem("format", message, hint, location=("format",))])
+    # A key with nothing after it, such as a bare `edges:`, means the same as no key.
+    given = {key: value for key, value in document.items() if value is not None}
+    try:
+        template = Template.model_validate(given)
+    except ValidationError as error:
+        raise InvalidTemplate(
+            list(map(_on_node, problems_from(error.errors(), Template)))
+        ) from None
+    if sum(1 for _ in template.walk()) > MAX_NODES:
+        raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
+    return template
+
+
+def write_text(template: Template) -> str:
+    return yaml_text.dump(template.to_document())
+
+
+def _limit_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        message = f"A template file may be at most {MAX_FILE_BYTES // 1_000_000} MB."
+        raise InvalidTemplate([Problem("too-large", message)])
+
+
+def _on_node(problem: Problem) -> Problem:
+    node, rest = None, problem.location
+    while len(rest) >= 2 and rest[0] == "nodes":
+        node, rest = str(rest[1]), rest[2:]
+    return replace(problem, node=node, setting=".".join(map(str, rest)) or None)
+
+
+def _located(problems: Iterable[Problem], lines: Mapping[Location, int]) -> list[Problem]:
+    def line_of(location: Location) -> int | None:
+        while location and location not in lines:
+            location = location[:-1]
+        return lines[location] if location else None
+
+    located = [replace(problem, line=line_of(problem.location)) for problem in problems]
+    return sorted(located, key=lambda problem: problem.line or 0)

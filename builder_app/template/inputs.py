@@ -1,0 +1,123 @@
+"""A run's inputs: how they are declared, and how given values are checked and converted."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import TypeAdapter, ValidationError, model_validator
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from builder_app.template.jinja import to_text
+from builder_app.template.problems import Refusal, describe, did_you_mean
+from builder_app.template.schema import Frozen
+
+MAX_INPUT_BYTES = 10_000_000
+
+_NUMBER = TypeAdapter[int | float](int | float, config={"allow_inf_nan": False})
+_BOOLEAN = TypeAdapter(bool)
+
+
+class InvalidInputs(Refusal):
+    def __init__(self, faults: Mapping[str, str]) -> None:
+        super().__init__("\n".join(faults.values()))
+        self.faults = dict(faults)
+        """What is wrong, by the input's name."""
+
+
+class InputField(Frozen):
+    type: Literal["text", "number", "boolean", "choice", "json", "file"] = "text"
+    default: Any = None
+    """Used when no value is given. A field with no default is required."""
+    options: list[str | int | float] = []
+    """The values that a choice allows."""
+    description: str = ""
+
+    @property
+    def is_required(self) -> bool:
+        return "default" not in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.type == "choice" and not self.options:
+            raise ValueError("A choice needs 'options', the list of values that it allows.")
+        if self.default is not None and self.type != "json":
+            try:
+                self.convert(self.default)
+            except ValueError as error:
+                raise ValueError(f"The default {error}") from None
+        return self
+
+    def default_value(self) -> Any:
+        is_ready = self.default is None or self.type == "json"
+        return self.default if is_ready else self.convert(self.default)
+
+    def convert(self, value: Any) -> Any:
+        """The value in this field's type. Text is read as a person would have typed it."""
+        typed = value.strip() if isinstance(value, str) else value
+        match self.type:
+            case "number" if not isinstance(value, bool):
+                return _validated(_NUMBER, typed, "a number, such as 3 or 2.5")
+            case "boolean":
+                return _validated(_BOOLEAN, typed, "true or false")
+            case "choice":
+                return self._option(to_text(typed))
+            case "json":
+                return _json(value) if isinstance(value, str) else value
+            case "text" | "file" if value is not None:
+                return to_text(value)
+            case _:
+                wanted = "a number" if self.type == "number" else "text"
+                raise ValueError(f"must be {wanted}, not {describe(value)}.")
+
+    def _option(self, text: str) -> Any:
+        options = {to_text(option): option for option in self.options}
+        if text not in options:
+            raise ValueError(f"cannot be {text!r}. {did_you_mean(text, options)}".strip())
+        return options[text]
+
+
+def resolve_inputs(fields: Mapping[str, InputField], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value of the right type for every field, or InvalidInputs naming each fault."""
+    faults = {
+        name: f"There is no input '{name}'. {did_you_mean(name, fields)}".strip()
+        for name in given
+        if name not in fields
+    }
+    inputs: dict[str, Any] = {}
+    for name, field in fields.items():
+        try:
+            if given.get(name) is not None or (name in given and field.type == "json"):
+                inputs[name] = field.convert(_as_json(given[name]))
+            elif field.is_required:
+                raise ValueError(f"({field.type}) is required, and has no default.")
+            else:
+                inputs[name] = field.default_value()
+        except ValueError as error:
+            faults[name] = f"The input '{name}' {error}"
+    if faults:
+        raise InvalidInputs(faults)
+    return inputs
+
+
+def _validated(adapter: TypeAdapter[Any], value: Any, wanted: str) -> Any:
+    try:
+        return adapter.validate_python(value)
+    except ValidationError:
+        raise ValueError(f"must be {wanted}, not {describe(value)}.") from None
+
+
+def _json(text: str | bytes) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise ValueError(f"must be JSON: {error}.") from None
+
+
+def _as_json(value: Any) -> Any:
+    """A copy that the journal can hold."""
+    try:
+        encoded = to_json(value)
+    except PydanticSerializationError:
+        raise ValueError("must be UTF-8 text or plain JSON data.") from None
+    if len(encoded) > MAX_INPUT_BYTES:
+        raise ValueError(f"is larger than {MAX_INPUT_BYTES // 1_000_000} MB.")
+    return _json(encoded)

@@ -1,0 +1,159 @@
+"""What a node kind declares about itself: settings, ports, outputs and whether it holds nodes.
+
+A kind's fields are its settings. Expressions in them are evaluated just before each attempt, so a
+kind's own code sees plain, validated values, unless a field is marked `Verbatim` or `OnDemand`.
+Ports and outputs are functions of the raw settings, since they are needed for invalid drafts too.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+
+from builder_app.template.expressions import parse
+from builder_app.template.jinja import ExpressionError, to_text
+from builder_app.template.problems import describe
+from builder_app.template.schema import NEXT, Frozen
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Marks a setting in which braces are just text."""
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """Marks a setting that the kind evaluates itself, with `step.render`."""
+
+    allows_missing: bool = False
+    reads_body: bool = False
+    """It is evaluated after the node's own nodes have run, and may read them."""
+
+
+def widget(name: str, **options: Any) -> Any:
+    """Says which control edits a setting, where its type alone does not."""
+    return Field(json_schema_extra={"widget": name, **options})
+
+
+def _printed(value: Any) -> Any:
+    return value if value is None else to_text(value)
+
+
+def _condition(value: Any) -> bool | str:
+    try:
+        if isinstance(value, bool) or ((expression := parse(value)) and expression.is_whole):
+            return value
+    except ExpressionError:
+        return value  # Its syntax error is reported with the other expressions'.
+    raise ValueError(
+        f"A condition is true, false or exactly one {{{{ ... }}}}, not {describe(value)}. "
+        "Write the whole comparison inside the braces: {{ judge.score > 0.5 }}."
+    )
+
+
+Text = Annotated[str, BeforeValidator(_printed), widget("text")]
+"""Text with expressions. A list or mapping prints as JSON."""
+Value = Annotated[Any, widget("value")]
+"""Any JSON value, with expressions at any depth."""
+Condition = Annotated[
+    bool | str,
+    PlainValidator(_condition),
+    WithJsonSchema({"type": ["boolean", "string"]}),
+    widget("condition"),
+]
+"""Belongs in an `OnDemand` setting; `step.holds` evaluates it."""
+ModelName = Annotated[str, widget("model")]
+
+
+class Retry(Frozen):
+    attempts: int = Field(default=3, ge=1, le=100)
+    """The most attempts, the first included."""
+    delay: float = Field(default=1, ge=0)
+    """Seconds before the second attempt. Each later wait doubles."""
+
+
+class Kind(Frozen):
+    """The settings that every node takes."""
+
+    name: ClassVar[str]
+    """What `kind:` says in a file."""
+    label: ClassVar[str]
+    icon: ClassVar[str] = "box"
+    """The name of a Lucide icon."""
+    group: ClassVar[str] = "Other"
+    """Its section of the palette."""
+    role: ClassVar[Literal["start", "end"] | None] = None
+    has_body: ClassVar[bool] = False
+    """It is a container, with `nodes` and `edges` of its own."""
+    has_side_effects: ClassVar[bool] = False
+    reads_own_past: ClassVar[bool] = False
+    """It uses `step.previous`, so that is part of what its result depends on."""
+
+    title: Annotated[str, Verbatim()] = ""
+    """Shown on the canvas in place of the id."""
+    join: Annotated[Literal["any", "all"], Verbatim()] = "any"
+    """Run when any incoming edge is taken, or only when all are."""
+    retry: Annotated[Retry | None, Verbatim()] = None
+    """Try again after any failure. Without it, only a model's passing faults are retried."""
+    timeout: Annotated[float | None, Verbatim()] = Field(default=None, gt=0)
+    """Seconds that one attempt may take, not counting time queued for a model."""
+    cache: Annotated[bool | float, Verbatim()] = False
+    """Reuse an earlier result for the same settings and inputs: true, or a lifetime in seconds."""
+
+    @classmethod
+    def ports(cls, settings: Settings) -> tuple[str, ...]:
+        """The ways out, besides `error` and a loop's `exhausted`."""
+        return (NEXT,)
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> Mapping[str, str] | None:
+        """Each output's type by its name, the main one first. None if only a run can tell."""
+        return {}
+
+    @classmethod
+    def body_values(cls, settings: Settings) -> Mapping[str, str]:
+        """What nodes inside a container read under its id."""
+        return {}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        """One line for the node's card."""
+        return ""
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        """Settings for a new node, reading `source` (such as `draft.text`) if it has one."""
+        return {}
+
+    @classmethod
+    def models(cls, settings: Settings) -> list[str | None]:
+        """The models that it may call; None stands for the run's own."""
+        return []
+
+
+Catalogue = Mapping[str, type[Kind]]
+
+
+@cache
+def markers(kind: type[Kind]) -> dict[str, Verbatim | OnDemand]:
+    """The settings that are not evaluated ahead of a step, by their names in a file."""
+    return {
+        info.alias or name: marker
+        for name, info in kind.model_fields.items()
+        for marker in info.metadata
+        if isinstance(marker, Verbatim | OnDemand)
+    }
+
+
+def names_in(settings: Settings, setting: str) -> tuple[str, ...]:
+    """The keys of a raw setting that ought to be a mapping."""
+    value = settings.get(setting)
+    return tuple(value) if isinstance(value, dict) else ()
+
+
+def reading(source: str | None) -> str:
+    return f"{{{{ {source} }}}}" if source else ""

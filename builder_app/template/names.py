@@ -1,0 +1,29 @@
+"""What a node may be called."""
+
+import itertools
+import re
+from collections.abc import Container
+
+from builder_app.template.syntax import KEYWORDS
+
+RESERVED = KEYWORDS | {"run", "vars", "chat", "secrets", "self", "loop", "super", "caller"}
+
+
+def name_fault(id: str) -> str | None:
+    if id in RESERVED:
+        return f"'{id}' is a reserved word in expressions. Choose another id, such as '{id}_1'."
+    if not id.isidentifier():
+        return (
+            f"'{id}' cannot be an id: use letters, digits and underscores, starting with a "
+            f"letter, such as '{unused_name(id, ())}'."
+        )
+    return None
+
+
+def unused_name(wish: str, taken: Container[str]) -> str:
+    """A valid id like `wish`, numbered if need be."""
+    name = "".join(c if f"a{c}".isidentifier() else "_" for c in wish.strip())
+    name = name if name.isidentifier() else f"node_{name}".rstrip("_")
+    stem = re.sub(r"(?<=.)_\d+$", "", name)
+    candidates = itertools.chain([name], (f"{stem}_{n}" for n in itertools.count(2)))
+    return next(each for each in candidates if each not in taken and each not in RESERVED)

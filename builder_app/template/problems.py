@@ -1,0 +1,100 @@
+"""What is wrong with a template: where, what, and what to do about it."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic_core import ErrorDetails
+
+from builder_app.template.schema import Location
+
+MAX_LISTED_CHOICES = 12
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: str
+    message: str
+    suggestion: str = ""
+    severity: Literal["error", "warning"] = "error"
+    node: str | None = None
+    setting: str | None = None
+    edge: str | None = None
+    line: int | None = None
+    location: Location = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        subject = ".".join(part for part in (self.node, self.setting) if part)
+        where = ", ".join(part for part in (self.line and f"line {self.line}", subject) if part)
+        text = f"{self.message} {self.suggestion}".strip()
+        return f"{where}: {text}" if where else text
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "location"}
+
+
+class Refusal(Exception):
+    """Bad input. The message names the cause and the fix, and is all that the user needs to see."""
+
+
+class InvalidTemplate(Refusal):
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = list(problems)
+
+
+def did_you_mean(word: object, choices: Iterable[str]) -> str:
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := difflib.get_close_matches(str(word).casefold(), by_folded, n=1):
+        return f"Did you mean '{by_folded[close[0]]}'?"
+    if 0 < len(by_folded) <= MAX_LISTED_CHOICES:
+        return f"Choose from: {', '.join(by_folded.values())}."
+    return ""
+
+
+_EXPECTED = {
+    "string": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "list": "a list",
+    "tuple": "a list",
+    "dict": "a mapping of names to values",
+    "model": "a mapping of names to values",
+}
+
+
+def explain(error: ErrorDetails) -> str:
+    """One of pydantic's complaints, in a user's words."""
+    name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "the value")
+    family, _, fault = error["type"].partition("_")
+    if error["type"] == "missing":
+        return f"'{name}' is required."
+    if error["type"] == "extra_forbidden":
+        return f"There is no setting '{name}' here."
+    if error["type"] == "value_error":
+        return error["msg"].removeprefix("Value error, ")
+    if family in _EXPECTED and fault in ("type", "parsing", "from_float"):
+        return f"'{name}' must be {_EXPECTED[family]}, not {describe(error['input'])}."
+    if error["type"].endswith("too_short"):
+        return f"'{name}' is empty."
+    return f"'{name}' {error['msg'].removeprefix('Input ')}."
+
+
+def describe(value: object) -> str:
+    match value:
+        case None:
+            return "empty"
+        case list():
+            return "a list"
+        case dict():
+            return "a mapping"
+        case bool():
+            return str(value).lower()
+        case str() if len(value) > 40:
+            return f"the text {value[:40] + '…'!r}"
+        case str():
+            return f"the text {value!r}"
+        case _:
+            return str(value)

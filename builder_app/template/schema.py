@@ -1,0 +1,126 @@
+"""The template as a value, shaped like its file.
+
+A node holds its settings raw, because drafts are saved half-finished. Checking says whether they
+suit the node's kind.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+FORMAT = 1
+NEXT = "next"
+ERROR = "error"
+EXHAUSTED = "exhausted"
+
+Position = tuple[int | float, int | float]
+Location = tuple[str | int, ...]
+"""The keys and indexes that lead to something in a template's file."""
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+    )
+
+
+class Edge(Frozen):
+    source: Annotated[str, Field(alias="from")]
+    port: str = NEXT
+    target: Annotated[str, Field(alias="to")]
+    max_rounds: int | None = Field(default=None, ge=1)
+    """Makes this the edge that closes a loop."""
+
+    @property
+    def closes_loop(self) -> bool:
+        return self.max_rounds is not None
+
+    @property
+    def id(self) -> str:
+        return f"{self.source}:{self.port}:{self.target}"
+
+
+class Budget(Frozen):
+    """Hard limits on one run."""
+
+    calls: int | None = Field(default=None, ge=0)
+    tokens: int | None = Field(default=None, ge=0)
+    usd: float | None = Field(default=None, ge=0)
+    steps: int | None = Field(default=None, ge=0)
+    seconds: float | None = Field(default=None, gt=0)
+
+    def overridden_by(self, other: "Budget") -> "Budget":
+        return self.model_copy(update=other.model_dump(exclude_none=True))
+
+
+class Node(Frozen):
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    nodes: dict[str, "Node"] = {}
+    edges: tuple[Edge, ...] = ()
+
+    @property
+    def settings(self) -> dict[str, JsonValue]:
+        return self.__pydantic_extra__ or {}
+
+    def to_document(self) -> dict[str, Any]:
+        body = _graph_document(self) if self.nodes or self.edges else {}
+        return {"kind": self.kind, **self.settings, **body}
+
+
+class Template(Frozen):
+    format: Literal[1] = FORMAT
+    name: str = "Untitled"
+    description: str = ""
+    model: str | None = None
+    budget: Budget = Budget()
+    nodes: dict[str, Node] = {}
+    edges: tuple[Edge, ...] = ()
+    layout: dict[str, Position] = {}
+    """Top-left corners on the canvas. A node in a container is placed relative to it."""
+
+    def walk(self) -> Iterator[tuple[str, Node, str | None]]:
+        """Every node at any depth, in file order, with its container's id."""
+        return _walk(self, None)
+
+    def graphs(self) -> Iterator[tuple[str | None, "Graph"]]:
+        """The template itself, then each container that has nodes or edges, with its id."""
+        yield None, self
+        yield from ((id, node) for id, node, _ in self.walk() if node.nodes or node.edges)
+
+    def to_document(self) -> dict[str, Any]:
+        """Plain JSON in the file's order, with nothing that a reader would assume anyway."""
+        header = self.model_dump(include={"description", "model", "budget"}, exclude_defaults=True)
+        layout = {id: list(self.layout[id]) for id, _, _ in self.walk() if id in self.layout}
+        return {
+            "format": self.format,
+            "name": self.name,
+            **header,
+            **_graph_document(self),
+            **({"layout": layout} if layout else {}),
+        }
+
+
+Graph = Template | Node
+"""Anything that holds nodes and edges."""
+
+
+def _walk(graph: Graph, container: str | None) -> Iterator[tuple[str, Node, str | None]]:
+    for id, node in graph.nodes.items():
+        yield id, node, container
+        if node.nodes:
+            yield from _walk(node, id)
+
+
+def _graph_document(graph: Graph) -> dict[str, Any]:
+    return {
+        "nodes": {id: node.to_document() for id, node in graph.nodes.items()},
+        "edges": [edge.model_dump(exclude_defaults=True) for edge in graph.edges],
+    }

@@ -1,0 +1,180 @@
+"""The shape of one graph: its loops, what is upstream of what, and which nodes can ever run.
+
+Sets of nodes are bit masks, so that "is A upstream of B" stays cheap with 10,000 nodes.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import reduce
+from operator import or_
+
+import networkx as nx
+
+from builder_app.template.schema import Edge
+
+
+@dataclass(eq=False)
+class Loop:
+    target: str
+    edges: list[Edge]
+    """The edges that close it."""
+    mask: int
+    body: list[str] = field(default_factory=list)
+
+
+Unit = str | Loop
+"""What the scheduler starts as a whole: a node, by its id, or a loop."""
+
+
+class Round(Enum):
+    """Which of a node's steps a reader sees."""
+
+    LAST = auto()
+    """The one in this round, or in the last round of a loop that has ended."""
+    LATEST = auto()
+    """The most recent that ran, in a loop that has ended."""
+    PREVIOUS = auto()
+    """The one in the round before this."""
+
+
+class Misshapen(Exception):
+    def __init__(self, code: str, edge: Edge, message: str, suggestion: str) -> None:
+        super().__init__(message)
+        self.code, self.edge, self.message, self.suggestion = code, edge, message, suggestion
+
+
+class Structure:
+    def __init__(self, nodes: Iterable[str], edges: Sequence[Edge], starts: Iterable[str]) -> None:
+        """Raises Misshapen if the edges break the rules for cycles and loops."""
+        self.edges = edges
+        self.bit = {id: 1 << index for index, id in enumerate(nodes)}
+        self.incoming: dict[str, list[Edge]] = {id: [] for id in self.bit}
+        """Without loop edges."""
+        self.outgoing: dict[str, list[Edge]] = {id: [] for id in self.bit}
+        for edge in edges:
+            self.outgoing[edge.source].append(edge)
+            if not edge.closes_loop:
+                self.incoming[edge.target].append(edge)
+        self.order = self._sorted()
+        self.upstream: dict[str, int] = {}
+        for id in self.order:
+            sources = (edge.source for edge in self.incoming[id])
+            self.upstream[id] = reduce(or_, (self.upstream[s] | self.bit[s] for s in sources), 0)
+        self.loops = self._find_loops()
+        self.loops_around: dict[str, list[Loop]] = {id: [] for id in self.bit}
+        """Outermost first."""
+        self._nest_loops()
+        self.waits_for = self._order_units()
+        self.starts = frozenset(starts)
+        self.live = self._reachable()
+
+    def is_upstream(self, node: str, of: str) -> bool:
+        return bool(self.upstream[of] & self.bit[node])
+
+    def holds(self, loop: Loop, node: str) -> bool:
+        return bool(loop.mask & self.bit[node])
+
+    def can_start(self, edge: Edge) -> bool:
+        """False for an edge that enters a loop anywhere but at its target."""
+        entered = (loop for loop in self.loops_around[edge.target] if loop.target != edge.target)
+        return all(self.holds(loop, edge.source) for loop in entered)
+
+    def visible_round(self, node: str, reader: str) -> Round | None:
+        """How `reader` sees `node`, or None if it may not read it."""
+        if self.is_upstream(node, reader):
+            return Round.LAST
+        shared, unit, _ = self._separate(node, reader)
+        if isinstance(unit, Loop) and unit.mask & self.upstream[reader]:
+            return Round.LATEST
+        return Round.PREVIOUS if shared else None
+
+    def _separate(self, a: str, b: str) -> tuple[Loop | None, Unit, Unit]:
+        """The innermost loop that holds both nodes, and the unit of each directly inside it."""
+        path_a: list[Unit] = [*self.loops_around[a], a]
+        path_b: list[Unit] = [*self.loops_around[b], b]
+        shared = [loop for loop in self.loops_around[a] if self.holds(loop, b)]
+        return shared[-1] if shared else None, path_a[len(shared)], path_b[len(shared)]
+
+    def _sorted(self) -> list[str]:
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.bit)
+        graph.add_edges_from((e.source, e.target) for e in self.edges if not e.closes_loop)
+        try:
+            return list(nx.topological_sort(graph))
+        except nx.NetworkXUnfeasible:
+            cycle = [step[0] for step in nx.find_cycle(graph)]
+        closing = next(edge for edge in self.incoming[cycle[0]] if edge.source == cycle[-1])
+        raise Misshapen(
+            "cycle",
+            closing,
+            f"These nodes form a cycle with no limit: {' → '.join([*cycle, cycle[0]])}.",
+            f"To make it a loop, set max_rounds on the edge from {cycle[-1]} to {cycle[0]}.",
+        )
+
+    def _find_loops(self) -> list[Loop]:
+        by_target: dict[str, Loop] = {}
+        for edge in (edge for edge in self.edges if edge.closes_loop):
+            source, target = edge.source, edge.target
+            if source != target and not self.is_upstream(target, source):
+                raise Misshapen(
+                    "not-a-loop",
+                    edge,
+                    f"The edge from {source} to {target} has max_rounds, but closes no loop: "
+                    f"nothing leads from {target} to {source}.",
+                    "Connect them, or remove max_rounds.",
+                )
+            loop = by_target.setdefault(target, Loop(target, [], 0))
+            loop.edges.append(edge)
+            loop.mask |= self._between(target, source)
+        for loop in by_target.values():
+            loop.body = [id for id in self.order if self.holds(loop, id)]
+        return sorted(by_target.values(), key=lambda loop: -len(loop.body))
+
+    def _between(self, first: str, last: str) -> int:
+        mask, pending = self.bit[first], [last]
+        while pending:
+            if not mask & self.bit[id := pending.pop()] and self.is_upstream(first, id):
+                mask |= self.bit[id]
+                pending += (edge.source for edge in self.incoming[id])
+        return mask
+
+    def _nest_loops(self) -> None:
+        for loop in self.loops:
+            for id in loop.body:
+                around = self.loops_around[id]
+                if around and loop.mask & ~around[-1].mask:
+                    raise Misshapen(
+                        "loops-overlap",
+                        loop.edges[0],
+                        f"The loops back to {around[-1].target} and to {loop.target} overlap: "
+                        f"both hold {id}, but neither is inside the other.",
+                        "Put one wholly inside the other, or keep them apart.",
+                    )
+                around.append(loop)
+
+    def _order_units(self) -> dict[Unit, set[Unit]]:
+        waits_for: dict[Unit, set[Unit]] = defaultdict(set)
+        for edge in (edge for edge in self.edges if not edge.closes_loop):
+            _, before, after = self._separate(edge.source, edge.target)
+            waits_for[after].add(before)
+        graph = nx.DiGraph((unit, each) for unit, earlier in waits_for.items() for each in earlier)
+        if len(self.loops) > 1 and not nx.is_directed_acyclic_graph(graph):
+            stuck = [step[0] for step in nx.find_cycle(graph) if isinstance(step[0], Loop)]
+            raise Misshapen(
+                "loops-deadlock",
+                stuck[0].edges[0],
+                f"The loops back to {' and '.join(loop.target for loop in stuck)} wait for each "
+                "other, since a loop starts only when all edges into it are settled.",
+                "Remove one of the edges between them.",
+            )
+        return dict(waits_for)
+
+    def _reachable(self) -> set[str]:
+        live: set[str] = set()
+        for id in self.order:
+            entries = (edge for edge in self.incoming[id] if edge.source in live)
+            if id in self.starts or any(map(self.can_start, entries)):
+                live.add(id)
+        return live
