@@ -1,0 +1,200 @@
+"""Model calls: queueing, budget, streaming into the trace, fallbacks and asking again."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from builder_app.engine.budget import estimate_prompt, estimate_tokens
+from builder_app.engine.deadline import Deadline
+from builder_app.engine.errors import StepError
+from builder_app.engine.recorder import Recorder
+from builder_app.engine.replies import read_matching
+from builder_app.services import ModelError, Price
+from builder_app.trace.events import (
+    CallEnded,
+    CallStarted,
+    CallStatus,
+    Message,
+    ModelRequest,
+    TextStreamed,
+    Usage,
+)
+from builder_app.trace.run import Call, Step
+
+STREAM_INTERVAL = 0.08
+"""Seconds over which streamed pieces are joined into one event."""
+
+
+@dataclass(frozen=True)
+class Question:
+    messages: Sequence[Message]
+    model: str | None = None
+    """None for the run's own."""
+    fallbacks: Sequence[str] = ()
+    schema: dict[str, Any] | None = None
+    read: Callable[[str], Any] | None = None
+    """Turns the reply into data, or raises ValueError. By default it must match the schema."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+    def data_in(self, text: str, is_cut: bool) -> Any:
+        if self.schema is None:
+            return None
+        if is_cut:
+            raise ValueError("it was cut short at max_tokens, so its JSON is not whole")
+        return self.read(text) if self.read else read_matching(text, self.schema)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    reasoning: str
+    data: Any
+    is_cut: bool
+
+
+async def ask_model(
+    recorder: Recorder, step: Step, key: str, question: Question, deadline: Deadline
+) -> Reply:
+    """One attempt: the model, then each fallback in turn, until one gives a usable reply."""
+    call = step.last_call(key)
+    errors: list[ModelError] = []
+    models = iter([question.model or recorder.run.model, *question.fallbacks])
+    while not call or call.status != "succeeded":
+        if not (model := next(models, None)):
+            raise _as_step_error(errors)
+        request = ModelRequest(
+            model=model,
+            messages=[*question.messages, *_correction(step, key)],
+            json_schema=question.schema,
+            temperature=question.temperature,
+            max_tokens=question.max_tokens,
+        )
+        try:
+            await _send(recorder, step, key, question, request, deadline)
+        except ModelError as error:
+            errors.append(error)
+        call = step.last_call(key)
+    return Reply(call.text, call.reasoning, question.data_in(call.text, call.is_cut), call.is_cut)
+
+
+def _as_step_error(errors: list[ModelError]) -> StepError:
+    waits = [error.retry_after for error in errors if error.retry_after is not None]
+    return StepError(
+        " ".join(map(str, errors)),
+        is_passing=any(error.is_passing for error in errors),
+        retry_after=max(waits, default=None),
+    )
+
+
+_UNUSABLE = "The model's reply cannot be used: "
+
+
+def _correction(step: Step, key: str) -> list[Message]:
+    """Shows the model its last unusable reply, so that asking again is not asking the same."""
+    for call in reversed(step.calls):
+        if call.key == key and call.error and call.error.startswith(_UNUSABLE):
+            fault = call.error.removeprefix(_UNUSABLE)
+            request = (
+                f"That reply cannot be used: {fault} Reply again, briefly, with only the JSON."
+            )
+            return [
+                Message(role="assistant", content=call.text or "(nothing)"),
+                Message(role="user", content=request),
+            ]
+    return []
+
+
+async def _send(
+    recorder: Recorder,
+    step: Step,
+    key: str,
+    question: Question,
+    request: ModelRequest,
+    deadline: Deadline,
+) -> None:
+    models, ledger = recorder.services.models, recorder.ledger
+    async with AsyncExitStack() as held:
+        with deadline.paused():
+            ledger.ensure_open()
+            price = await models.price(request.model)
+            if price is None and ledger.budget.usd is not None:
+                raise ModelError(unpriced(request.model))
+            await held.enter_async_context(models.slot(request.model))
+            request.max_tokens = await held.enter_async_context(ledger.reserve(request, price))
+        recorder.emit(CallStarted(step=step.id, key=key, request=request))
+        stream = _Stream(recorder, step.id, step.calls[-1])
+        try:
+            await recorder.services.journal.flush()
+            reply = await models.complete(request, stream.add)
+        except ModelError as error:
+            stream.abort("failed", price, str(error))
+            raise
+        except BaseException:
+            stream.abort("cancelled", price, None)
+            raise
+        usage = Usage(
+            input_tokens=reply.input_tokens, output_tokens=reply.output_tokens, usd=reply.usd
+        )
+        told = {"text": reply.text, "reasoning": reply.reasoning, "is_cut": reply.is_cut}
+        fault = None
+        try:
+            question.data_in(reply.text, reply.is_cut)
+        except ValueError as error:
+            fault = f"{_UNUSABLE}{error}."
+            raise ModelError(fault, is_passing=True, retry_after=0) from None
+        finally:
+            stream.end("failed" if fault else "succeeded", usage, error=fault, **told)
+
+
+def unpriced(model: str) -> str:
+    return (
+        f"The price of {model} is not known, so a budget in usd cannot be kept. "
+        "Set its price on the Settings page, or limit tokens instead."
+    )
+
+
+class _Stream:
+    """Journals a reply as it arrives: the first piece at once, the rest a few times a second."""
+
+    def __init__(self, recorder: Recorder, step: str, call: Call) -> None:
+        self._recorder, self._step, self._call = recorder, step, call
+        self._text = self._reasoning = ""
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, text: str, reasoning: str) -> None:
+        self._text += text
+        self._reasoning += reasoning
+        if not self._timer:
+            self._tick()
+
+    def end(self, status: CallStatus, usage: Usage, **details: Any) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._recorder.ledger.spend(usage)
+        key = self._call.key
+        self._recorder.emit(
+            CallEnded(step=self._step, key=key, status=status, usage=usage, **details)
+        )
+
+    def abort(self, status: CallStatus, price: Price | None, error: str | None) -> None:
+        """A provider bills a broken stream without saying for how much, so that is estimated."""
+        text, reasoning = self._call.text + self._text, self._call.reasoning + self._reasoning
+        usage = Usage()
+        if text or reasoning:
+            sent, received = estimate_prompt(self._call.request), estimate_tokens(text + reasoning)
+            usd = price and sent * price.input + received * price.output
+            usage = Usage(input_tokens=sent, output_tokens=received, usd=usd)
+        self.end(status, usage, text=text, reasoning=reasoning, error=error)
+
+    def _tick(self) -> None:
+        self._timer = None
+        if self._text or self._reasoning:
+            key, text, reasoning = self._call.key, self._text, self._reasoning
+            self._recorder.emit(
+                TextStreamed(step=self._step, key=key, text=text, reasoning=reasoning)
+            )
+            self._text = self._reasoning = ""
+            self._timer = asyncio.get_running_loop().call_later(STREAM_INTERVAL, self._tick)

@@ -1,0 +1,132 @@
+"""The step context: a node kind's only way to the world.
+
+Everything that costs, or could differ next time, goes through here under a key that comes from
+structure (`sample3`), never from the order of calls. A later attempt, or a resumed run, is given
+what was recorded under that key.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from builder_app.engine.calls import Question, Reply, ask_model
+from builder_app.engine.deadline import Deadline
+from builder_app.engine.errors import Waiting
+from builder_app.engine.frame import Frame, Item
+from builder_app.engine.plan import PlannedNode
+from builder_app.engine.recorder import Recorder
+from builder_app.engine.tasks import teamwork
+from builder_app.template import expressions
+from builder_app.trace.events import PersonAsked, ValueRecorded, Warned
+
+RunFrame = Callable[[Frame], Awaitable[None]]
+T = TypeVar("T")
+
+
+class StepContext:
+    def __init__(
+        self,
+        recorder: Recorder,
+        node: PlannedNode,
+        frame: Frame,
+        values: expressions.Values,
+        run_frame: RunFrame,
+    ) -> None:
+        self._recorder, self._node, self._frame = recorder, node, frame
+        self._values, self._run_frame = values, run_frame
+        self._step = recorder.run.steps[frame.step_id(node.id)]
+        self.id = self._step.id
+        calls_models = bool(node.common.timeout and node.kind.models(node.settings))
+        self.deadline = Deadline(node.common.timeout, is_passing=calls_models)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The run's."""
+        return self._recorder.run.inputs
+
+    @property
+    def previous(self) -> dict[str, Any]:
+        """This node's most recent output in the earlier rounds of its loop; empty at first."""
+        step = self._frame.earlier.get(self._node.id)
+        return step.output if step else {}
+
+    def is_wired(self, port: str) -> bool:
+        return port in self._node.ports
+
+    def render(self, setting: Any, *, missing_as_null: bool = False) -> Any:
+        """Evaluates an `OnDemand` setting. Never pass it text that came from elsewhere."""
+        return expressions.render(setting, self._values, missing_as_null=missing_as_null)
+
+    def is_missing(self, setting: Any) -> bool:
+        return expressions.is_missing(setting, self._values)
+
+    def holds(self, condition: bool | str) -> bool:
+        return expressions.holds(condition, self._values)
+
+    def warn(self, message: str) -> None:
+        if message not in self._step.warnings:
+            self._recorder.emit(Warned(step=self.id, message=message))
+
+    async def complete(self, question: Question, key: str = "reply") -> Reply:
+        """Asks a model, within the run's budget, streaming the reply into the trace."""
+        reply = await ask_model(self._recorder, self._step, key, question, self.deadline)
+        if reply.is_cut:
+            self.warn("The reply was cut short at max_tokens.")
+        return reply
+
+    async def once(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Does work that has effects, or could differ next time, and records its JSON result."""
+        if key not in self._step.recorded:
+            self._recorder.ledger.ensure_open()
+            await self._recorder.services.journal.flush()
+            self._recorder.emit(ValueRecorded(step=self.id, key=key, value=await work()))
+        return self._step.recorded[key]
+
+    async def ask_human(self, key: str, question: dict[str, Any]) -> dict[str, Any]:
+        """A person's answer. Until there is one, the step waits without holding anything."""
+
+        async def fetch() -> dict[str, Any]:
+            answers = self._recorder.services.answers
+            if answers and (answer := await answers.get(self.id, key)) is not None:
+                return answer
+            if key not in self._step.questions:
+                self._recorder.emit(PersonAsked(step=self.id, key=key, question=question))
+            raise Waiting
+
+        return await self.once(key, fetch)
+
+    async def sleep(self, seconds: float) -> None:
+        """Ends early, stopping the step, if the run reaches a limit meanwhile."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._recorder.ledger.halted.wait()
+        self._recorder.ledger.ensure_open()
+
+    async def run_body(self, index: int, values: dict[str, Any], collect: Any) -> Any:
+        """One pass through this container's nodes, then `collect`. Raises StepFailed."""
+        assert self._node.body, f"{self._node.kind.name} does not declare has_body"
+        item = Item(self._step, index, values)
+        frame = Frame(self._node.body, self._frame, item, opened_by=[self.id])
+        await self._run_frame(frame)
+        seen = frame.read(self._node.reads_after_body) | {"run": self._values["run"]}
+        return expressions.render(collect, seen, missing_as_null=True)
+
+    async def gather(
+        self, work: Callable[[int], Awaitable[T]], count: int, concurrency: int
+    ) -> list[T]:
+        """`work(i)` for each index, a few at a time, in index order whatever finishes first."""
+        results: dict[int, T] = {}
+        pending = iter(range(count))
+
+        async def do(index: int) -> None:
+            results[index] = await work(index)
+
+        async def worker() -> None:
+            for index in pending:
+                await team.attend(do, index)
+
+        async with teamwork() as team:
+            for _ in range(min(concurrency, count)):
+                team.start(worker)
+        return [results[index] for index in range(count)]

@@ -1,0 +1,44 @@
+"""A node's timeout, as a clock that stands still while its step queues for a model."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from builder_app.engine.errors import StepError
+
+
+class Deadline:
+    def __init__(self, seconds: float | None, *, is_passing: bool) -> None:
+        self._seconds, self._is_passing = seconds, is_passing
+        self._timeout: asyncio.Timeout | None = None
+        self._queued = 0
+        self._left = 0.0
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        if self._seconds is None:
+            yield
+            return
+        try:
+            async with asyncio.timeout(self._seconds) as self._timeout:
+                yield
+        except TimeoutError:
+            message = f"It took longer than its timeout of {self._seconds:g} s."
+            raise StepError(message, is_passing=self._is_passing) from None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        timeout, now = self._timeout, asyncio.get_running_loop().time
+        if not timeout or timeout.expired():
+            yield
+            return
+        if (when := timeout.when()) is not None:
+            self._left = when - now()
+            timeout.reschedule(None)
+        self._queued += 1
+        try:
+            yield
+        finally:
+            self._queued -= 1
+            if not self._queued:
+                timeout.reschedule(now() + self._left)

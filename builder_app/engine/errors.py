@@ -1,0 +1,35 @@
+"""The ways in which a step can end without a result."""
+
+
+class StepError(Exception):
+    """An attempt failed. Node kinds raise this with a message that names the cause."""
+
+    def __init__(
+        self, message: str, *, is_passing: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.is_passing = is_passing
+        """Worth another attempt even if the node has no `retry`."""
+        self.retry_after = retry_after
+
+
+class StepFailed(Exception):
+    """A step failed for good, and no `error` edge took it."""
+
+    def __init__(self, step: str, reason: str) -> None:
+        super().__init__(f"{step}: {reason}")
+        self.step = step
+
+
+class Paused(Exception):
+    """A step cannot go on for now. Unlike a failure, this lets the steps beside it finish."""
+
+
+class Waiting(Paused):
+    """For a person's answer."""
+
+
+class LimitReached(Paused):
+    def __init__(self, limit: str, allowed: float) -> None:
+        super().__init__(f"The run reached its budget of {limit} ({allowed:g}).")
+        self.limit = limit

@@ -1,0 +1,123 @@
+"""One stretch of a run, from its start or a resume to its end."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from builder_app.engine.calls import unpriced
+from builder_app.engine.errors import LimitReached, StepFailed, Waiting
+from builder_app.engine.frame import Frame
+from builder_app.engine.plan import Plan
+from builder_app.engine.recorder import Recorder
+from builder_app.engine.scheduler import Scheduler
+from builder_app.services import Models, Services
+from builder_app.template.inputs import resolve_inputs
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.trace.events import RunEnded, RunResumed, RunStarted, Warned
+from builder_app.trace.run import Run
+
+
+async def starting(
+    plan: Plan,
+    models: Models,
+    *,
+    id: str,
+    inputs: Mapping[str, Any],
+    model: str,
+    budget: Budget | None = None,
+) -> RunStarted:
+    """The first event of a new run. Raises Refusal, before anything is stored, if it cannot be."""
+    resolved = resolve_inputs(plan.fields, inputs)
+    budget = plan.template.budget.overridden_by(budget or Budget())
+    await _ensure_priced(plan, models, model, budget)
+    document = plan.template.to_document()
+    return RunStarted(
+        run=id, time=time.time(), template=document, inputs=resolved, model=model, budget=budget
+    )
+
+
+async def resuming(
+    plan: Plan, models: Models, run: Run, budget: Budget | None = None
+) -> RunResumed:
+    """The event that takes up a run again. Raises Refusal if that could achieve nothing."""
+    if run.status == "succeeded":
+        raise Refusal(f"Run {run.id} has succeeded, so there is nothing to resume.")
+    budget = run.budget.overridden_by(budget or Budget())
+    if run.limit and (getattr(budget, run.limit) or 0) <= (getattr(run.budget, run.limit) or 0):
+        raise Refusal(f"{run.error} To resume it, raise that: --budget {run.limit}=N.")
+    await _ensure_priced(plan, models, run.model, budget)
+    return RunResumed(at=run.seconds, time=time.time(), budget=budget)
+
+
+async def _ensure_priced(plan: Plan, models: Models, default: str, budget: Budget) -> None:
+    for model in sorted(plan.models(default)) if budget.usd is not None else ():
+        if await models.price(model) is None:
+            raise Refusal(unpriced(model))
+
+
+class Execution:
+    def __init__(
+        self,
+        plan: Plan,
+        services: Services,
+        opening: RunStarted | RunResumed,
+        past: Run | None = None,
+    ) -> None:
+        """Journals `opening`. To resume, give the fold of the trace so far as `past`."""
+        self.run = past or Run()
+        self.run.apply(opening)
+        services.journal.append(opening)
+        self._plan = plan
+        self._recorder = Recorder(self.run, services)
+        self._work: asyncio.Task[None] | None = None
+        self._is_cancelled = False
+
+    def cancel(self) -> None:
+        """Ends the run as `cancelled`, closing the calls in flight."""
+        if self._work and not self._is_cancelled:
+            self._work.cancel()
+        self._is_cancelled = True
+
+    async def finish(self) -> Run:
+        """Runs to the end. A failure is a result; only JournalError is raised.
+
+        Cancelling this task, as a process does when it shuts down, records no end, so that the run
+        can be told from one that a person cancelled.
+        """
+        frame = Frame(self._plan.root)
+        try:
+            ending = await self._run_root(frame)
+            reached = [frame.latest[id] for id in self._plan.ends if id in frame.latest]
+            for step in reached:
+                ending.outputs |= step.output if step.status == "succeeded" else {}
+            if ending.status == "succeeded" and not reached:
+                self._recorder.emit(Warned(message="No output node ran, so there are no outputs."))
+            self._recorder.emit(ending)
+        finally:
+            await self._recorder.services.journal.flush()
+        return self.run
+
+    async def _run_root(self, frame: Frame) -> RunEnded:
+        seconds = self.run.budget.seconds
+        self._work = asyncio.create_task(Scheduler(self._recorder).run_frame(frame))
+        if self._is_cancelled:
+            self._work.cancel()
+        try:
+            async with asyncio.timeout(seconds and seconds - self.run.seconds):
+                await self._work
+        except StepFailed as failure:
+            return RunEnded(status="failed", error=str(failure), step=failure.step)
+        except (LimitReached, TimeoutError) as error:
+            reached = (
+                error if isinstance(error, LimitReached) else LimitReached("seconds", seconds or 0)
+            )
+            return RunEnded(status="stopped", error=str(reached), limit=reached.limit)
+        except Waiting:
+            return RunEnded(status="waiting")
+        except asyncio.CancelledError:
+            if not self._is_cancelled or ((task := asyncio.current_task()) and task.cancelling()):
+                raise
+            return RunEnded(status="cancelled")
+        return RunEnded(status="succeeded")

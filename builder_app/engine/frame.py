@@ -1,0 +1,87 @@
+"""A frame is one pass through a scope: the whole run, one round of a loop, or one item."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from builder_app.engine.plan import Scope
+from builder_app.template.schema import Edge
+from builder_app.template.structure import Round
+from builder_app.trace.run import Step
+
+
+@dataclass(frozen=True)
+class Item:
+    """One pass through a container's nodes."""
+
+    container: Step
+    index: int
+    values: dict[str, Any]
+    """What the nodes read under the container's id."""
+
+
+@dataclass(eq=False)
+class Frame:
+    scope: Scope
+    outer: "Frame | None" = None
+    item: Item | None = None
+    rounds: tuple[int, ...] = ()
+    """Of the loops around it, within its container."""
+    opened_by: list[str] = field(default_factory=list)
+    """The steps that lead to its first nodes."""
+    last: dict[str, Step] = field(default_factory=dict)
+    """Each settled node's step; for a node in a loop, that of the last round."""
+    latest: dict[str, Step] = field(default_factory=dict)
+    """Each node's most recent step that was not skipped."""
+    previous: Mapping[str, Step] = field(default_factory=dict)
+    """`latest` of the round before."""
+    earlier: Mapping[str, Step] = field(default_factory=dict)
+    """`latest` over all the rounds before."""
+
+    def step_id(self, node: str) -> str:
+        prefix = f"{self.item.container.id}[{self.item.index}]/" if self.item else ""
+        suffix = f"#{'.'.join(map(str, self.rounds))}" if self.rounds else ""
+        return f"{prefix}{node}{suffix}"
+
+    @property
+    def round(self) -> int:
+        """Of the innermost loop, also from inside a container; 1 outside any."""
+        if self.rounds:
+            return self.rounds[-1]
+        return self.outer.round if self.outer else 1
+
+    def settle(self, step: Step) -> None:
+        self.last[step.node] = step
+        if step.status != "skipped":
+            self.latest[step.node] = step
+
+    def taken(self, edges: list[Edge]) -> list[str]:
+        """The ids of the steps that left by these edges."""
+        sources = ((self._holding(edge.source).last[edge.source], edge) for edge in edges)
+        return [step.id for step, edge in sources if step.port == edge.port]
+
+    def read(self, reads: Mapping[str, Round | None]) -> dict[str, Any]:
+        """The outputs of these nodes as a reader in this frame sees them, but for missing ones."""
+        values: dict[str, Any] = {}
+        for node, round in reads.items():
+            if round is None:
+                values[node] = self._item_of(node).values
+                continue
+            frame = self._holding(node)
+            steps = {Round.LAST: frame.last, Round.LATEST: frame.latest}.get(round, frame.previous)
+            if (step := steps.get(node)) and step.status != "skipped":
+                values[node] = step.output
+        return values
+
+    def _holding(self, node: str) -> "Frame":
+        frame = self
+        while node not in frame.scope.members:
+            assert frame.outer, "the checker allows no reference out of sight"
+            frame = frame.outer
+        return frame
+
+    def _item_of(self, container: str) -> Item:
+        if self.item and self.item.container.node == container:
+            return self.item
+        assert self.outer, "the checker allows no reference out of sight"
+        return self.outer._item_of(container)

@@ -1,0 +1,58 @@
+"""The base classes of node kinds."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from builder_app.engine.calls import Question
+from builder_app.engine.context import StepContext
+from builder_app.services import Outcome
+from builder_app.template.kinds import Kind, ModelName, Settings
+from builder_app.trace.events import Message
+
+
+class NodeKind(Kind):
+    """A kind is one class: its docstring describes it, its fields are its settings."""
+
+    @abstractmethod
+    async def run(self, step: StepContext) -> Outcome | dict[str, Any]:
+        """One attempt. Gives the outputs, in an Outcome to leave by a port other than `next`."""
+
+
+class ModelKind(NodeKind):
+    """A kind that may ask a model."""
+
+    model: ModelName | None = None
+    """Leave it empty to use the workflow's model."""
+    fallbacks: list[ModelName] = Field(default=[], json_schema_extra={"advanced": True})
+    """Models to try in turn when this one fails."""
+    temperature: float | None = Field(
+        default=None, ge=0, le=2, json_schema_extra={"advanced": True}
+    )
+    """Higher gives more varied replies."""
+    max_tokens: int | None = Field(default=None, ge=1, json_schema_extra={"advanced": True})
+    """The longest reply allowed."""
+
+    @classmethod
+    def models(cls, settings: Settings) -> list[str | None]:
+        fallbacks = settings.get("fallbacks")
+        return [settings.get("model") or None, *(fallbacks if isinstance(fallbacks, list) else [])]
+
+    def question(
+        self,
+        system: str,
+        *turns: str,
+        schema: dict[str, Any] | None = None,
+        read: Callable[[str], Any] | None = None,
+        usual_temperature: float | None = None,
+    ) -> Question:
+        """A question for this node's model. Turns alternate, the user's first and last."""
+        messages = [Message(role="system", content=system)] if system else []
+        for index, turn in enumerate(turns):
+            messages.append(Message(role="assistant" if index % 2 else "user", content=turn))
+        temperature = usual_temperature if self.temperature is None else self.temperature
+        return Question(
+            messages, self.model, self.fallbacks, schema, read, temperature, self.max_tokens
+        )

@@ -1,0 +1,185 @@
+"""The compiler: turns a checked template into nested scopes, each a DAG.
+
+A loop is one unit of the scope around it, and its body is a scope of its own. So is the body of a
+container. All graph theory happens here, never per step.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from builder_app.template import structure
+from builder_app.template.analysis import Analysis, Placed
+from builder_app.template.check import check
+from builder_app.template.expressions import parse
+from builder_app.template.inputs import InputField
+from builder_app.template.kinds import Kind, Retry, markers
+from builder_app.template.problems import InvalidTemplate, Problem
+from builder_app.template.schema import Edge, Template
+from builder_app.template.structure import Round, Structure
+from builder_app.template.syntax import Path
+
+if TYPE_CHECKING:
+    from builder_app.engine.node import NodeKind
+
+_FIELDS = TypeAdapter(dict[str, InputField])
+
+
+@dataclass(eq=False)
+class Scope:
+    members: frozenset[str] = frozenset()
+    """Its nodes, with those of its loops but not of its containers."""
+    units: list["Unit"] = field(default_factory=list)
+    waits: dict["Unit", int] = field(default_factory=dict)
+    """How many units each one waits for."""
+    followers: dict["Unit", list["Unit"]] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class PlannedNode:
+    id: str
+    kind: "type[NodeKind]"
+    settings: Mapping[str, Any]
+    common: Kind
+    """The settings that every kind has, which hold no expressions."""
+    evaluated: frozenset[str]
+    """The settings to evaluate before each attempt."""
+    paths: dict[str, Path]
+    """What its expressions read, by how it is written."""
+    reads: dict[str, Round | None]
+    reads_after_body: dict[str, Round | None]
+    digest: bytes
+    is_start: bool
+    triggers: list[Edge]
+    """The incoming edges that can start it."""
+    entries: list[Edge]
+    """All incoming edges from nodes that can run, but for loop edges."""
+    ports: frozenset[str]
+    """Those that have an edge."""
+    loop_limits: dict[str, tuple[int, int]]
+    """For a port with a loop edge: the depth of that loop in the node's graph, and max_rounds."""
+    body: Scope | None = None
+
+    @property
+    def retry(self) -> Retry:
+        return self.common.retry or Retry()
+
+
+@dataclass(eq=False)
+class PlannedLoop:
+    target: PlannedNode
+    edges: list[Edge]
+    body: Scope
+
+
+Unit = PlannedNode | PlannedLoop
+
+
+@dataclass
+class Plan:
+    template: Template
+    root: Scope
+    nodes: dict[str, PlannedNode]
+    fields: dict[str, InputField]
+    ends: list[str]
+    """The output nodes, in file order."""
+    warnings: list[Problem]
+
+    def models(self, default: str) -> set[str]:
+        """Those that a run may call, as far as that is known before it starts."""
+        named = (name for node in self.nodes.values() for name in node.kind.models(node.settings))
+        return {name or default for name in named if not parse(name)}
+
+
+def compile_template(template: Template, catalogue: Mapping[str, "type[NodeKind]"]) -> Plan:
+    """Raises InvalidTemplate, with every problem, if any of them is an error."""
+    analysis = Analysis(template, catalogue)
+    problems = check(analysis)
+    if any(problem.severity == "error" for problem in problems):
+        raise InvalidTemplate(problems)
+    nodes = {
+        id: _plan_node(analysis, placed, catalogue[placed.node.kind])
+        for id, placed in analysis.nodes.items()
+    }
+    scopes = {container: _plan_scopes(shape, nodes) for container, shape in analysis.shapes.items()}
+    for node in nodes.values():
+        if node.kind.has_body:
+            node.body = scopes.get(node.id, Scope())
+    (start,) = analysis.with_role("start")
+    fields = _FIELDS.validate_python(start.node.settings.get("fields", {}))
+    ends = [placed.id for placed in analysis.with_role("end")]
+    return Plan(template, scopes[None], nodes, fields, ends, problems)
+
+
+def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> PlannedNode:
+    id, settings = placed.id, placed.node.settings
+    shape = analysis.shapes[placed.container]
+    evaluated: set[str] = set()
+    paths: dict[str, Path] = {}
+    reads: dict[bool, dict[str, Round | None]] = {False: {}, True: {}}
+    for location, source, marker in placed.expressions():
+        evaluated.add(str(location[0]))
+        for reference in expression.references if (expression := parse(source)) else ():
+            if not marker.reads_body:
+                paths[str(reference)] = reference.path
+            if reference.root in analysis.nodes and (
+                sight := analysis.sight(reference.root, id, after_body=marker.reads_body)
+            ):
+                reads[marker.reads_body][reference.root] = sight.round
+    entries = [edge for edge in shape.incoming[id] if edge.source in shape.live]
+    depths = {loop.target: depth for depth, loop in enumerate(shape.loops_around[id])}
+    return PlannedNode(
+        id=id,
+        kind=kind,
+        settings=settings,
+        common=Kind.model_validate({k: v for k, v in settings.items() if k in Kind.model_fields}),
+        evaluated=frozenset(evaluated - markers(kind).keys()),
+        paths=paths,
+        reads=reads[False],
+        reads_after_body=reads[True],
+        digest=_digest(placed),
+        is_start=id in shape.starts,
+        triggers=list(filter(shape.can_start, entries)),
+        entries=entries,
+        ports=frozenset(edge.port for edge in shape.outgoing[id]),
+        loop_limits={
+            edge.port: (depths[edge.target], edge.max_rounds)
+            for edge in shape.outgoing[id]
+            if edge.max_rounds
+        },
+    )
+
+
+def _digest(placed: Placed) -> bytes:
+    """Of what decides a node's result: its title or its timeout does not."""
+    document = placed.node.to_document()
+    decisive = [item for item in document.items() if item[0] not in Kind.model_fields]
+    return hashlib.sha256(to_json(sorted(decisive, key=lambda item: item[0]))).digest()
+
+
+def _plan_scopes(shape: Structure, nodes: Mapping[str, PlannedNode]) -> Scope:
+    root = Scope(frozenset(shape.bit))
+    loops = {
+        loop: PlannedLoop(nodes[loop.target], loop.edges, Scope(frozenset(loop.body)))
+        for loop in shape.loops
+    }
+
+    def planned(unit: structure.Unit) -> Unit:
+        return nodes[unit] if isinstance(unit, str) else loops[unit]
+
+    homes: dict[structure.Unit, Scope] = {}
+    for id in shape.bit:
+        scope = root
+        for loop in shape.loops_around[id]:
+            homes[loop], scope = scope, loops[loop].body
+        homes[id] = scope
+    for unit, scope in homes.items():
+        scope.units.append(planned(unit))
+        scope.waits[planned(unit)] = len(earlier := shape.waits_for.get(unit, ()))
+        for each in earlier:
+            scope.followers.setdefault(planned(each), []).append(planned(unit))
+    return root

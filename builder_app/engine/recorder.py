@@ -1,0 +1,23 @@
+"""What all the steps of a run share: its trace so far, its services and its ledger."""
+
+import time
+
+from builder_app.engine.budget import Ledger
+from builder_app.services import Services
+from builder_app.trace.events import Event
+from builder_app.trace.run import Run
+
+
+class Recorder:
+    """The engine remembers nothing but the fold of its own events, so resuming is just running."""
+
+    def __init__(self, run: Run, services: Services) -> None:
+        self.run, self.services = run, services
+        steps = sum(step.status != "skipped" for step in run.steps.values())
+        self.ledger = Ledger(run.budget, run.usage, steps)
+        self._zero = time.monotonic() - run.seconds
+
+    def emit(self, event: Event) -> None:
+        event.at = round(time.monotonic() - self._zero, 6)
+        self.run.apply(event)
+        self.services.journal.append(event)

@@ -1,0 +1,33 @@
+"""Reads structured data out of a model's reply. Each ValueError is sent back to the model."""
+
+import re
+from typing import Any
+
+from pydantic_core import from_json
+
+_FENCE = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+def read_json(text: str) -> Any:
+    """The JSON value that is the whole reply, or is in its code fence."""
+    fenced = _FENCE.search(text)
+    complaint = ""
+    for candidate in (text, fenced[1]) if fenced else (text,):
+        try:
+            return from_json(candidate.strip(), allow_inf_nan=False)
+        except ValueError as error:
+            complaint = str(error)
+    raise ValueError(f"it is not JSON ({complaint})")
+
+
+def read_matching(text: str, schema: dict[str, Any]) -> Any:
+    # Imported here because it takes longer to load than a run without models takes to finish.
+    from jsonschema import Draft202012Validator, exceptions, validators
+    from referencing import Registry
+
+    data = read_json(text)
+    # An empty registry keeps a `$ref` from being fetched over the network.
+    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    if fault := exceptions.best_match(validator.iter_errors(data)):
+        raise ValueError(f"at {fault.json_path}, {fault.message[:300]}")
+    return data

@@ -1,0 +1,183 @@
+"""The life of one step: its start, its attempts, and the port it leaves by."""
+
+import asyncio
+import hashlib
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from builder_app.engine.context import RunFrame, StepContext
+from builder_app.engine.errors import LimitReached, StepError, StepFailed, Waiting
+from builder_app.engine.frame import Frame
+from builder_app.engine.plan import PlannedNode
+from builder_app.engine.recorder import Recorder
+from builder_app.services import JournalError, Outcome
+from builder_app.template.expressions import MISSING, look_up
+from builder_app.template.jinja import ExpressionError
+from builder_app.template.problems import explain
+from builder_app.template.schema import ERROR, EXHAUSTED
+from builder_app.trace.events import AttemptFailed, StepEnded, StepSkipped, StepStarted, StepStatus
+from builder_app.trace.run import Step
+
+MAX_OUTPUT_BYTES = 20_000_000
+MAX_BACKOFF_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+def skip_step(recorder: Recorder, node: PlannedNode, frame: Frame) -> Step:
+    id = frame.step_id(node.id)
+    if id not in recorder.run.steps:
+        recorder.emit(StepSkipped(step=id, **_place(node, frame)))
+    return recorder.run.steps[id]
+
+
+async def run_step(
+    recorder: Recorder, node: PlannedNode, frame: Frame, after: list[str], run_frame: RunFrame
+) -> Step:
+    """Gives the finished step, or raises StepFailed or Paused."""
+    id = frame.step_id(node.id)
+    if (known := recorder.run.steps.get(id)) and known.is_finished:
+        return known
+    # Steps that never wait would otherwise keep Stop, and every other run, from being heard.
+    await asyncio.sleep(0)
+    if known:
+        recorder.ledger.ensure_open()
+    else:
+        recorder.ledger.count_step()
+    values = frame.read(node.reads) | {"run": {"id": recorder.run.id, "round": frame.round}}
+    found = ((name, look_up(path, values)) for name, path in node.paths.items())
+    reads = {name: value for name, value in found if value is not MISSING}
+    fingerprint = _fingerprint(recorder, node, frame, reads)
+    place = _place(node, frame)
+    recorder.emit(StepStarted(step=id, after=after, reads=reads, fingerprint=fingerprint, **place))
+    context = StepContext(recorder, node, frame, values, run_frame)
+
+    def end(status: StepStatus, **details: Any) -> None:
+        recorder.emit(StepEnded(step=id, status=status, **details))
+
+    try:
+        outcome, is_reused = await _obtain(recorder, node, context, fingerprint)
+    except (StepError, StepFailed) as error:
+        port = _way_out(node, frame, ERROR) if ERROR in node.ports else None
+        end("failed", port=port, output={ERROR: str(error)} if port else {}, error=str(error))
+        if not port:
+            raise (error if isinstance(error, StepFailed) else StepFailed(id, str(error))) from None
+    except (Waiting, LimitReached, asyncio.CancelledError) as interruption:
+        end(_INTERRUPTED[type(interruption)])
+        raise
+    else:
+        if port := _way_out(node, frame, outcome.port):
+            end("succeeded", port=port, output=outcome.output, reused=is_reused)
+        else:
+            reason = (
+                f"The loop used all its {node.loop_limits[outcome.port][1]} rounds (max_rounds), "
+                f"and the port '{EXHAUSTED}' leads nowhere. Connect it, or allow more rounds."
+            )
+            end("failed", output=outcome.output, error=reason)
+            raise StepFailed(id, reason)
+    return recorder.run.steps[id]
+
+
+_INTERRUPTED: dict[type[BaseException], StepStatus] = {
+    Waiting: "waiting",
+    LimitReached: "stopped",
+    asyncio.CancelledError: "cancelled",
+}
+
+
+def _place(node: PlannedNode, frame: Frame) -> dict[str, Any]:
+    item = frame.item
+    inside = {"parent": item.container.id, "item": item.index} if item else {}
+    return {"node": node.id, "rounds": frame.rounds, **inside}
+
+
+def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dict[str, Any]) -> str:
+    """Empty for a container, whose result also depends on what its own nodes read."""
+    if node.body:
+        return ""
+    past = frame.earlier.get(node.id) if node.kind.reads_own_past else None
+    depends_on = [
+        reads,
+        recorder.run.model if None in node.kind.models(node.settings) else None,
+        recorder.run.inputs if node.kind.role == "start" else None,
+        past and past.output,
+    ]
+    return hashlib.sha256(node.digest + to_json(depends_on)).hexdigest()[:32]
+
+
+def _way_out(node: PlannedNode, frame: Frame, port: str) -> str | None:
+    """The port really left by, or None if a loop is out of rounds with nowhere to go."""
+
+    def is_spent(port: str) -> bool:
+        limit = node.loop_limits.get(port)
+        return bool(limit and frame.rounds[limit[0]] >= limit[1])
+
+    if not is_spent(port):
+        return port
+    return EXHAUSTED if EXHAUSTED in node.ports and not is_spent(EXHAUSTED) else None
+
+
+async def _obtain(
+    recorder: Recorder, node: PlannedNode, context: StepContext, fingerprint: str
+) -> tuple[Outcome, bool]:
+    """The step's outcome, and whether it came from the cache."""
+    lifetime = node.common.cache
+    cache = recorder.services.cache if lifetime and fingerprint else None
+    if cache and (hit := await cache.get(fingerprint, None if lifetime is True else lifetime)):
+        return hit, True
+    outcome = await _attempt_until_done(recorder, node, context)
+    if cache:
+        await cache.put(fingerprint, outcome)
+    return outcome, False
+
+
+async def _attempt_until_done(
+    recorder: Recorder, node: PlannedNode, context: StepContext
+) -> Outcome:
+    attempt = 1
+    while True:
+        try:
+            return await _attempt(node, context)
+        except (StepError, StepFailed) as error:
+            passing = error if isinstance(error, StepError) and error.is_passing else None
+            if attempt >= node.retry.attempts or not (node.common.retry or passing):
+                raise
+            delay = min(
+                node.retry.delay * 2 ** (attempt - 1), max(MAX_BACKOFF_SECONDS, node.retry.delay)
+            )
+            if passing and passing.retry_after is not None:
+                delay = max(passing.retry_after, delay if node.common.retry else 0)
+            recorder.emit(AttemptFailed(step=context.id, error=str(error), delay=delay))
+        await context.sleep(delay)
+        attempt += 1
+
+
+async def _attempt(node: PlannedNode, context: StepContext) -> Outcome:
+    try:
+        async with context.deadline.running():
+            result = await _settings(node, context).run(context)
+        outcome = result if isinstance(result, Outcome) else Outcome(result)
+        if len(to_json(outcome.output)) > MAX_OUTPUT_BYTES:
+            raise StepError(f"The output is larger than {MAX_OUTPUT_BYTES // 1_000_000} MB.")
+        return outcome
+    except (StepError, StepFailed, Waiting, LimitReached, JournalError):
+        raise
+    except ExpressionError as error:
+        raise StepError(str(error)) from error
+    except PydanticSerializationError as error:
+        raise StepError(f"The output is not plain JSON data: {error}") from error
+    except Exception as error:
+        # A fault in one kind's code, which may be another package's, fails only its step.
+        log.exception("The %s node %s raised", node.kind.name, node.id)
+        raise StepError(f"{type(error).__name__}: {error}") from error
+
+
+def _settings(node: PlannedNode, context: StepContext) -> Any:
+    rendered = {name: context.render(node.settings[name]) for name in node.evaluated}
+    try:
+        return node.kind.model_validate({**node.settings, **rendered})
+    except ValidationError as error:
+        raise StepError(" ".join(map(explain, error.errors()))) from None

@@ -1,0 +1,36 @@
+from typing import Annotated, Any
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.services import Outcome
+from builder_app.template.jinja import to_text
+from builder_app.template.kinds import Condition, OnDemand, Settings, reading
+
+
+class Gate(NodeKind):
+    """Check a condition, and go one way if it holds and another if it does not."""
+
+    name, label, icon, group = "gate", "Gate", "shield-check", "Flow"
+
+    when: Annotated[Condition, OnDemand()]
+    """The node leaves by `pass` if this holds, and by `fail` if not."""
+
+    async def run(self, step: StepContext) -> Outcome:
+        passed = step.holds(self.when)
+        return Outcome({"passed": passed}, "pass" if passed else "fail")
+
+    @classmethod
+    def ports(cls, settings: Settings) -> tuple[str, ...]:
+        return "pass", "fail"
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"passed": "boolean"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return to_text(settings.get("when", "")).strip().removeprefix("{{").removesuffix("}}")
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"when": reading(f"{source} != ''") if source else True}

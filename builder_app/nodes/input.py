@@ -1,0 +1,34 @@
+from typing import Annotated, Any
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.inputs import InputField
+from builder_app.template.kinds import Settings, Verbatim, names_in
+
+
+class Input(NodeKind):
+    """Where a run starts: the values that it asks for."""
+
+    name, label, icon, group, role = "input", "Input", "log-in", "Basics", "start"
+
+    fields: Annotated[dict[str, InputField], Verbatim()] = {}
+    """Each is read as an output of this node."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        return step.inputs
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        fields = {name: settings["fields"][name] for name in names_in(settings, "fields")}
+        return {
+            name: str(field.get("type", "text")) if isinstance(field, dict) else "text"
+            for name, field in fields.items()
+        }
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return ", ".join(names_in(settings, "fields")) or "No fields"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"fields": {"text": {"type": "text"}}}

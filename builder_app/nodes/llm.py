@@ -1,0 +1,66 @@
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import ModelKind
+from builder_app.template.jinja import to_json
+from builder_app.template.kinds import Settings, Text, Verbatim, reading, widget
+from builder_app.template.schema import Frozen
+
+
+class Example(Frozen):
+    input: Text
+    output: Text
+
+
+class Llm(ModelKind):
+    """Send a prompt to a model, and get text or structured data back."""
+
+    name, label, icon, group = "llm", "LLM", "sparkles", "Models"
+
+    prompt: Text = Field(min_length=1)
+    """The user's message."""
+    system: Text = ""
+    """Standing instructions, sent ahead of the prompt."""
+    json_schema: Annotated[dict[str, Any] | None, Verbatim(), widget("schema")] = Field(
+        default=None, alias="schema", title="Reply schema"
+    )
+    """A JSON Schema that the reply must match. The parsed reply is the output `data`."""
+    examples: list[Example] = []
+    """Sample prompts, each with the reply that you want."""
+
+    @field_validator("json_schema")
+    @classmethod
+    def _is_a_schema(cls, schema: dict[str, Any] | None) -> dict[str, Any] | None:
+        if schema is None:
+            return None
+        from jsonschema import Draft202012Validator, SchemaError, validators  # Slow to load.
+
+        try:
+            validators.validator_for(schema, Draft202012Validator).check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(f"Not a JSON Schema: at {error.json_path}, {error.message}.") from None
+        return schema
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        system = self.system
+        if self.json_schema is not None:
+            # Not every provider enforces a schema, and none of the local ones shows it to the model.
+            system += f"\n\nReply with only JSON in this schema: {to_json(self.json_schema)}"
+        turns = [turn for example in self.examples for turn in (example.input, example.output)]
+        question = self.question(system.strip(), *turns, self.prompt, schema=self.json_schema)
+        reply = await step.complete(question)
+        return {"text": reply.text, "data": reply.data, "reasoning": reply.reasoning}
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "data": "json", "reasoning": "text"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return str(settings.get("prompt") or "No prompt yet")
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"prompt": reading(source)}

@@ -1,0 +1,31 @@
+from typing import Annotated, Any
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import OnDemand, Settings, Value, reading
+
+
+class Merge(NodeKind):
+    """Bring branches together, keeping the values of those that ran."""
+
+    name, label, icon, group = "merge", "Merge", "merge", "Flow"
+
+    values: Annotated[list[Value], OnDemand(allows_missing=True)]
+    """Usually one from each branch. Missing ones are left out."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        present = [step.render(value) for value in self.values if not step.is_missing(value)]
+        return {"first": present[0], "all": present} if present else {"all": []}
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"first": "any", "all": "list"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        count = len(values) if isinstance(values := settings.get("values"), list) else 0
+        return f"{count} value{'' if count == 1 else 's'}"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"values": [reading(source)] if source else []}

@@ -1,0 +1,60 @@
+from typing import Any
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import ModelKind
+from builder_app.engine.replies import read_matching
+from builder_app.template.kinds import Settings, Text, reading
+
+
+class Orchestrator(ModelKind):
+    """Have a model split a task into subtasks, for a For each node to hand to workers."""
+
+    name, label, icon, group = "orchestrator", "Orchestrator", "network", "Patterns"
+
+    task: Text = Field(min_length=1)
+    """The work to split up."""
+    max_subtasks: int = Field(default=5, ge=1, le=100)
+    """The model may give fewer."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        system = (
+            f"Split the user's task into at most {self.max_subtasks} independent subtasks. "
+            "Give each a short title, and instructions that a worker can follow on their own.\n"
+            'Reply with only JSON: {"subtasks": [{"title": "...", "instructions": "..."}]}'
+        )
+        # Bounds keep a small model from rambling. A longer plan is cut, not paid for twice.
+        asked = _schema({"maxItems": self.max_subtasks}, {"maxLength": 80}, {"maxLength": 600})
+        accepted = _schema({}, {}, {})
+        question = self.question(
+            system, self.task, schema=asked, read=lambda reply: read_matching(reply, accepted)
+        )
+        subtasks = (await step.complete(question)).data["subtasks"]
+        if len(subtasks) > self.max_subtasks:
+            step.warn(
+                f"The model gave {len(subtasks)} subtasks; the first {self.max_subtasks} are kept."
+            )
+        return {"subtasks": subtasks[: self.max_subtasks]}
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"subtasks": "list"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        most = settings.get("max_subtasks", cls.model_fields["max_subtasks"].default)
+        return f"Up to {most} subtasks"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"task": reading(source)}
+
+
+def _schema(count: dict[str, int], title: dict[str, int], text: dict[str, int]) -> dict[str, Any]:
+    def record(**properties: Any) -> dict[str, Any]:
+        closed = {"required": list(properties), "additionalProperties": False}
+        return {"type": "object", "properties": properties, **closed}
+
+    subtask = record(title={"type": "string", **title}, instructions={"type": "string", **text})
+    return record(subtasks={"type": "array", "items": subtask, "minItems": 1, **count})

@@ -1,0 +1,29 @@
+from typing import Annotated, Any
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import OnDemand, Settings, Value, names_in, reading
+
+
+class Output(NodeKind):
+    """What the run gives back."""
+
+    name, label, icon, group, role = "output", "Output", "log-out", "Basics", "end"
+
+    values: Annotated[dict[str, Value], OnDemand(allows_missing=True)] = {}
+    """The run's outputs by name. A missing value is null."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        return step.render(self.values, missing_as_null=True)
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return dict.fromkeys(names_in(settings, "values"), "any")
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return ", ".join(names_in(settings, "values")) or "No values"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"values": {"result": reading(source)}}

@@ -1,0 +1,30 @@
+from typing import Any
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.jinja import to_text
+from builder_app.template.kinds import Settings, Value, reading
+
+
+class Transform(NodeKind):
+    """Build text, a list or a mapping out of earlier values."""
+
+    name, label, icon, group = "transform", "Transform", "braces", "Basics"
+
+    value: Value
+    """Text, a list or a mapping, with expressions anywhere in it."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        return {"value": self.value}
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"value": "any"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return to_text(settings.get("value", ""))
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"value": reading(source)}

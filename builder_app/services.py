@@ -1,0 +1,95 @@
+"""What the engine is handed to reach the world. `models` and `store` provide the real ones."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from builder_app.trace.events import Event, ModelRequest
+
+
+class JournalError(Exception):
+    """The trace cannot be written, so the run must not go on. It is never a step's failure."""
+
+
+class Journal(Protocol):
+    def append(self, event: Event) -> None:
+        """Queues an event without blocking."""
+
+    async def flush(self) -> None:
+        """Returns once all that was appended is durable, or raises JournalError."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """Dollars for one token."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    reasoning: str = ""
+    is_cut: bool = False
+    """It reached max_tokens."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+
+
+class ModelError(Exception):
+    """One request failed. The message names the cause and the fix, and holds no key."""
+
+    def __init__(
+        self, message: str, *, is_passing: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.is_passing = is_passing
+        """A rate limit, a 5xx, a timeout or a broken connection: worth another attempt."""
+        self.retry_after = retry_after
+
+
+OnText = Callable[[str, str], None]
+"""Takes the next piece of the answer and the next piece of reasoning; either may be empty."""
+
+
+class Models(Protocol):
+    async def price(self, model: str) -> Price | None:
+        """None if it is not known."""
+
+    def slot(self, model: str) -> AbstractAsyncContextManager[None]:
+        """Waits until the model is loaded and its provider has room for one more request."""
+        ...
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        """Sends exactly one request, from inside a slot. Raises ModelError."""
+        ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a step gave, and the port it leaves by."""
+
+    output: dict[str, Any]
+    port: str = "next"
+
+
+class Cache(Protocol):
+    async def get(self, fingerprint: str, max_age: float | None) -> Outcome | None: ...
+
+    async def put(self, fingerprint: str, outcome: Outcome) -> None: ...
+
+
+class Answers(Protocol):
+    async def get(self, step: str, key: str) -> dict[str, Any] | None:
+        """What a person has answered to this run's question, if they have."""
+
+
+@dataclass(frozen=True)
+class Services:
+    journal: Journal
+    models: Models
+    cache: Cache | None = None
+    answers: Answers | None = None

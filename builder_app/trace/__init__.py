@@ -1,0 +1,1 @@
+"""Traces: the events of a run, and everything that is worked out from them."""

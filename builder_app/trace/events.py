@@ -1,0 +1,206 @@
+"""The events of a trace. They are stored as JSON, so a field once released stays readable."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from builder_app.template.schema import Budget
+
+VERSION = 1
+
+RunStatus = Literal["running", "waiting", "succeeded", "failed", "stopped", "cancelled"]
+StepStatus = Literal[RunStatus, "skipped"]
+CallStatus = Literal["running", "succeeded", "failed", "cancelled"]
+
+
+class Message(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class ModelRequest(BaseModel):
+    model: str
+    messages: list[Message]
+    json_schema: dict[str, Any] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = 0.0
+    """None when any of the calls has no known price."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
+        )
+
+
+class _Event(BaseModel):
+    at: float = 0.0
+    """Seconds into the run, not counting time in which no process was running it."""
+
+
+class RunStarted(_Event):
+    type: Literal["run_started"] = "run_started"
+    run: str
+    time: float
+    """Seconds since the epoch."""
+    template: dict[str, Any]
+    inputs: dict[str, Any]
+    model: str
+    """For the nodes that name none."""
+    budget: Budget
+
+
+class RunResumed(_Event):
+    type: Literal["run_resumed"] = "run_resumed"
+    time: float
+    budget: Budget
+
+
+class RunEnded(_Event):
+    type: Literal["run_ended"] = "run_ended"
+    status: RunStatus
+    outputs: dict[str, Any] = {}
+    error: str | None = None
+    step: str | None = None
+    """The step at fault."""
+    limit: str | None = None
+    """The part of the budget that stopped it."""
+
+
+class _StepPlaced(_Event):
+    step: str
+    node: str
+    parent: str | None = None
+    """The step of the container that it is in."""
+    item: int | None = None
+    rounds: tuple[int, ...] = ()
+    """The round of each loop around it, outermost first."""
+
+
+class StepStarted(_StepPlaced):
+    """A step that had not finished starts again under the same id when its run is resumed."""
+
+    type: Literal["step_started"] = "step_started"
+    after: list[str] = []
+    reads: dict[str, Any] = {}
+    """The value of each reference in its settings, but for missing ones."""
+    fingerprint: str = ""
+    """Equal for two steps with the same kind, settings, model and values read."""
+
+
+class StepSkipped(_StepPlaced):
+    type: Literal["step_skipped"] = "step_skipped"
+
+
+class AttemptFailed(_Event):
+    """Another attempt follows. The last one's error is in StepEnded."""
+
+    type: Literal["attempt_failed"] = "attempt_failed"
+    step: str
+    error: str
+    delay: float
+
+
+class StepEnded(_Event):
+    type: Literal["step_ended"] = "step_ended"
+    step: str
+    status: StepStatus
+    port: str | None = None
+    """None unless the step has finished for good."""
+    output: dict[str, Any] = {}
+    error: str | None = None
+    reused: bool = False
+
+
+class CallStarted(_Event):
+    type: Literal["call_started"] = "call_started"
+    step: str
+    key: str
+    """Names the call within its step, the same in every attempt."""
+    request: ModelRequest
+
+
+class TextStreamed(_Event):
+    type: Literal["text_streamed"] = "text_streamed"
+    step: str
+    key: str
+    text: str = ""
+    reasoning: str = ""
+
+
+class CallEnded(_Event):
+    type: Literal["call_ended"] = "call_ended"
+    step: str
+    key: str
+    status: CallStatus
+    text: str = ""
+    reasoning: str = ""
+    is_cut: bool = False
+    """The reply reached max_tokens."""
+    usage: Usage
+    """Tokens and cost. The call itself was counted when it started."""
+    error: str | None = None
+
+
+class PersonAsked(_Event):
+    type: Literal["person_asked"] = "person_asked"
+    step: str
+    key: str
+    question: dict[str, Any]
+
+
+class ValueRecorded(_Event):
+    """Something that could differ next time, such as a person's answer or a tool's result."""
+
+    type: Literal["value_recorded"] = "value_recorded"
+    step: str
+    key: str
+    value: Any
+
+
+class LoopEnded(_Event):
+    type: Literal["loop_ended"] = "loop_ended"
+    loop: str
+    """The step id of the loop's target, without this loop's round."""
+    target: str
+    rounds: int
+    reason: Literal["condition", "max_rounds"]
+
+
+class Warned(_Event):
+    type: Literal["warned"] = "warned"
+    step: str | None = None
+    message: str
+
+
+Event = (
+    RunStarted
+    | RunResumed
+    | RunEnded
+    | StepStarted
+    | StepSkipped
+    | AttemptFailed
+    | StepEnded
+    | CallStarted
+    | TextStreamed
+    | CallEnded
+    | PersonAsked
+    | ValueRecorded
+    | LoopEnded
+    | Warned
+)
+
+EVENT = TypeAdapter[Event](Annotated[Event, Field(discriminator="type")])

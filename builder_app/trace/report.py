@@ -1,0 +1,63 @@
+"""A run as plain JSON, as the command line prints it. Scripts depend on these names."""
+
+from typing import Any
+
+from builder_app.trace.run import Call, Run, Step
+
+
+def report(run: Run) -> dict[str, Any]:
+    return {
+        "run": run.id,
+        "name": run.document.get("name"),
+        "status": run.status,
+        "inputs": run.inputs,
+        "outputs": run.outputs,
+        "error": run.error,
+        "limit": run.limit,
+        "warnings": run.warnings,
+        "seconds": _rounded(run.seconds),
+        "usage": run.usage.model_dump(),
+        "loops": [
+            loop.model_dump(include={"loop", "rounds", "reason"}) for loop in run.loops.values()
+        ],
+        "steps": [step_report(step) for step in run.steps.values()],
+    }
+
+
+def step_report(step: Step) -> dict[str, Any]:
+    return {
+        "id": step.id,
+        "node": step.node,
+        "status": step.status,
+        "port": step.port,
+        "after": step.after,
+        "attempts": len(step.attempts),
+        "reused": step.reused,
+        "start": _rounded(step.start),
+        "end": _rounded(step.end),
+        "output": step.output,
+        "error": step.error,
+        "warnings": step.warnings,
+        "usage": step.usage.model_dump(),
+        "calls": [_call_report(call) for call in step.calls],
+    }
+
+
+def _call_report(call: Call) -> dict[str, Any]:
+    return {
+        "key": call.key,
+        "attempt": call.attempt,
+        "status": call.status,
+        **call.request.model_dump(exclude_none=True),
+        "text": call.text,
+        "reasoning": call.reasoning,
+        "cut": call.is_cut,
+        "error": call.error,
+        "start": _rounded(call.start),
+        "end": _rounded(call.end),
+        "usage": call.usage.model_dump(),
+    }
+
+
+def _rounded(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds, 4)

@@ -1,0 +1,184 @@
+"""The fold: a run as it stands after any number of its events.
+
+The live overlay, replay, resume and every report use this one fold.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from builder_app.template.schema import Budget, Template
+from builder_app.trace import events
+from builder_app.trace.events import CallStatus, Event, ModelRequest, RunStatus, StepStatus, Usage
+
+
+@dataclass
+class Call:
+    key: str
+    attempt: int
+    request: ModelRequest
+    start: float
+    end: float | None = None
+    status: CallStatus = "running"
+    text: str = ""
+    reasoning: str = ""
+    is_cut: bool = False
+    usage: Usage = field(default_factory=lambda: Usage(calls=1))
+    error: str | None = None
+
+
+@dataclass
+class Attempt:
+    start: float
+    end: float | None = None
+    error: str | None = None
+
+
+@dataclass
+class Step:
+    """One execution of a node, or the decision to skip it."""
+
+    id: str
+    node: str
+    parent: str | None
+    item: int | None
+    rounds: tuple[int, ...]
+    start: float
+    end: float | None = None
+    status: StepStatus = "running"
+    port: str | None = None
+    after: list[str] = field(default_factory=list)
+    reads: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str = ""
+    output: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    reused: bool = False
+    attempts: list[Attempt] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    recorded: dict[str, Any] = field(default_factory=dict)
+    questions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What a person has been asked and has not yet answered."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def is_finished(self) -> bool:
+        """Its way out is decided, so no resume repeats it."""
+        return self.port is not None or self.status == "skipped"
+
+    @property
+    def usage(self) -> Usage:
+        """Of its own calls, without those of the steps inside it."""
+        return sum((call.usage for call in self.calls), Usage())
+
+    def last_call(self, key: str) -> Call | None:
+        return next((call for call in reversed(self.calls) if call.key == key), None)
+
+
+@dataclass
+class Run:
+    id: str = ""
+    status: RunStatus = "running"
+    started: float = 0.0
+    """Seconds since the epoch."""
+    seconds: float = 0.0
+    document: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The template that it started with, as plain JSON."""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    model: str = ""
+    budget: Budget = field(default_factory=Budget)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    failed_step: str | None = None
+    limit: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    steps: dict[str, Step] = field(default_factory=dict, repr=False)
+    """By id, in the order in which they first started or were skipped."""
+    loops: dict[str, events.LoopEnded] = field(default_factory=dict, repr=False)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def template(self) -> Template:
+        return Template.model_validate(self.document)
+
+    def apply(self, event: Event) -> None:
+        self.seconds = event.at
+        match event:
+            case events.StepStarted() | events.StepSkipped():
+                self._place_step(event)
+            case events.RunStarted():
+                self.id, self.started, self.document = event.run, event.time, event.template
+                self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
+            case events.RunResumed():
+                self._close_open_steps(event.at)
+                self.status, self.budget = "running", event.budget
+                self.outputs, self.error, self.failed_step, self.limit = {}, None, None, None
+            case events.RunEnded():
+                self._close_open_steps(event.at)
+                self.status, self.outputs, self.error = event.status, event.outputs, event.error
+                self.failed_step, self.limit = event.step, event.limit
+            case events.LoopEnded():
+                self.loops[event.loop] = event
+            case events.Warned():
+                self.warnings.append(
+                    f"{event.step}: {event.message}" if event.step else event.message
+                )
+                if event.step:
+                    self.steps[event.step].warnings.append(event.message)
+            case _:
+                self._update_step(self.steps[event.step], event)
+
+    def _place_step(self, event: events.StepStarted | events.StepSkipped) -> None:
+        if not (step := self.steps.get(event.step)):
+            step = Step(event.step, event.node, event.parent, event.item, event.rounds, event.at)
+            self.steps[step.id] = step
+        if isinstance(event, events.StepSkipped):
+            step.status, step.end = "skipped", event.at
+            return
+        step.status, step.end, step.error = "running", None, None
+        step.after, step.reads, step.fingerprint = event.after, event.reads, event.fingerprint
+        step.attempts.append(Attempt(event.at))
+
+    def _update_step(self, step: Step, event: Event) -> None:
+        match event:
+            case events.StepEnded():
+                step.status, step.port, step.output = event.status, event.port, event.output
+                step.end, step.error, step.reused = event.at, event.error, event.reused
+                step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
+            case events.AttemptFailed():
+                step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
+                step.attempts.append(Attempt(event.at + event.delay))
+            case events.CallStarted():
+                step.calls.append(Call(event.key, len(step.attempts), event.request, event.at))
+                self.usage += Usage(calls=1)
+            case events.TextStreamed() if call := step.last_call(event.key):
+                call.text += event.text
+                call.reasoning += event.reasoning
+            case events.CallEnded() if call := step.last_call(event.key):
+                call.status, call.end, call.error = event.status, event.at, event.error
+                call.text, call.reasoning, call.is_cut = event.text, event.reasoning, event.is_cut
+                call.usage += event.usage
+                self.usage += event.usage
+            case events.PersonAsked():
+                step.questions[event.key] = event.question
+            case events.ValueRecorded():
+                step.recorded[event.key] = event.value
+                step.questions.pop(event.key, None)
+            case _:
+                pass
+
+    def _close_open_steps(self, at: float) -> None:
+        """A process that was killed leaves steps and calls without an end."""
+        for step in self.steps.values():
+            if step.status == "running":
+                step.status, step.end, step.attempts[-1].end = "cancelled", at, at
+                for call in step.calls:
+                    if call.status == "running":
+                        call.status, call.end = "cancelled", at
+
+
+def fold(trace: Iterable[Event]) -> Run:
+    run = Run()
+    for event in trace:
+        run.apply(event)
+    return run

@@ -1,0 +1,82 @@
+"""Runs templates on the bare engine, with a journal in memory and a model that is a function."""
+
+import inspect
+from contextlib import asynccontextmanager
+
+from builder_app.engine.execution import Execution, resuming, starting
+from builder_app.engine.plan import compile_template
+from builder_app.nodes import catalogue
+from builder_app.services import Completion, Price, Services
+from builder_app.template.analysis import Analysis
+from builder_app.template.check import check
+from builder_app.template.files import read_text
+from builder_app.trace.events import EVENT
+from builder_app.trace.run import fold
+
+
+class MemoryJournal:
+    def __init__(self):
+        self.events = []
+
+    def append(self, event):
+        self.events.append(EVENT.validate_json(event.model_dump_json()))
+
+    async def flush(self):
+        pass
+
+
+class FunctionModels:
+    """`reply(request)` gives text or a Completion, or raises; it may be async."""
+
+    def __init__(self, reply=None, prices=None):
+        self.reply = reply or (lambda request: request.messages[-1].content)
+        self.prices = prices or {"test": Price(0, 0)}
+        self.requests = []
+
+    async def price(self, model):
+        return self.prices.get(model)
+
+    @asynccontextmanager
+    async def slot(self, model):
+        yield
+
+    async def complete(self, request, on_text):
+        self.requests.append(request)
+        reply = self.reply(request)
+        reply = await reply if inspect.isawaitable(reply) else reply
+        if isinstance(reply, str):
+            reply = Completion(reply, input_tokens=10, output_tokens=5, usd=0)
+        on_text(reply.text, reply.reasoning)
+        return reply
+
+
+class Bench:
+    """One template, and the trace of one run of it."""
+
+    def __init__(self, template, reply=None, *, kinds=(), models=None, **services):
+        template = read_text(template).template if isinstance(template, str) else template
+        self.plan = compile_template(template, {**catalogue(), **{k.name: k for k in kinds}})
+        self.journal = MemoryJournal()
+        self.models = models or FunctionModels(reply)
+        self.services = Services(self.journal, self.models, **services)
+
+    async def start(self, **inputs):
+        opening = await starting(self.plan, self.models, id="r", inputs=inputs, model="test")
+        return Execution(self.plan, self.services, opening)
+
+    async def run(self, **inputs):
+        return await (await self.start(**inputs)).finish()
+
+    async def resume(self, budget=None):
+        past = fold(self.journal.events)
+        opening = await resuming(self.plan, self.models, past, budget)
+        return await Execution(self.plan, self.services, opening, past).finish()
+
+
+def problems_in(text):
+    source = read_text(text)
+    return source.locate(check(Analysis(source.template, catalogue())))
+
+
+def ran(run):
+    return [step.id for step in run.steps.values() if step.status != "skipped"]
