@@ -1,0 +1,23 @@
+"""`wayline serve`: the app, on one port of this machine."""
+
+from typing import Annotated
+
+import typer
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 3100
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="A loopback address to listen on.")] = DEFAULT_HOST,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")
+    ] = DEFAULT_PORT,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Do not open the app in a browser.")
+    ] = False,
+) -> None:
+    """Start the app and open it in the browser."""
+    from builder_app.cli import serving  # Slow to import, and no other command needs it.
+
+    serving.serve(host, port, open_browser=not no_browser)

@@ -1,0 +1,103 @@
+"""Takes the port, loads the app around its bundle, and serves until it is stopped."""
+
+import contextlib
+import errno
+import http.client
+import json
+import os
+import socket
+import threading
+import webbrowser
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from builder_app.frontend.bundles import cache_folder, current_bundle
+from builder_app.frontend.workshop import REFLEX_SETTINGS
+from builder_app.server.guard import is_loopback
+from builder_app.template.problems import Refusal
+
+
+def serve(host: str, port: int, *, open_browser: bool) -> None:
+    # The port comes first, so that nobody sits through a build to learn that it is taken.
+    with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
+        config = uvicorn.Config(
+            _load_app(current_bundle()),
+            ws="wsproto",
+            log_level="warning",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
+        _Server(config, _url(host, listener.getsockname()[1]), open_browser).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, url: str, open_browser: bool) -> None:
+        super().__init__(config)
+        self.url = url
+        self.open_browser = open_browser
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if not self.started:
+            return
+        print(f"Wayline is running at {self.url} (press Ctrl+C to stop)", flush=True)
+        if self.open_browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Otherwise a live run's event stream is waited for, and then cancelled with a traceback.
+        for connection in list(self.server_state.connections):
+            connection.transport.close()
+        await super().shutdown(sockets)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        raise Refusal(
+            f"Wayline has no sign-in yet, so it will not listen on '{host}': whoever reached "
+            "it could spend your keys. Leave out --host, and use an SSH tunnel from elsewhere."
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            cause = f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}."
+        elif _is_wayline(host, port):
+            cause = f"Wayline is already running at {_url(host, port)}, and you can use it there."
+        else:
+            cause = f"Port {port} is in use by another program."
+        raise Refusal(f"{cause} To start on another port, add --port and a number.") from None
+
+
+def _is_wayline(host: str, port: int) -> bool:
+    try:
+        with contextlib.closing(http.client.HTTPConnection(host, port, timeout=2)) as connection:
+            connection.request("GET", "/api/health")
+            return json.loads(connection.getresponse().read(1000))["app"] == "wayline"
+    except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError):
+        return False
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _load_app(bundle: Path) -> ASGIApp:
+    os.environ.update(
+        REFLEX_SETTINGS,
+        REFLEX_WEB_WORKDIR=str(bundle),
+        REFLEX_DIR=str(cache_folder() / "reflex"),
+        REFLEX_UPLOADED_FILES_DIR=str(cache_folder() / "uploads"),
+        # Reflex's own switches for a built app. They are private, hence its exact pin.
+        __REFLEX_SKIP_COMPILE="true",
+        __REFLEX_MOUNT_FRONTEND_COMPILED_APP="true",
+    )
+    with contextlib.chdir(bundle):  # Reflex looks for rxconfig.py only in the working directory.
+        from builder_app.builder_app import app
+
+        return app()

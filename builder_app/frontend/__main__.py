@@ -1,0 +1,31 @@
+"""For developers: `python -m builder_app.frontend build`, and `... check`."""
+
+import sys
+
+import typer
+
+from builder_app.frontend.bundles import cache_folder, current_bundle
+from builder_app.frontend.workshop import open_workshop
+from builder_app.template.problems import Refusal
+
+commands = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@commands.command()
+def build() -> None:
+    """Build the frontend if it has changed, and print its folder."""
+    print(current_bundle())
+
+
+@commands.command()
+def check() -> None:
+    """Type-check all the TypeScript."""
+    with open_workshop(cache_folder()) as workshop:
+        if not workshop.check_types():
+            raise typer.Exit(1)
+
+
+try:
+    commands()
+except Refusal as refusal:
+    sys.exit(str(refusal))

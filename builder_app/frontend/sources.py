@@ -1,0 +1,42 @@
+"""What the bundle is made from."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1]
+PROJECT = PACKAGE.parent
+ASSETS = PROJECT / "assets"
+CANVAS = PACKAGE / "ui" / "canvas"
+
+# Besides the pages themselves, whatever they can read while they are being compiled.
+_COMPILED_FROM = ("builder_app.py", "frontend", "ui", "nodes", "template", "models/providers.py")
+
+
+def stylesheets() -> list[str]:
+    """Every stylesheet in assets/, the theme first so that the others can override it."""
+    names = (path.name for path in ASSETS.glob("*.css"))
+    return sorted(names, key=lambda name: (name != "theme.css", name))
+
+
+def canvas_files() -> list[Path]:
+    return [path for path in files_in([CANVAS]) if path.suffix in {".ts", ".tsx", ".css"}]
+
+
+def fingerprint() -> str:
+    project = [PROJECT / name for name in ("rxconfig.py", "pyproject.toml", "reflex.lock")]
+    return digest(PROJECT, [*project, ASSETS, *(PACKAGE / name for name in _COMPILED_FROM)])
+
+
+def digest(root: Path, paths: Iterable[Path]) -> str:
+    """A hash of the files' contents, and of their names below `root`."""
+    hashed = hashlib.sha256()
+    for path in files_in(paths):
+        hashed.update(path.relative_to(root).as_posix().encode())
+        hashed.update(hashlib.sha256(path.read_bytes()).digest())
+    return hashed.hexdigest()[:16]
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    found = (file for path in paths for file in (path, *path.rglob("*")))
+    return sorted(file for file in found if file.is_file() and "__pycache__" not in file.parts)

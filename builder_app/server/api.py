@@ -1,0 +1,23 @@
+"""The routes under /api."""
+
+from fastapi import FastAPI, HTTPException, Request
+
+_METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+
+def create_api() -> FastAPI:
+    # FastAPI's documentation pages load their scripts from another site.
+    api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
+    api.add_api_route("/api/health", health)
+    # Last, so that a mistyped address gets JSON and not the app's "not found" page.
+    for rest in ("/api", "/api/{rest:path}"):
+        api.add_api_route(rest, unknown_route, methods=_METHODS)
+    return api
+
+
+async def health() -> dict[str, str]:
+    return {"app": "wayline"}
+
+
+async def unknown_route(request: Request) -> None:
+    raise HTTPException(404, f"There is no {request.method} {request.url.path}.")

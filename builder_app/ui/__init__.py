@@ -1,0 +1,1 @@
+"""The pages. Their state classes hold view state and call the workspace."""

@@ -1,0 +1,59 @@
+"""Small pieces that every page shares. Their styles are in assets/theme.css."""
+
+import reflex as rx
+from reflex.style import toggle_color_mode
+
+Text = str | rx.Var[str]
+
+
+def icon(name: Text, size: int = 16) -> rx.Component:
+    """A Lucide icon, by name. It is decoration: label the control that holds it."""
+    return rx.el.i(class_name=f"icon-{name}", style={"font_size": f"{size}px"}, aria_hidden="true")
+
+
+def top_bar(*children: rx.Component) -> rx.Component:
+    return rx.el.header(
+        rx.el.a(
+            rx.el.img(src="/logo.svg", alt="", width=22, height=22),
+            href="/",
+            aria_label="Wayline home",
+            title="All workflows",
+            class_name="quiet-button",
+        ),
+        rx.el.div(*children, class_name="top-bar-middle"),
+        rx.el.button(
+            rx.color_mode_cond(icon("moon"), icon("sun")),
+            on_click=toggle_color_mode,
+            aria_label="Switch between light and dark",
+            title="Switch between light and dark",
+            class_name="quiet-button",
+        ),
+        rx.el.a(
+            icon("settings"),
+            href="/settings",
+            aria_label="Settings",
+            title="Settings",
+            class_name="quiet-button",
+        ),
+        class_name="top-bar",
+    )
+
+
+def page(*children: rx.Component) -> rx.Component:
+    """A column that fills the window exactly: the top bar, then whatever takes the rest."""
+    return rx.el.div(*children, class_name="page")
+
+
+def sheet(*children: rx.Component) -> rx.Component:
+    """The scrolling, centred body of a page that reads like a document."""
+    return rx.el.main(rx.el.div(*children, class_name="sheet"), class_name="sheet-scroller")
+
+
+def empty_state(icon_name: Text, title: Text, text: Text, *actions: rx.Component) -> rx.Component:
+    return rx.el.div(
+        rx.el.span(icon(icon_name, 18), class_name="empty-state-icon"),
+        rx.el.p(title, class_name="empty-state-title"),
+        rx.el.p(text, class_name="empty-state-text"),
+        *([rx.el.div(*actions, class_name="empty-state-actions")] if actions else []),
+        class_name="empty-state",
+    )

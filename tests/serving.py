@@ -1,0 +1,67 @@
+"""A real `wayline serve` in a child process."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sysconfig
+import time
+from pathlib import Path
+
+WAYLINE = shutil.which("wayline", path=sysconfig.get_path("scripts"))
+START_SECONDS = 90
+
+
+def clean_environment():
+    """Without the developer's own keys and settings, so that no test can spend or change them."""
+    theirs = re.compile(r"WAYLINE_(?!CACHE$).*|.*_API_(KEY|BASE)|.*_BASE_URL")
+    return {name: value for name, value in os.environ.items() if not theirs.fullmatch(name)}
+
+
+class Server:
+    """`env` adds to a clean environment. Stopped and started again, it keeps its port and data."""
+
+    def __init__(self, home: Path, env: dict[str, str], flags=("--no-browser",)):
+        self.home = home
+        self.env = env
+        self.flags = flags
+        self.port = 0
+        self._log = home.with_name(f"{home.name}.log")
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def environment(self):
+        return {**clean_environment(), "WAYLINE_HOME": str(self.home), **self.env}
+
+    @property
+    def output(self):
+        return self._log.read_text(encoding="utf-8")
+
+    def start(self):
+        with self._log.open("wb") as log:
+            command = [WAYLINE, "serve", "--port", str(self.port), *self.flags]
+            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+        deadline = time.monotonic() + START_SECONDS
+        while not (address := re.search(r"running at http://127.0.0.1:(\d+) \(", self.output)):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise RuntimeError(f"The server did not start:\n{self.output}")
+            time.sleep(0.05)
+        self.port = int(address[1])
+        return self
+
+    def stop(self):
+        """As Ctrl+C does. Gives the exit status."""
+        self.process.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+        try:
+            return self.process.wait(20)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
