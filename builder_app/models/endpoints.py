@@ -1,0 +1,117 @@
+"""Where a model's requests go, and with which key."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from builder_app.models.library import litellm
+from builder_app.models.providers import KNOWN, KnownProvider, known
+from builder_app.models.settings import ModelSettings, Provider
+from builder_app.services import ModelError
+from builder_app.template.problems import did_you_mean
+
+LOCAL = "local"
+NO_KEY = "no-key"
+"""Given no key at all, litellm would send the one in the environment, to any address."""
+
+_SAME_SERVER = {"ollama": "ollama_chat"}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    name: str
+    """The model, as the user wrote it."""
+    provider: str
+    model: str
+    """The model, as its provider calls it."""
+    api_key: str | None = field(default=None, repr=False)
+    api_base: str | None = None
+    key_variable: str | None = None
+    """Where the key came from, if not from the settings."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider == LOCAL
+
+    @property
+    def label(self) -> str:
+        """Who answers, for messages. An address is shown without its password or query."""
+        provider = known(self.provider)
+        if self.is_local:
+            return "The local model"
+        if self.api_base and not (provider and self.api_base == provider.hosted_at):
+            address = urlsplit(self.api_base)
+            host = address.netloc.rpartition("@")[2]
+            return f"The server at {address._replace(netloc=host, query='').geturl()}"
+        return provider.label if provider else f"The provider {self.provider}"
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The provider, and its own name for the model."""
+    provider, _, model = name.partition("/")
+    providers = [each.value for each in litellm().LlmProviders]
+    if model and (provider in providers or provider in litellm().provider_list):
+        # Asking litellm would be no different, but for some providers it starts a sign-in.
+        return provider, model
+    try:
+        model, provider, *_ = litellm().get_llm_provider(name)
+    except Exception:
+        model = ""
+    if model:
+        return provider, model
+    names = [LOCAL, *(each.name for each in KNOWN), *providers]
+    guess = "" if provider in names else did_you_mean(provider, names)
+    raise ModelError(
+        f"'{name}' is not a model that Wayline can find. Write it as provider/model, such as "
+        f"{KNOWN[0].example_model}, or use {LOCAL}. {guess if 'mean' in guess else ''}".strip()
+    )
+
+
+def saved_for(provider: str, settings: ModelSettings) -> Provider:
+    saved = settings.providers
+    return saved.get(provider) or saved.get(_SAME_SERVER.get(provider, "")) or Provider()
+
+
+def find_endpoint(name: str, settings: ModelSettings) -> Endpoint:
+    """A key and an address are a pair: one from the settings never meets the environment's."""
+    provider, model = split_name(name)
+    saved = saved_for(provider, settings)
+    about = known(_SAME_SERVER.get(provider, provider))
+    key_variable = about.key_variable if about else f"{provider.upper()}_API_KEY"
+    ambient = _from_environment(key_variable)
+    ambient_base = ambient.api_base or (about and about.usual_base)
+    hosted_at = about and about.hosted_at
+
+    if saved.api_key:
+        base = saved.api_base or (ambient_base and hosted_at) or ambient_base
+        return Endpoint(name, provider, model, saved.api_key, base)
+    if saved.api_base and saved.api_base != (ambient_base or hosted_at):
+        return Endpoint(name, provider, model, NO_KEY, saved.api_base)
+    if not ambient.api_key and not ambient_base:
+        _ensure_credentials(name, about)
+    key = ambient.api_key or (NO_KEY if about and ambient_base else None)
+    return Endpoint(name, provider, model, key, ambient_base, key_variable)
+
+
+def _from_environment(key_variable: str) -> Provider:
+    stem = key_variable.removesuffix("_API_KEY")
+    base_variables = (f"{stem}_BASE_URL", f"{stem}_API_BASE")
+    base_variable = next(filter(os.environ.get, base_variables), base_variables[-1])
+    values = {}
+    for setting, variable in (("api_key", key_variable), ("api_base", base_variable)):
+        values[setting] = os.environ.get(variable)
+        try:
+            Provider.model_validate(values)
+        except ValueError:
+            wanted = "a key" if setting == "api_key" else "an address starting http:// or https://"
+            raise ModelError(f"{variable} does not hold {wanted}. Set it again.") from None
+    return Provider.model_validate(values)
+
+
+def _ensure_credentials(name: str, about: KnownProvider | None) -> None:
+    # Other providers sign in by many means, so those are left to say what they lack.
+    if about and not litellm().validate_environment(name)["keys_in_environment"]:
+        raise ModelError(
+            f"{name} needs a key for {about.label}. "
+            f"Add one on the Settings page, or set {about.key_variable}."
+        )

@@ -1,0 +1,31 @@
+"""Loads litellm so that it is silent, fetches nothing and never retries."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+
+@cache
+def litellm() -> Any:
+    """The module. It takes seconds to import, so call this on the background loop only."""
+    os.environ.update(
+        LITELLM_OFFLINE_MODE="true",
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_MODE="PRODUCTION",  # Any other mode reads a .env file.
+        DEFAULT_MAX_RETRIES="0",
+    )
+    import litellm
+
+    litellm.suppress_debug_info = True
+    if "LITELLM_LOG" not in os.environ:
+        logging.getLogger("LiteLLM").disabled = True
+    return litellm
+
+
+def listing(provider: str, model: str) -> dict[str, Any]:
+    """What litellm's bundled table says of a model. `get_model_info` may ask the network."""
+    table = litellm().model_cost
+    bare = table.get(model, {})
+    is_theirs = bare.get("litellm_provider", "").startswith(provider)
+    return table.get(f"{provider}/{model}", bare if is_theirs else {})

@@ -1,0 +1,5 @@
+"""Models that run on this machine, on llama.cpp."""
+
+from builder_app.models.local.manager import LocalModels, Progress
+
+__all__ = ["LocalModels", "Progress"]

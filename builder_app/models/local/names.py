@@ -1,0 +1,47 @@
+"""What a `local` model name means, and where its file is kept."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from builder_app.services import ModelError
+
+DEFAULT_REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+_PART = r"\w[\w.+-]*"
+_ON_THE_HUB = re.compile(rf"({_PART}/{_PART})(?:/((?:{_PART}/)*{_PART}\.(?i:gguf)))?")
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+    """The GGUF file, which may be yet to be fetched."""
+    repository: str | None = None
+    filename: str | None = None
+    """The GGUF file in the repository. None to convert the repository's safetensors."""
+
+
+def is_local(model: str) -> bool:
+    return model.partition("/")[0] == "local"
+
+
+def locate(model: str) -> LocalFile:
+    name = model.partition("/")[2] or DEFAULT_REPOSITORY
+    is_gguf = name.lower().endswith(".gguf")
+    # Unlike pathlib's, these two do not raise on a name that could never be a file's.
+    if is_gguf and os.path.isfile(path := os.path.expanduser(name)):  # noqa: PTH111, PTH113
+        return LocalFile(Path(path).resolve())
+    if (hub := _ON_THE_HUB.fullmatch(name)) and is_gguf == bool(hub[2]):
+        return LocalFile(_cache() / hub[1] / (hub[2] or "converted-q8_0.gguf"), hub[1], hub[2])
+    cause = f"There is no file {name}" if is_gguf else f"'{model}' is not a local model"
+    raise ModelError(
+        f"{cause}. After local/, write the path of a GGUF file, "
+        "or owner/repository/file.gguf for one on Hugging Face."
+    )
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("WAYLINE_CACHE") or user_cache_path("wayline")) / "models"
