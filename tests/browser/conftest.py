@@ -1,0 +1,109 @@
+"""Real Chromium against a real server. Only the model provider is scripted."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from builder_app.frontend.bundles import current_bundle
+from builder_app.testing import ScriptedModel
+from tests.serving import Server
+
+PATIENCE_MS = 15_000
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def pytest_collection_finish(session):
+    """The slow first-time work happens here, where it shows its progress and no timeout runs."""
+    here = Path(__file__).parent
+    if session.config.option.collectonly or not any(here in i.path.parents for i in session.items):
+        return
+    current_bundle()
+    if not system_chromium():
+        install = ["playwright", "install", "chromium", "--only-shell"]
+        subprocess.run([sys.executable, "-m", *install], check=True)
+
+
+def system_chromium():
+    return next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+
+
+# Playwright keeps an event loop running in this thread, under which no async test can run. So it
+# lasts for one module, and a module that uses it has no async tests.
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=system_chromium())
+
+
+@pytest.fixture(scope="session")
+def session_model():
+    with ScriptedModel(lambda request: "OK") as model:
+        yield model
+
+
+@pytest.fixture
+def model(session_model):
+    """The model behind `server`. It has seen no requests, and says "OK" until it is scripted."""
+    session_model.script(lambda request: "OK")
+    session_model.requests.clear()
+    return session_model
+
+
+@pytest.fixture(scope="session")
+def server(session_model, tmp_path_factory):
+    """Shared by all tests, so each gives its workflows names of its own and leaves Settings be."""
+    server = Server(tmp_path_factory.mktemp("home"), session_model.env).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def start_server(tmp_path_factory):
+    """Starts a server for this test alone, with no data and only the given variables set."""
+    with ExitStack() as running:
+
+        def start(env=None, **options):
+            server = Server(tmp_path_factory.mktemp("home"), env or {}, **options).start()
+            running.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def page_faults():
+    """What has gone wrong in `page`. A test that causes faults on purpose clears the list."""
+    return []
+
+
+@pytest.fixture
+def page(browser, page_faults):
+    """Fails the test on a script error, a console error or a request to another origin."""
+
+    def note_request(request):
+        target, own = urlsplit(request.url), urlsplit(page.url)
+        leaves = target.scheme in {"http", "https"} and target.netloc != own.netloc
+        if leaves and not request.is_navigation_request():
+            page_faults.append(f"Request to another origin: {request.url}")
+
+    def note_message(message):
+        if message.type == "error":
+            page_faults.append(f"Console error: {message.text} ({message.location['url']})")
+
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("request", note_request)
+        page.on("console", note_message)
+        page.on("pageerror", lambda error: page_faults.append(f"Script error: {error}"))
+        yield page
+        faults = list(page_faults)
+    assert not faults, "\n".join(faults)
