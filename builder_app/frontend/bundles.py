@@ -17,7 +17,7 @@ KEPT_BUNDLES = 30
 
 
 def cache_folder() -> Path:
-    cache = os.environ.get("WAYLINE_CACHE") or platformdirs.user_cache_path("wayline")
+    cache = os.environ.get("WAYLINE_CACHE") or platformdirs.user_cache_path("wayline", False)
     return Path(cache).expanduser().resolve() / "frontend"
 
 
