@@ -1,0 +1,90 @@
+"""Makes references, edges and positions follow a node, an output or a port to its new name."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from builder_app.template.document import Document
+from builder_app.template.expressions import parse
+from builder_app.template.jinja import ExpressionError
+from builder_app.template.kinds import Verbatim, markers
+from builder_app.template.schema import NEXT
+from builder_app.template.syntax import Token, spell, tags
+
+Splice = tuple[int, int, str]
+"""A stretch of an expression, and what replaces it."""
+
+
+def rename_nodes(document: Document, names: Mapping[str, str]) -> None:
+    def splices(source: str) -> Iterator[Splice]:
+        for token in _references(source):
+            if name := names.get(str(token.path[0])):
+                yield token.start, token.ends[0], name
+
+    _rewrite(document, splices)
+    for graph in list(document.graphs()):
+        graph["nodes"] = {names.get(id, id): node for id, node in graph["nodes"].items()}
+        for edge in graph.get("edges", []):
+            edge.update({end: names.get(edge[end], edge[end]) for end in ("from", "to")})
+    moved = {new: document.layout.pop(old) for old, new in names.items() if old in document.layout}
+    document.layout.update(moved)
+    document.reindex()
+
+
+@contextmanager
+def follow_key(document: Document, node: str, old: str, new: str) -> Iterator[None]:
+    """Around the renaming of a key: if that renames a port or an output, the rest follows."""
+    ports, outputs = document.ports(node), document.outputs(node)
+    yield
+    if old in outputs and old not in document.outputs(node):
+        _rewrite(document, lambda source: _output_splices(source, node, old, new))
+    if old in ports and old not in document.ports(node):
+        for edge in document.home(node).get("edges", []):
+            if (edge["from"], edge.get("port", NEXT)) == (node, old):
+                edge["port"] = new
+        choices = {(node, name) for name, type in outputs.items() if type == "choice"}
+        _rewrite(document, lambda source: _comparison_splices(source, choices, old, new))
+
+
+def _output_splices(source: str, node: str, old: str, new: str) -> Iterator[Splice]:
+    for token in _references(source):
+        if token.path[:2] == (node, old):
+            yield token.start, token.ends[1], spell((node, new))
+
+
+def _comparison_splices(
+    source: str, choices: set[tuple[str, str]], old: str, new: str
+) -> Iterator[Splice]:
+    """A port's name also stands in tests of the output that says which port was taken."""
+    for tag in tags(source):
+        if any(token.path in choices for token in tag.tokens):
+            literals = (t for t in tag.tokens if t.text in (f"'{old}'", f'"{old}"'))
+            yield from ((token.start, token.end, repr(new)) for token in literals)
+
+
+def _references(source: str) -> list[Token]:
+    try:
+        expression = parse(source)
+    except ExpressionError:
+        # Half-typed, so loop variables cannot be told from nodes. Following is the better guess.
+        return [token for tag in tags(source) for token in tag.tokens if token.path]
+    return [reference.token for reference in expression.references] if expression else []
+
+
+def _rewrite(document: Document, splices: Callable[[str], Iterable[Splice]]) -> None:
+    def rewritten(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: rewritten(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [rewritten(item) for item in value]
+        if isinstance(value, str):
+            for start, end, text in sorted(splices(value), reverse=True):
+                value = value[:start] + text + value[end:]
+        return value
+
+    for id in document.homes:
+        node, kind = document.node(id), document.kind(id)
+        marked = markers(kind) if kind else {}
+        for name in node.keys() - {"kind", "nodes", "edges"}:
+            if not isinstance(marked.get(name), Verbatim):
+                node[name] = rewritten(node[name])
