@@ -1,4 +1,4 @@
-"""For developers: `python -m builder_app.frontend build`, and `... check`."""
+"""For developers: `python -m builder_app.frontend`, then `build`, `check` or `format`."""
 
 import sys
 
@@ -19,9 +19,17 @@ def build() -> None:
 
 @commands.command()
 def check() -> None:
-    """Type-check all the TypeScript."""
+    """Check the types in the TypeScript, and its formatting and the stylesheets'."""
     with open_workshop(cache_folder()) as workshop:
-        if not workshop.check_types():
+        if not all([workshop.check_types(), workshop.run_prettier("--check")]):
+            raise typer.Exit(1)
+
+
+@commands.command("format")
+def format_sources() -> None:
+    """Format the TypeScript and the stylesheets."""
+    with open_workshop(cache_folder()) as workshop:
+        if not workshop.run_prettier("--write"):
             raise typer.Exit(1)
 
 

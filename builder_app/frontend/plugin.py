@@ -22,12 +22,12 @@ PACKAGES = [
     "@xyflow/react@12.12.1",
     "lucide-static@1.94.0",
 ]
-TYPE_CHECKING_PACKAGES = ["@types/react-dom@19.3.0", "@types/react@19.3.4", "typescript@7.1.2"]
+TOOLS = ["@types/react-dom@19.3.0", "@types/react@19.3.4", "prettier@3.10.3", "typescript@7.1.2"]
 
 
 class FrontendPlugin(Plugin):
     def get_frontend_development_dependencies(self, **context: Any) -> list[str]:
-        return TYPE_CHECKING_PACKAGES
+        return TOOLS
 
     def get_stylesheet_paths(self, **context: Any) -> list[str]:
         return ["@fontsource-variable/inter/index.css", "lucide-static/font/lucide.css"]

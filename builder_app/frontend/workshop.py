@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
@@ -50,9 +51,7 @@ class Workshop:
 
     def check_types(self) -> bool:
         """Runs tsc, which the build does not, on a copy laid out so that errors name real files."""
-        tsc = self.web / "node_modules" / "typescript" / "bin" / "tsc"
-        if not tsc.exists():
-            self._export()
+        tsc = self._tool("typescript/bin/tsc")
         copy = self.web / ".types"
         shutil.rmtree(copy, ignore_errors=True)
         copy.mkdir()
@@ -61,7 +60,18 @@ class Workshop:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, target)
         (copy / "tsconfig.json").write_text(json.dumps({"compilerOptions": _TYPESCRIPT_OPTIONS}))
-        return subprocess.run([node_program(), tsc], cwd=copy).returncode == 0
+        return subprocess.run(tsc, cwd=copy).returncode == 0
+
+    def run_prettier(self, mode: Literal["--check", "--write"]) -> bool:
+        prettier = self._tool("prettier/bin/prettier.cjs")
+        command = [*prettier, mode, "--print-width=100", *canvas_files(), *ASSETS.glob("*.css")]
+        return subprocess.run(command, cwd=PROJECT).returncode == 0
+
+    def _tool(self, script: str) -> list[Path]:
+        path = self.web / "node_modules" / script
+        if not path.exists():
+            self._export()
+        return [node_program(), path]
 
     def _export(self) -> None:
         environment = {
