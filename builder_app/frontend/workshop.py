@@ -27,7 +27,7 @@ _TYPESCRIPT_OPTIONS = {
     "noEmit": True,
     "noUnusedLocals": True,
     "skipLibCheck": True,
-    "target": "es2023",
+    "target": "es2024",
     "module": "esnext",
     "moduleResolution": "bundler",
     "allowImportingTsExtensions": True,
