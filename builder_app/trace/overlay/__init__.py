@@ -1,0 +1,135 @@
+"""What a browser shows of a run, as small numbered changes to five tables of rows.
+
+The browser knows nothing of events. It merges each change's patches into its rows: all of them
+when live, and the first n to show the moment after event n. An event costs the same however long
+the run has been going.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Literal, TypedDict
+
+from builder_app.template.kinds import Catalogue
+from builder_app.trace import events
+from builder_app.trace.events import Event, Usage
+from builder_app.trace.overlay.critical_path import critical_path
+from builder_app.trace.overlay.rows import Row, call_row, step_row, usage_row
+from builder_app.trace.overlay.tallies import Tallies
+from builder_app.trace.run import Run, Step
+
+Table = Literal["run", "nodes", "edges", "steps", "spans"]
+
+
+class Change(TypedDict):
+    n: int
+    """The number of the event that made it, from 1."""
+    at: float
+    patches: list[tuple[Table, str, Row]]
+    """A row's table, its key, and the fields that changed. A field never sent is null."""
+
+
+class Overlay:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.run = Run()
+        self.epoch = 0.0
+        """The time of day at which the run's own clock would have read zero."""
+        self._catalogue = catalogue
+        self._count = 0
+        self._tallies: Tallies
+        self._rows: dict[tuple[Table, str], Row] = {}
+        self._patches: list[tuple[Table, str, Row]] = []
+        self._usage: dict[str, Usage] = {}
+        """Of each step, with that of the steps inside it."""
+        self._open_calls: dict[str, dict[str, int]] = {}
+        """For each running step, the index of each call in flight, by its key."""
+
+    def apply(self, event: Event) -> Change:
+        self.run.apply(event)
+        self._count += 1
+        self._patches = []
+        match event:
+            case events.RunStarted():
+                self.epoch = event.time
+                self._tallies = Tallies(self.run.template, self._catalogue)
+                for id, node in self._tallies.nodes.items():
+                    self._put("nodes", id, node.row())
+            case events.RunResumed() | events.RunEnded():
+                self._on_break(event)
+            case events.LoopEnded() | events.Warned():
+                pass
+            case _:
+                self._on_step(self.run.steps[event.step], event)
+        run = self.run
+        totals = {"steps": len(self._usage), **usage_row(run.usage)}
+        self._put("run", "", {"status": run.status, "failedStep": run.failed_step, **totals})
+        return {"n": self._count, "at": event.at, "patches": self._patches}
+
+    def _on_break(self, event: events.RunResumed | events.RunEnded) -> None:
+        """The fold closes whatever a killed process left open."""
+        for id, calls in list(self._open_calls.items()):
+            step = self.run.steps[id]
+            for index in calls.values():
+                self._show_call(step, index)
+            self._show_step(step)
+        if isinstance(event, events.RunResumed):
+            self.epoch = event.time - event.at
+        is_over = isinstance(event, events.RunEnded)
+        self._put("run", "", {"criticalPath": critical_path(self.run) if is_over else None})
+
+    def _on_step(self, step: Step, event: Event) -> None:
+        match event:
+            case events.StepStarted():
+                self._usage.setdefault(step.id, Usage())
+                self._open_calls[step.id] = {}
+            case events.CallStarted():
+                self._open_calls[step.id][event.key] = len(step.calls) - 1
+                self._show_call(step, len(step.calls) - 1)
+                self._spend(step, Usage(calls=1))
+            case events.CallEnded():
+                self._show_call(step, self._open_calls[step.id].pop(event.key))
+                self._spend(step, event.usage)
+            case events.AttemptFailed():
+                number = len(step.attempts)
+                span = {"step": step.id, "kind": "retry", "label": f"Wait for attempt {number}"}
+                times = {"start": event.at, "end": event.at + event.delay}
+                self._put("spans", f"{step.id} attempt {number}", span | times)
+        self._show_step(step)
+
+    def _spend(self, step: Step, usage: Usage) -> None:
+        for each in self._with_containers(step):
+            self._usage[each.id] += usage
+            node = self._tallies.nodes[each.node]
+            node.usage += usage
+            self._put("steps", each.id, usage_row(self._usage[each.id]))
+            self._put("nodes", each.node, usage_row(node.usage))
+
+    def _with_containers(self, step: Step) -> Iterable[Step]:
+        yield step
+        if step.parent:
+            yield from self._with_containers(self.run.steps[step.parent])
+
+    def _show_call(self, step: Step, index: int) -> None:
+        self._put("spans", f"{step.id} call {index + 1}", call_row(step, step.calls[index]))
+
+    def _show_step(self, step: Step) -> None:
+        tallies = self._tallies
+        if step.status != "running":
+            self._open_calls.pop(step.id, None)
+        row: dict[str, Any] = {}
+        if step.status != "skipped":
+            row = step_row(step)
+            row["startsRound"] = tallies.starts_round(step, self.run)
+            self._put("steps", step.id, row)
+        tallies.nodes[step.node].count(step, row, self.run.seconds)
+        self._put("nodes", step.node, tallies.nodes[step.node].row())
+        if step.parent:
+            container = self.run.steps[step.parent].node
+            tallies.nodes[container].workers.add((step.parent, step.item))
+            self._put("nodes", container, {"workers": len(tallies.nodes[container].workers)})
+        for edge in tallies.edges_from[step.node] if step.is_finished else ():
+            self._put("edges", edge.id, {"state": edge.settle(step)})
+
+    def _put(self, table: Table, key: str, fields: Row) -> None:
+        row = self._rows.setdefault((table, key), {})
+        if patch := {name: value for name, value in fields.items() if row.get(name) != value}:
+            row |= patch
+            self._patches.append((table, key, patch))

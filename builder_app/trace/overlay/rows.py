@@ -1,0 +1,71 @@
+"""The rows that describe one step or one call. `ui/canvas/run/rows.ts` has their types."""
+
+from typing import Any, Literal
+
+from builder_app.template.jinja import to_text
+from builder_app.template.schema import NEXT
+from builder_app.trace.events import Usage
+from builder_app.trace.run import Call, Step
+
+LINE_LENGTH = 80
+"""A little more than a card has room for."""
+
+Row = dict[str, Any]
+Tone = Literal["stream", "reasoning", "retry", "error", "result"]
+
+
+def step_row(step: Step) -> Row:
+    text, tone = _line(step)
+    return {
+        "node": step.node,
+        "parent": step.parent,
+        "item": step.item,
+        "rounds": list(step.rounds),
+        "after": step.after,
+        "status": step.status,
+        "start": step.start,
+        "end": step.end,
+        "choice": None if step.port == NEXT else step.port,
+        "retries": len(step.attempts) - 1,
+        "reused": step.reused,
+        "text": " ".join(text.split()),
+        "tone": tone,
+    }
+
+
+def call_row(step: Step, call: Call) -> Row:
+    return {
+        "step": step.id,
+        "kind": "call",
+        "label": call.request.model,
+        "status": call.status,
+        "start": call.start,
+        "end": call.end,
+    }
+
+
+def usage_row(usage: Usage) -> Row:
+    return {"calls": usage.calls, "tokens": usage.tokens, "usd": usage.usd}
+
+
+def _line(step: Step) -> tuple[str, Tone]:
+    """What a card says: an error takes the place of the text that its attempt had streamed."""
+    if step.error:
+        return step.error[:LINE_LENGTH], "error"
+    if step.status == "succeeded":
+        return _preview(step.output)[:LINE_LENGTH], "result"
+    call = step.calls[-1] if step.calls else None
+    if call and call.error:
+        return call.error[:LINE_LENGTH], "retry"
+    if call and call.attempt == len(step.attempts) and (call.text or call.reasoning):
+        return (call.text or call.reasoning)[-LINE_LENGTH:], "stream" if call.text else "reasoning"
+    if len(step.attempts) > 1 and (error := step.attempts[-2].error):
+        return error[:LINE_LENGTH], "retry"
+    return "", "stream"
+
+
+def _preview(output: dict[str, Any]) -> str:
+    """A kind puts its main output first."""
+    for name, value in output.items():
+        return value.lstrip() if isinstance(value, str) else f"{name}: {to_text(value)}"
+    return ""

@@ -1,0 +1,131 @@
+"""Running sums that lay many steps over the one node, and the one edge, of their template."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.kinds import Catalogue, Kind
+from builder_app.template.schema import Template
+from builder_app.trace.events import StepStatus, Usage
+from builder_app.trace.overlay.rows import Row, usage_row
+from builder_app.trace.run import Run, Step
+
+BY_URGENCY: tuple[StepStatus, ...] = (
+    "running",
+    "waiting",
+    "failed",
+    "stopped",
+    "cancelled",
+    "succeeded",
+    "skipped",
+)
+
+Worker = tuple[str | None, int | None]
+"""A container's step and an item of it; (None, None) outside any container."""
+
+
+@dataclass
+class NodeTally:
+    title: str
+    icon: str
+    is_container: bool
+    usage: Usage = field(default_factory=Usage)
+    workers: set[Worker] = field(default_factory=set)
+    """The items that it ran for, or for a container, those that ran inside it."""
+    _latest: dict[Worker, StepStatus] = field(default_factory=dict)
+    _statuses: Counter[StepStatus] = field(default_factory=Counter)
+    _retries_by_step: dict[str, int] = field(default_factory=dict)
+    _retries: int = 0
+    _rounds: int = 0
+    _seconds: float = 0.0
+    """For which at least one of its steps was running, up to `_since`."""
+    _since: float | None = None
+    _speaker: Step | None = None
+    _line: Row = field(default_factory=dict)
+
+    def count(self, step: Step, row: Row, now: float) -> None:
+        """Takes in the new state of one of its steps, with that step's row."""
+        worker = (step.parent, step.item)
+        if step.status == "skipped" and worker in self._latest:
+            return  # A round that skips a node does not hide the rounds in which it ran.
+        if before := self._latest.get(worker):
+            self._statuses[before] -= 1
+        self._latest[worker] = step.status
+        self._statuses[step.status] += 1
+        if step.status == "skipped":
+            return
+        if self._statuses["running"] and self._since is None:
+            self._since = now
+        elif not self._statuses["running"] and self._since is not None:
+            self._seconds, self._since = self._seconds + now - self._since, None
+        if step.parent and not self.is_container:
+            self.workers.add(worker)
+        self._rounds = max(self._rounds, *step.rounds[-1:], 0)
+        self._retries += row["retries"] - self._retries_by_step.get(step.id, 0)
+        self._retries_by_step[step.id] = row["retries"]
+        if self._is_heard(step):
+            self._speaker, self._line = step, {"text": row["text"], "tone": row["tone"]}
+
+    def _is_heard(self, step: Step) -> bool:
+        """Workers that took turns on one line could not be read, so a card follows one of them."""
+        speaker = self._speaker
+        if not speaker or (speaker.parent, speaker.item) == (step.parent, step.item):
+            return True
+        is_mute = not self._line["text"]
+        return is_mute or speaker.status not in ("running", "failed") or step.status == "failed"
+
+    def row(self) -> Row:
+        return {
+            "title": self.title,
+            "icon": self.icon,
+            "status": next((status for status in BY_URGENCY if self._statuses[status]), None),
+            "seconds": round(self._seconds, 6),
+            "since": self._since,
+            "rounds": self._rounds,
+            "workers": len(self.workers),
+            "retries": self._retries,
+            **usage_row(self.usage),
+            **self._line,
+        }
+
+
+@dataclass
+class EdgeTally:
+    id: str
+    port: str
+    depth: int
+    """How many loops hold both its ends. It is settled once in each of their rounds."""
+    _taken: set[tuple[Worker, tuple[int, ...]]] = field(default_factory=set)
+
+    def settle(self, source: Step) -> Literal["taken", "skipped"]:
+        """Taken if it ever was, but for a loop's exits, which only the last round decides."""
+        occasion = ((source.parent, source.item), source.rounds[: self.depth])
+        if source.port == self.port:
+            self._taken.add(occasion)
+        else:
+            self._taken.discard(occasion)
+        return "taken" if self._taken else "skipped"
+
+
+class Tallies:
+    def __init__(self, template: Template, catalogue: Catalogue) -> None:
+        analysis = Analysis(template, catalogue)
+        self.nodes: dict[str, NodeTally] = {}
+        for id, placed in analysis.nodes.items():
+            kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
+            self.nodes[id] = NodeTally(title, kind.icon, kind.has_body)
+        self.edges_from: dict[str, list[EdgeTally]] = defaultdict(list)
+        self._loop_edges: set[tuple[str, str | None, str]] = set()
+        for shape in analysis.shapes.values():
+            for edge in shape.edges:
+                around = shape.loops_around[edge.source]
+                depth = sum(shape.holds(loop, edge.target) for loop in around)
+                self.edges_from[edge.source].append(EdgeTally(edge.id, edge.port, depth))
+                if edge.closes_loop:
+                    self._loop_edges.add((edge.source, edge.port, edge.target))
+
+    def starts_round(self, step: Step, run: Run) -> bool:
+        """A loop edge led to it."""
+        earlier = run.steps[step.after[0]] if step.after else None
+        return bool(earlier and (earlier.node, earlier.port, step.node) in self._loop_edges)
