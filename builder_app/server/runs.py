@@ -1,0 +1,63 @@
+"""A run's overlay as server-sent events: everything so far, then each change as it happens."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, HTTPException
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic_core import to_json
+
+from builder_app import workspace
+from builder_app.template.problems import Refusal
+from builder_app.trace.overlay import Change, Overlay
+
+BATCH_SECONDS = 0.05
+BATCH_CHANGES = 2_000
+
+router = APIRouter()
+
+
+def overlay_url(run_id: str, sequence: int) -> str:
+    """`sequence` only makes the address new, so that a browser follows a resumed run afresh."""
+    return f"/api/runs/{run_id}/overlay?opened={sequence}"
+
+
+async def _known_run(run_id: str) -> str:
+    try:
+        return workspace.current().runs.summary(run_id).id
+    except Refusal as refusal:
+        raise HTTPException(404, str(refusal)) from None
+
+
+# For Wayline's own pages, and no part of the public API. FastAPI adds the keep-alives.
+@router.get(
+    "/api/runs/{run_id}/overlay", response_class=EventSourceResponse, include_in_schema=False
+)
+async def stream_overlay(
+    run: Annotated[str, Depends(_known_run)], last_event_id: Annotated[int, Header()] = 0
+) -> AsyncIterable[ServerSentEvent]:
+    space = workspace.current()
+    overlay = Overlay(space.catalogue)
+    pending: asyncio.Queue[Change] = asyncio.Queue(BATCH_CHANGES)
+
+    async def follow() -> None:
+        # Changes that the browser already has are folded all the same, since later ones need them.
+        async for number, event in space.runs.events(run):
+            change = overlay.apply(event)
+            if number > last_event_id:
+                await pending.put(change)
+
+    following = asyncio.create_task(follow())
+    try:
+        while not (following.done() and pending.empty()):
+            if not pending.full():
+                await asyncio.wait([following], timeout=BATCH_SECONDS)
+            if changes := [pending.get_nowait() for _ in range(pending.qsize())]:
+                batch = to_json({"changes": changes, "now": time.time() - overlay.epoch}).decode()
+                yield ServerSentEvent(event="changes", id=str(changes[-1]["n"]), raw_data=batch)
+        following.result()
+        yield ServerSentEvent(event="end", data=overlay.run.status)
+    finally:
+        following.cancel()

@@ -1,0 +1,91 @@
+// What a card shows under its title. Its height is fixed, so that nothing moves during a run.
+
+import { useRow, useRun, useTicking } from "./hooks";
+import type { Line, Status, Usage } from "./rows";
+import { cost, duration, plural, STATUSES, tokens } from "./words";
+
+export function CardRun({ node, summary }: { node: string; summary: string }) {
+  const row = useRow("nodes", node);
+  const isPicked = useRun(
+    (store) => store.row("steps", store.selected)?.node === node,
+    `nodes ${node}`,
+  );
+  if (!row?.status) {
+    return (
+      <div className="card-run" data-run-node={node}>
+        <div className="card-run-summary">{summary}</div>
+      </div>
+    );
+  }
+  const { status, rounds, workers, retries } = row;
+  return (
+    <div
+      className="card-run"
+      data-run-node={node}
+      data-run-status={status}
+      data-picked={isPicked || undefined}
+    >
+      <RunLine line={row} otherwise={summary} />
+      <Facts status={status} usage={row} seconds={row.seconds} since={row.since} />
+      <div className="run-badges">
+        <Badge name="rounds" icon="repeat" count={rounds} one="round" />
+        <Badge name="workers" icon="layers" count={workers} one="worker" />
+        <Badge name="retries" icon="rotate-ccw" count={retries} one="retry" />
+      </div>
+    </div>
+  );
+}
+
+export function RunLine({ line, otherwise = "" }: { line: Line; otherwise?: string }) {
+  return (
+    <div className="run-line" data-run="text" data-tone={line.text ? line.tone : "summary"}>
+      <span>{line.text || otherwise}</span>
+    </div>
+  );
+}
+
+interface FactsProps {
+  status: Status;
+  usage: Usage;
+  seconds: number;
+  /** When the stretch that is still going on began. */
+  since?: number | null;
+}
+
+export function Facts({ status, usage, seconds, since }: FactsProps) {
+  return (
+    <div className="run-facts">
+      <StatusMark status={status} />
+      {status !== "skipped" && (
+        <span data-run="time">
+          {since == null ? duration(seconds) : <Elapsed since={since - seconds} />}
+        </span>
+      )}
+      {tokens(usage) && <span data-run="tokens">{tokens(usage)}</span>}
+      {cost(usage) && <span data-run="cost">{cost(usage)}</span>}
+    </div>
+  );
+}
+
+export function StatusMark({ status }: { status: Status }) {
+  return (
+    <span className="run-status" data-run="status" data-state={status}>
+      <i className={`icon-${STATUSES[status].icon}`} aria-hidden />
+      {STATUSES[status].label}
+    </span>
+  );
+}
+
+function Elapsed({ since }: { since: number }) {
+  return <>{duration(Math.max(0, useTicking().time - since))}</>;
+}
+
+export function Badge(props: { name: string; icon: string; count: number; one: string }) {
+  if (!props.count) return null;
+  return (
+    <span className="run-badge" data-run={props.name}>
+      <i className={`icon-${props.icon}`} aria-hidden />
+      {plural(props.count, props.one, props.name)}
+    </span>
+  );
+}

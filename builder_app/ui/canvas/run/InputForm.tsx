@@ -1,0 +1,60 @@
+// The part of the Run dialog that only a browser can do: keys, reading files, and large values.
+
+import type { KeyboardEvent, ReactNode } from "react";
+
+/** Reflex silently drops a message over 1 MB, so a form is sent in pieces of whole characters. */
+const PIECE = /[^]{1,100000}/gu;
+/** What Safari reports for the Enter that ends an input method's composition. */
+const COMPOSING_KEY = 229;
+
+interface Props {
+  maxBytes: number;
+  onPiece(piece: { text: string; index: number; count: number }): void;
+  children?: ReactNode;
+}
+
+export function InputForm({ maxBytes, onPiece, children }: Props) {
+  async function send(form: HTMLFormElement) {
+    const values = new Map<string, string>();
+    const unread = new Map<string, string>();
+    for (const control of form.querySelectorAll<HTMLInputElement>("[data-input]")) {
+      const name = control.dataset.input!;
+      const file = control.files?.[0];
+      if ((file?.size ?? control.value.length) > maxBytes) unread.set(name, "large");
+      else if (file) await textOf(file).then((text) => values.set(name, text), () => unread.set(name, "binary"));
+      else if (control.type === "checkbox") values.set(name, String(control.checked));
+      else if (control.type !== "file") values.set(name, control.value.toWellFormed());
+    }
+    const whole = { values: Object.fromEntries(values), unread: Object.fromEntries(unread) };
+    const pieces = JSON.stringify(whole).match(PIECE)!;
+    pieces.forEach((text, index) => onPiece({ text, index, count: pieces.length }));
+  }
+
+  function onKeyDown(event: KeyboardEvent<HTMLFormElement>) {
+    const isComposing = event.nativeEvent.isComposing || event.keyCode === COMPOSING_KEY;
+    if (event.key !== "Enter" || event.shiftKey || isComposing) return;
+    const usesEnter = (event.target as Element).matches("button, a, [type=file], [data-type=json]");
+    if (usesEnter && !event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    if (!event.repeat) event.currentTarget.requestSubmit();
+  }
+
+  return (
+    <form
+      className="run-form"
+      noValidate
+      onKeyDown={onKeyDown}
+      onSubmit={(event) => {
+        event.preventDefault();
+        void send(event.currentTarget);
+      }}
+    >
+      {children}
+    </form>
+  );
+}
+
+async function textOf(file: File): Promise<string> {
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+  return text.replace(/\r\n?/g, "\n");
+}

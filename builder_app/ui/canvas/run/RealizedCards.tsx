@@ -1,0 +1,138 @@
+// The cards and edges of the realized graph.
+
+import {
+  BaseEdge,
+  type Edge,
+  EdgeLabelRenderer,
+  type EdgeProps,
+  getBezierPath,
+  getSmoothStepPath,
+  Handle,
+  type Node,
+  type NodeProps,
+  Position,
+} from "@xyflow/react";
+import { memo } from "react";
+
+import { Badge, Facts, RunLine } from "./CardRun";
+import { useRow, useRun, useRunStore } from "./hooks";
+import type { Group } from "./placement";
+import type { Status } from "./rows";
+import { place, plural, STATUSES } from "./words";
+
+export type GroupNode = Node<{ group: Group; isOpen: boolean; open(more: boolean): void }>;
+/** `via` is the height of the gap between rows that an edge takes to get around cards. */
+export type LinkEdge = Edge<{ label?: string; via?: number }>;
+
+function Handles() {
+  return (
+    <>
+      <Handle type="target" position={Position.Left} isConnectable={false} />
+      <Handle type="source" position={Position.Right} isConnectable={false} />
+    </>
+  );
+}
+
+export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
+  const step = useRow("steps", id);
+  const node = useRunStore().row("nodes", step?.node ?? "");
+  if (!step || !node) return null;
+  const { status, start, end } = step;
+  return (
+    <div
+      className="card realized-card"
+      data-step={id}
+      data-status={status}
+      data-selected={selected || undefined}
+      title={id}
+    >
+      <div className="card-head">
+        <span className="card-icon">
+          <i className={`icon-${node.icon}`} aria-hidden />
+        </span>
+        <span className="card-title">{node.title}</span>
+        <span className="realized-place" data-run="place" data-round={step.rounds[0]}>
+          {place(step)}
+        </span>
+      </div>
+      <div className="card-run">
+        <RunLine line={step} />
+        <Facts
+          status={status}
+          usage={step}
+          seconds={end == null ? 0 : end - start}
+          since={end == null ? start : null}
+        />
+        <div className="run-badges">
+          {step.reused && <span className="run-badge">reused</span>}
+          <Badge name="retries" icon="rotate-ccw" count={step.retries} one="retry" />
+        </div>
+      </div>
+      <Handles />
+    </div>
+  );
+});
+
+export function GroupCard({ data: { group, isOpen, open } }: NodeProps<GroupNode>) {
+  const store = useRunStore();
+  useRun(({ version }) => version);
+  const counts = new Map<Status, number>();
+  for (const id of group.steps) {
+    const status = store.row("steps", id)?.status;
+    if (status) counts.set(status, (counts.get(status) ?? 0) + 1);
+  }
+  const status = (["running", "failed"] as const).find((urgent) => counts.has(urgent));
+  const summary = [...counts].map(([of, count]) => `${count} ${STATUSES[of].label.toLowerCase()}`);
+  return (
+    <div className="card realized-card" data-group={group.container} data-status={status}>
+      <div className="card-head">
+        <span className="card-icon">
+          <i className="icon-layers" aria-hidden />
+        </span>
+        <span className="card-title">{plural(group.items.size, "more item")}</span>
+      </div>
+      <div className="card-run">
+        <RunLine line={{}} otherwise={`Steps: ${summary.join(", ")}`} />
+        <div className="run-facts nopan">
+          <button onClick={() => open(true)}>Show more</button>
+          {isOpen && <button onClick={() => open(false)}>Fold</button>}
+        </div>
+      </div>
+      <Handles />
+    </div>
+  );
+}
+
+const STUB = 18;
+
+export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>) {
+  const { sourceX, sourceY, targetX, targetY } = ends;
+  const { label, via } = data;
+  const sides = { sourcePosition: Position.Right, targetPosition: Position.Left };
+  const points = { sourceX, sourceY, targetX, targetY, ...sides };
+  let [path, x, y] = getBezierPath(points);
+  if (via !== undefined && targetX < sourceX) {
+    [path, x, y] = getSmoothStepPath({ ...points, centerY: via, offset: STUB, borderRadius: 12 });
+  } else if (via !== undefined) {
+    const [up] = getBezierPath({ ...points, targetX: sourceX + 3 * STUB, targetY: via });
+    const [down] = getBezierPath({ ...points, sourceX: targetX - 3 * STUB, sourceY: via });
+    [path, y] = [`${up} L${down.slice(1)}`, via];
+  }
+  return (
+    <>
+      <BaseEdge path={path} markerEnd={markerEnd} interactionWidth={0} />
+      {label && (
+        <EdgeLabelRenderer>
+          <span
+            className="realized-choice"
+            data-loop={targetX < sourceX || undefined}
+            title={label}
+            style={{ transform: `translate(-50%, -50%) translate(${x}px, ${y}px)` }}
+          >
+            {label}
+          </span>
+        </EdgeLabelRenderer>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,200 @@
+// The graph that the run assembled: a card for every round and every worker.
+
+import {
+  Background,
+  ControlButton,
+  Controls,
+  getViewportForBounds,
+  MarkerType,
+  type Node,
+  type NodeChange,
+  Position,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+  useStore,
+} from "@xyflow/react";
+import { useEffect, useMemo, useState } from "react";
+
+import { useRun, useRunStore } from "./hooks";
+import { type Cell, type Link, Placement, UNFOLDED_ITEMS } from "./placement";
+import { GroupCard, type LinkEdge, LinkLine, StepCard } from "./RealizedCards";
+
+const CARD = { width: 240, height: 84 };
+const PITCH = { x: 312, y: 124 };
+const ITEMS_PER_OPENING = 30;
+/** Any smaller and cards cannot be read, so the view follows the newest step instead. */
+const LEGIBLE_ZOOM = 0.42;
+const MARGIN = 24;
+
+const NODE_TYPES = { step: StepCard, more: GroupCard };
+const EDGE_TYPES = { link: LinkLine };
+const NO_DATA = {};
+// Known sizes and handles let React Flow draw edges without first measuring every card.
+const HANDLES: Node["handles"] = [
+  { type: "target", position: Position.Left, x: 0, y: CARD.height / 2, width: 0, height: 0 },
+  { type: "source", position: Position.Right, x: CARD.width, y: CARD.height / 2, width: 0, height: 0 },
+];
+
+interface Props {
+  selected?: string;
+  onSelect(step: string): void;
+}
+
+export function RealizedGraph(props: Props) {
+  const store = useRunStore();
+  const hasSteps = useRun((run) => run.count("steps", run.latest) > 0);
+  if (!hasSteps) {
+    return (
+      <div className="realized realized-empty">
+        <div className="empty-state">
+          <span className="empty-state-icon">
+            <i className="icon-git-fork" aria-hidden />
+          </span>
+          <p className="empty-state-title">No run to show yet</p>
+          <p className="empty-state-text">
+            Press Run. Each step appears here as it starts, every round and every worker.
+          </p>
+        </div>
+      </div>
+    );
+  }
+  return (
+    <ReactFlowProvider key={store.url}>
+      <Graph {...props} />
+    </ReactFlowProvider>
+  );
+}
+
+function Graph({ selected = "", onSelect }: Props) {
+  const store = useRunStore();
+  const count = useRun((run) => run.count("steps"));
+  const [opened, setOpened] = useState(new Map<string, number>());
+  const [isFollowing, setFollowing] = useState(true);
+
+  const placement = useMemo(() => {
+    const steps = new Map(store.list("steps").map((id) => [id, store.row("steps", id)!]));
+    const isShown = (container: string, item: number) =>
+      item < (opened.get(container) ?? UNFOLDED_ITEMS) ||
+      selected.startsWith(`${container}[${item}]/`);
+    return new Placement(steps, isShown);
+  }, [store, count, opened, selected]);
+
+  const nodes = useMemo(() => {
+    const toNode = (cell: Cell): Node => {
+      const common = { id: cell.id, position: corner(cell), ...CARD, measured: CARD, handles: HANDLES };
+      const { group } = cell;
+      if (!group) return { ...common, type: "step", data: NO_DATA, selected: cell.id === selected };
+      const shown = opened.get(group.container) ?? UNFOLDED_ITEMS;
+      const open = (more: boolean) => {
+        setFollowing(!more);
+        const wanted = more ? shown + ITEMS_PER_OPENING : UNFOLDED_ITEMS;
+        setOpened(new Map(opened).set(group.container, wanted));
+      };
+      return { ...common, type: "more", data: { group, open, isOpen: shown > UNFOLDED_ITEMS } };
+    };
+    return [...placement.cells.values()].map(toNode);
+  }, [placement, opened, selected]);
+  const edges = useMemo(() => placement.links.map(toEdge), [placement]);
+
+  useFollowing(placement, isFollowing, selected);
+
+  const onNodesChange = (changes: NodeChange[]) => {
+    for (const change of changes) {
+      const isPick = change.type === "select" && change.selected;
+      if (isPick && !placement.cells.get(change.id)?.group) onSelect(change.id);
+    }
+  };
+
+  return (
+    <div className="realized">
+      <ReactFlow
+        id="realized"
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        edgesFocusable={false}
+        deleteKeyCode={null}
+        minZoom={0.1}
+        maxZoom={1.5}
+        onlyRenderVisibleElements={nodes.length > 100}
+        onNodesChange={onNodesChange}
+        onPaneClick={() => onSelect("")}
+        onMove={(byHand) => byHand && setFollowing(false)}
+      >
+        <Background gap={20} />
+        <Controls
+          showInteractive={false}
+          onZoomIn={() => setFollowing(false)}
+          onZoomOut={() => setFollowing(false)}
+          onFitView={() => setFollowing(false)}
+        >
+          <ControlButton
+            title="Follow the run"
+            aria-label="Follow the run"
+            aria-pressed={isFollowing}
+            onClick={() => setFollowing(!isFollowing)}
+          >
+            <i className="icon-locate-fixed" aria-hidden />
+          </ControlButton>
+          {[...opened.values()].some((shown) => shown > UNFOLDED_ITEMS) && (
+            <ControlButton
+              title="Fold large fan-outs"
+              aria-label="Fold large fan-outs"
+              onClick={() => setOpened(new Map())}
+            >
+              <i className="icon-fold-vertical" aria-hidden />
+            </ControlButton>
+          )}
+        </Controls>
+      </ReactFlow>
+    </div>
+  );
+}
+
+const corner = ({ column, row }: Cell) => ({ x: column * PITCH.x, y: row * PITCH.y });
+
+function toEdge({ from, to, label, startsRound }: Link): LinkEdge {
+  const passesCards = from.row === to.row && to.column - from.column > 1;
+  const gapAbove = corner(to).y - (PITCH.y - CARD.height) / 2;
+  const color = startsRound ? "var(--violet-9)" : "var(--gray-9)";
+  return {
+    id: `${from.id} → ${to.id}`,
+    type: "link",
+    source: from.id,
+    target: to.id,
+    selectable: false,
+    className: startsRound ? "realized-round" : undefined,
+    markerEnd: { type: MarkerType.ArrowClosed, color, width: 16, height: 16 },
+    data: { label, via: startsRound || passesCards ? gapAbove : undefined },
+  };
+}
+
+/** Keeps the whole graph in view, or if that is too large, its selected or newest card. */
+function useFollowing({ cells }: Placement, isOn: boolean, selected: string) {
+  const flow = useReactFlow();
+  const width = useStore((state) => state.width);
+  const height = useStore((state) => state.height);
+  const [isFirst, setFirst] = useState(true);
+  useEffect(() => {
+    const all = [...cells.values()];
+    if (!isOn || !width || !all.length) return;
+    const reach = (axis: "x" | "y") => all.reduce((most, c) => Math.max(most, corner(c)[axis]), 0);
+    const bounds = { x: 0, y: 0, width: reach("x") + CARD.width, height: reach("y") + CARD.height };
+    const view = getViewportForBounds(bounds, width, height, LEGIBLE_ZOOM, 1, `${MARGIN}px`);
+    const focus = corner(cells.get(selected) ?? all.at(-1)!);
+    const along = (centred: number, room: number, size: number, at: number) => {
+      const overflow = size * view.zoom + 2 * MARGIN - room;
+      if (overflow <= 1) return centred;
+      return MARGIN - Math.min(overflow, Math.max(0, at * view.zoom - room / 2));
+    };
+    const x = along(view.x, width, bounds.width, focus.x + CARD.width / 2);
+    const y = along(view.y, height, bounds.height, focus.y + CARD.height / 2);
+    const duration = isFirst ? 0 : 300;
+    void flow.setViewport({ x, y, zoom: view.zoom }, { duration, interpolate: "linear" });
+    setFirst(false);
+  }, [flow, cells, isOn, selected, width, height]);
+}

@@ -1,0 +1,171 @@
+// The strip under the canvas: the run's totals, and the controls that replay it.
+
+import { useEffect, useRef, useState } from "react";
+
+import { StatusMark } from "./CardRun";
+import { RunProvider, useTicking } from "./hooks";
+import { ANYTHING, type RunStore } from "./store";
+import { Waterfall } from "./Waterfall";
+import { cost, duration, plural, tokens } from "./words";
+
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 16];
+const REPORT_MS = 250;
+const SLIDER_STEPS = 1000;
+
+interface Moment {
+  url: string;
+  shown: number;
+  latest: number;
+  isOver: boolean;
+}
+
+interface Props {
+  url: string;
+  selected: string;
+  onSelect(step: string): void;
+  /** Told, a few times a second at most, which moment is on screen, so the panel can show it. */
+  onMoment(moment: Moment): void;
+}
+
+export function RunBar(props: Props) {
+  return (
+    <RunProvider url={props.url}>
+      <Timeline {...props} />
+    </RunProvider>
+  );
+}
+
+function Timeline({ selected, onSelect, onMoment }: Props) {
+  const store = useTicking();
+  const [speed, setSpeed] = useState(1);
+  const [isOpen, setOpen] = useState(false);
+  const [isPlaying, setPlaying] = usePlayback(store, speed);
+  useEffect(() => store.update({ selected }), [store, selected]);
+  useReports(store, onMoment);
+
+  const run = store.row("run", "");
+  if (!run) {
+    return (
+      <div className="run-bar">
+        <div className="run-strip run-strip-empty">
+          {store.url ? "Opening the run…" : "Press Run to watch this workflow work, then replay it here."}
+        </div>
+      </div>
+    );
+  }
+  const move = (action: () => void) => () => {
+    setPlaying(false);
+    action();
+  };
+  const togglePlaying = () => {
+    if (!store.isReplaying) store.seekTime(0);
+    setPlaying(!isPlaying);
+  };
+  const share = store.duration ? store.time / store.duration : 1;
+  const isInterrupted = store.isOver && !store.isReplaying && run.status === "running";
+  const price = run.tokens && run.usd == null ? "cost unknown" : cost(run);
+  return (
+    <div className="run-bar" data-replaying={store.isReplaying || undefined}>
+      <div className="run-strip">
+        <div className="run-transport">
+          <Button label="To the start" icon="chevron-first" onClick={move(() => store.seekTime(0))} />
+          <Button label="Step back" icon="chevron-left" onClick={move(() => store.step(-1))} />
+          <Button
+            label={isPlaying ? "Pause" : "Replay"}
+            icon={isPlaying ? "pause" : "play"}
+            onClick={togglePlaying}
+          />
+          <Button label="Step forward" icon="chevron-right" onClick={move(() => store.step(1))} />
+          <Button label="To the end" icon="chevron-last" onClick={move(() => store.follow())} />
+        </div>
+        <select aria-label="Speed" value={speed} onChange={(e) => setSpeed(+e.target.value)}>
+          {SPEEDS.map((each) => (
+            <option key={each} value={each}>
+              {each}×
+            </option>
+          ))}
+        </select>
+        <input
+          type="range"
+          aria-label="Moment of the run"
+          aria-valuetext={duration(store.time)}
+          max={SLIDER_STEPS}
+          value={Math.round(share * SLIDER_STEPS)}
+          style={{ backgroundSize: `${share * 100}% 4px, 100% 4px` }}
+          onChange={({ target }) => {
+            setPlaying(false);
+            if (+target.value === SLIDER_STEPS) store.follow();
+            else store.seekTime((+target.value / SLIDER_STEPS) * store.duration);
+          }}
+        />
+        <div className="run-totals">
+          {store.isOffline ? (
+            <span className="run-status" data-state="waiting">
+              Reconnecting…
+            </span>
+          ) : (
+            <StatusMark status={isInterrupted ? "cancelled" : run.status} />
+          )}
+          <span data-run="time">{duration(store.time)}</span>
+          <span data-run="steps">{plural(run.steps, "step")}</span>
+          {tokens(run) && <span data-run="tokens">{tokens(run)}</span>}
+          {price && <span data-run="cost">{price}</span>}
+        </div>
+        <button className="run-toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          <i className="icon-chart-gantt" aria-hidden />
+          Waterfall
+        </button>
+      </div>
+      {isOpen && <Waterfall store={store} onSelect={onSelect} />}
+    </div>
+  );
+}
+
+function Button({ label, icon, onClick }: { label: string; icon: string; onClick(): void }) {
+  return (
+    <button title={label} aria-label={label} onClick={onClick}>
+      <i className={`icon-${icon}`} aria-hidden />
+    </button>
+  );
+}
+
+function usePlayback(store: RunStore, speed: number) {
+  const [isPlaying, setPlaying] = useState(false);
+  useEffect(() => {
+    if (!isPlaying) return;
+    let before = performance.now();
+    let frame = requestAnimationFrame(function advance() {
+      const now = performance.now();
+      store.seekTime(store.time + ((now - before) / 1000) * speed);
+      before = now;
+      if (store.isReplaying) frame = requestAnimationFrame(advance);
+      else setPlaying(false);
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [store, isPlaying, speed]);
+  return [isPlaying, setPlaying] as const;
+}
+
+function useReports(store: RunStore, onMoment: Props["onMoment"]) {
+  const listener = useRef(onMoment);
+  listener.current = onMoment;
+  useEffect(() => {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let told = "";
+    const report = () => {
+      timer = undefined;
+      const { url, shown, latest, isOver } = store;
+      const moment = { url, shown, latest, isOver };
+      if (!latest || told === JSON.stringify(moment)) return;
+      told = JSON.stringify(moment);
+      listener.current(moment);
+      timer = setTimeout(report, REPORT_MS);
+    };
+    const unsubscribe = store.subscribe(ANYTHING, () => timer ?? report());
+    report();
+    return () => {
+      unsubscribe();
+      clearTimeout(timer);
+    };
+  }, [store]);
+}

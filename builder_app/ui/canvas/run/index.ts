@@ -1,0 +1,6 @@
+// Everything that shows a run on the canvas. Python folds the trace; this code only draws rows.
+
+export { CardRun } from "./CardRun";
+export { RunProvider, useEdgeState, useNodeStatus } from "./hooks";
+export { RealizedGraph } from "./RealizedGraph";
+export type { Status } from "./rows";

@@ -1,0 +1,83 @@
+// The rows that trace/overlay sends. Times are seconds into the run.
+
+export type Status =
+  | "running"
+  | "waiting"
+  | "succeeded"
+  | "failed"
+  | "stopped"
+  | "cancelled"
+  | "skipped";
+
+export interface Usage {
+  calls?: number;
+  tokens?: number;
+  /** Null or absent when a price is not known. */
+  usd?: number | null;
+}
+
+export interface Line {
+  text?: string;
+  tone?: "stream" | "reasoning" | "retry" | "error" | "result";
+}
+
+export interface RunRow extends Usage {
+  status: Status;
+  steps: number;
+  failedStep?: string | null;
+  criticalPath?: string[] | null;
+}
+
+export interface NodeRow extends Usage, Line {
+  title: string;
+  icon: string;
+  status?: Status;
+  /** For which any of its steps was running, not counting the stretch that began at `since`. */
+  seconds: number;
+  since?: number | null;
+  rounds: number;
+  workers: number;
+  retries: number;
+}
+
+export interface StepRow extends Usage, Line {
+  node: string;
+  parent?: string;
+  item?: number;
+  rounds: number[];
+  after: string[];
+  startsRound: boolean;
+  status: Status;
+  start: number;
+  end?: number | null;
+  /** The port that it left by, unless that is the plain way on. */
+  choice?: string;
+  retries: number;
+  reused: boolean;
+}
+
+/** A model call, or the wait before another attempt. */
+export interface SpanRow {
+  step: string;
+  kind: "call" | "retry";
+  label: string;
+  status?: Status;
+  start: number;
+  end?: number;
+}
+
+export interface Rows {
+  run: RunRow;
+  nodes: NodeRow;
+  edges: { state: "taken" | "skipped" };
+  steps: StepRow;
+  spans: SpanRow;
+}
+
+export type Table = keyof Rows;
+
+export interface Change {
+  n: number;
+  at: number;
+  patches: [Table, string, object][];
+}

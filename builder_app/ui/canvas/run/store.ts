@@ -1,0 +1,159 @@
+// One run's rows, with every version of each. Showing an earlier moment is then a binary search
+// for each row on screen, however long the run is.
+
+import type { Change, Rows, Table } from "./rows";
+
+type Listener = () => void;
+
+/** How many of these rising numbers are at most `limit`. */
+function countUpTo(numbers: number[], limit: number): number {
+  let [low, high] = [0, numbers.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (numbers[middle] <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Values in the order of the changes that brought them. */
+class History<T> {
+  readonly numbers: number[] = [];
+  readonly values: T[] = [];
+
+  add(n: number, value: T) {
+    this.numbers.push(n);
+    this.values.push(value);
+  }
+
+  count(n: number): number {
+    return countUpTo(this.numbers, n);
+  }
+}
+
+/** The topic of listeners that hear of everything. */
+export const ANYTHING = "";
+
+export class RunStore {
+  /** Rises whenever anything that is shown may have changed. */
+  version = 0;
+  /** The stream has ended, so the clock stands still. */
+  isOver = false;
+  isOffline = false;
+  /** The step that is selected, in whichever view. */
+  selected = "";
+
+  private rows = new Map<string, History<object>>();
+  private keys = { steps: new History<string>(), spans: new History<string>() };
+  private times: number[] = [];
+  /** The changes at which a step starts, ends or is tried again. */
+  private milestones: number[] = [];
+  private moment: { n: number; time: number } | null = null;
+  private clockZero = 0;
+  private listeners = new Map<string, Set<Listener>>();
+
+  constructor(readonly url = "") {}
+
+  get latest(): number {
+    return this.times.length;
+  }
+
+  /** How many changes are shown. */
+  get shown(): number {
+    return this.moment?.n ?? this.latest;
+  }
+
+  get isReplaying(): boolean {
+    return this.moment !== null;
+  }
+
+  get duration(): number {
+    const last = this.times.at(-1) ?? 0;
+    return this.isOver || !this.latest
+      ? last
+      : Math.max(last, performance.now() / 1000 - this.clockZero);
+  }
+
+  get time(): number {
+    return this.moment?.time ?? this.duration;
+  }
+
+  row<T extends Table>(table: T, key: string, n = this.shown): Rows[T] | undefined {
+    const history = this.rows.get(`${table} ${key}`);
+    return history?.values[history.count(n) - 1] as Rows[T] | undefined;
+  }
+
+  count(table: "steps" | "spans", n = this.shown): number {
+    return this.keys[table].count(n);
+  }
+
+  /** In the order in which they started. */
+  list(table: "steps" | "spans", n = this.shown): string[] {
+    return this.keys[table].values.slice(0, this.count(table, n));
+  }
+
+  receive(changes: Change[], now: number) {
+    const touched = new Set<string>();
+    for (const { n, at, patches } of changes) {
+      this.times.push(at);
+      for (const [table, key, patch] of patches) {
+        const topic = `${table} ${key}`;
+        let history = this.rows.get(topic);
+        if (!history) {
+          this.rows.set(topic, (history = new History()));
+          if (table === "steps" || table === "spans") this.keys[table].add(n, key);
+        }
+        history.add(n, { ...history.values.at(-1), ...patch });
+        touched.add(topic);
+        if (table === "steps" && ("status" in patch || "retries" in patch)) this.milestones.push(n);
+      }
+    }
+    this.clockZero = performance.now() / 1000 - now;
+    this.notify(touched);
+  }
+
+  update(fields: Partial<Pick<RunStore, "isOver" | "isOffline" | "selected">>) {
+    Object.assign(this, fields);
+    this.notify();
+  }
+
+  seekTime(time: number) {
+    if (time >= this.duration) return this.follow();
+    this.moment = { n: Math.max(1, countUpTo(this.times, time)), time };
+    this.notify();
+  }
+
+  /** To the next or the previous milestone. */
+  step(direction: 1 | -1) {
+    const { milestones, shown } = this;
+    const n =
+      direction > 0
+        ? milestones[countUpTo(milestones, shown)]
+        : (milestones[countUpTo(milestones, shown - 1) - 1] ?? 1);
+    if (n === undefined || n >= this.latest) return this.follow();
+    this.moment = { n, time: this.times[n - 1] };
+    this.notify();
+  }
+
+  /** Shows the newest change, and each one that comes. */
+  follow() {
+    this.moment = null;
+    this.notify();
+  }
+
+  subscribe(topic: string, listener: Listener): () => void {
+    const listeners = this.listeners.get(topic) ?? new Set();
+    this.listeners.set(topic, listeners.add(listener));
+    return () => {
+      listeners.delete(listener);
+      if (!listeners.size) this.listeners.delete(topic);
+    };
+  }
+
+  private notify(topics: Iterable<string> = this.listeners.keys()) {
+    this.version++;
+    for (const topic of new Set([...topics, ANYTHING])) {
+      this.listeners.get(topic)?.forEach((listener) => listener());
+    }
+  }
+}

@@ -1,0 +1,41 @@
+// How amounts and states are written. ui/run/words.py does the same for the run panel.
+
+import type { Status, StepRow, Usage } from "./rows";
+
+export const STATUSES: Record<Status, { label: string; icon: string }> = {
+  running: { label: "Running", icon: "loader-circle" },
+  waiting: { label: "Waiting", icon: "circle-pause" },
+  succeeded: { label: "Done", icon: "circle-check" },
+  failed: { label: "Failed", icon: "circle-x" },
+  stopped: { label: "At limit", icon: "octagon-alert" },
+  cancelled: { label: "Cancelled", icon: "circle-stop" },
+  skipped: { label: "Skipped", icon: "circle-slash" },
+};
+
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+
+export const plural = (count: number, one: string, many = `${one}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+
+export function duration(seconds: number): string {
+  if (seconds < 0.001) return "<1ms";
+  if (seconds < 0.1) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 60) return `${seconds.toFixed(1)}s`;
+  return `${Math.floor(seconds / 60)}m ${Math.floor(seconds % 60)}s`;
+}
+
+export const tokens = ({ tokens }: Usage) => (tokens ? `${compact.format(tokens)} tok` : "");
+
+/** Empty until something has been spent, and where the price is not known. */
+export function cost({ tokens, usd }: Usage): string {
+  if (!tokens || usd == null) return "";
+  if (usd === 0) return "free";
+  return usd < 0.0001 ? "<$0.0001" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+}
+
+/** Items count from 0, as they do in a step's id and in `index`. */
+export function place({ item, rounds }: StepRow): string {
+  const parts = [item === undefined ? "" : `item ${item}`];
+  if (rounds.length) parts.push(`round ${rounds.join(".")}`);
+  return parts.filter(Boolean).join(", ");
+}

@@ -1,0 +1,56 @@
+"""Run and Stop, the switch between the two graphs, and the strip under the canvas."""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import passthrough_event_spec
+
+from builder_app.ui.parts import icon
+from builder_app.ui.run.launching import RunState
+
+
+class RunBar(rx.NoSSRComponent):
+    library = "$/canvas/run/RunBar.tsx"
+    tag = "RunBar"
+
+    url: rx.Var[str]
+    selected: rx.Var[str]
+    on_select: rx.EventHandler[passthrough_event_spec(str)]
+    on_moment: rx.EventHandler[passthrough_event_spec(dict)]
+
+
+def run_controls(on_run: Any) -> rx.Component:
+    return rx.cond(
+        RunState.status == "running",
+        rx.button(
+            icon("square", 12),
+            "Stop",
+            on_click=RunState.stop,
+            color_scheme="red",
+            variant="soft",
+            class_name="run-button",
+        ),
+        rx.button(icon("play", 14), "Run", on_click=on_run, class_name="run-button"),
+    )
+
+
+def view_switch() -> rx.Component:
+    return rx.segmented_control.root(
+        rx.segmented_control.item("Template", value="template", title="The workflow as drawn"),
+        rx.segmented_control.item("Realized", value="realized", title="Every step that really ran"),
+        value=RunState.view,
+        on_change=RunState.show_view,
+        size="1",
+        aria_label="Graph shown",
+        class_name="view-switch",
+    )
+
+
+def run_bar() -> rx.Component:
+    """Keep it on the page: it also tells the run panel which moment to show."""
+    return RunBar.create(
+        url=RunState.stream_url,
+        selected=RunState.step,
+        on_select=RunState.select_step,
+        on_moment=RunState.show_moment,
+    )

@@ -1,0 +1,226 @@
+"""What the run panel says of a run, a node or a step, as plain values ready to show."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from builder_app.template.jinja import to_text
+from builder_app.template.schema import NEXT
+from builder_app.trace.events import StepStatus, Usage
+from builder_app.trace.report import step_report
+from builder_app.trace.run import Call, Run, Step
+from builder_app.ui.run.words import STATUSES, cost, duration, place
+
+MAX_SHOWN_CHARACTERS = 50_000
+MAX_SHOWN_CALLS = 40
+MAX_SHOWN_WARNINGS = 10
+MAX_CHOICES = 200
+
+
+@dataclass
+class Mark:
+    status: str = ""
+    label: str = ""
+    icon: str = ""
+
+
+@dataclass
+class Block:
+    label: str
+    text: str
+    style: str = "plain"
+    """Or `result`, `code`, `quiet` or `error`."""
+    left_out: int = 0
+    """How many more characters there are."""
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[Block]
+    note: str = ""
+    mark: Mark = field(default_factory=Mark)
+    is_open: bool = True
+
+
+@dataclass
+class Notice:
+    tone: str
+    text: str
+    step: str = ""
+    """A step to offer a look at."""
+
+
+@dataclass
+class Details:
+    title: str = ""
+    subtitle: str = ""
+    step: str = ""
+    mark: Mark = field(default_factory=Mark)
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    choices: list[tuple[str, str]] = field(default_factory=list)
+    """The id and label of each step of the same node."""
+    sections: list[Section] = field(default_factory=list)
+
+
+def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
+    """Of the step if one is given, else of the node's most telling step, else of the whole run."""
+    if not (node or step):
+        return _of_run(run, as_json)
+    node = run.steps[step].node if step in run.steps else node
+    steps = [each for each in run.steps.values() if each.node == node]
+    if not steps or (step and step not in run.steps):
+        reason = "It has not started yet." if run.status == "running" else "It was not in this run."
+        return Details(step or node, notices=[*_failure(run), Notice("info", reason)])
+    ranks = {"failed": 2, "skipped": 0}
+    telling = max(reversed(steps), key=lambda each: ranks.get(each.status, 1))
+    return _of_step(run, run.steps.get(step, telling), steps, as_json)
+
+
+def _of_run(run: Run, as_json: bool) -> Details:
+    notices = _failure(run) + _warnings(run.warnings)
+    if run.status == "running":
+        notices.append(Notice("info", "Click a node to follow its messages as they arrive."))
+    elif run.status == "cancelled":
+        notices.append(Notice("info", "The run was stopped. Resume repeats no finished step."))
+    if as_json:
+        sections = [Section(name, [_json(value)]) for name, value in _ends(run).items()]
+    else:
+        sections = [
+            Section(name, _blocks(values, "result" if name == "Outputs" else "plain"))
+            for name, values in _ends(run).items()
+            if values
+        ]
+    facts = _facts(run.seconds, run.usage)
+    subtitle = run.model if run.usage.calls else ""
+    return Details("This run", subtitle, "", _mark(run.status), facts, notices, [], sections)
+
+
+def _ends(run: Run) -> dict[str, dict[str, Any]]:
+    return {"Outputs": run.outputs, "Inputs": run.inputs}
+
+
+def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> Details:
+    notices = [Notice("error", step.error)] if step.error else []
+    notices += _failure(run) if step.id != run.failed_step and not step.error else []
+    notices += _warnings(step.warnings)
+    if step.status == "skipped":
+        notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
+    if step.reused:
+        notices.append(Notice("info", "An earlier result was reused, at no cost."))
+    seconds = (run.seconds if step.end is None else step.end) - step.start
+    facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
+    facts += [("Left by", step.port)] if step.port and step.port != NEXT else []
+    node = next(node for id, node, _ in run.template.walk() if id == step.node)
+    title = str(node.settings.get("title") or step.node)
+    return Details(
+        title=title,
+        subtitle="" if step.id == title else step.id,
+        step=step.id,
+        mark=_mark(step.status),
+        facts=facts,
+        notices=notices,
+        choices=_choices(step, siblings),
+        sections=[Section("Step", [_json(step_report(step))])] if as_json else _story(run, step),
+    )
+
+
+def _story(run: Run, step: Step) -> list[Section]:
+    """Its output, then each attempt with its calls, then the values that it read."""
+    output = {name: value for name, value in step.output.items() if value not in (None, "")}
+    sections = [Section("Output", _blocks(output, "result"))] if output else []
+    calls = step.calls[-MAX_SHOWN_CALLS:]
+    if earlier := len(step.calls) - len(calls):
+        sections.append(Section(f"{earlier} earlier calls", [], "See the JSON", is_open=False))
+    for number, attempt in enumerate(step.attempts, 1):
+        name = f"Attempt {number}" if len(step.attempts) > 1 else ""
+        own = [call for call in calls if call.attempt == number]
+        for call in own:
+            title = " · ".join(filter(None, [name, call.key if len(own) > 1 else ""]))
+            sections.append(_of_call(run, call, title or "Model call", call is calls[-1]))
+        if name and attempt.error and not (own and own[-1].error):
+            blocks = [_block("Error", attempt.error, "error")]
+            sections.append(Section(name, blocks, mark=_mark("failed")))
+    if step.reads:
+        sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
+    return sections
+
+
+def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
+    request = call.request
+    blocks = [_block("Error", call.error, "error")] if call.error else []
+    blocks += [_block(message.role.title(), message.content) for message in request.messages]
+    blocks += [_block("Reasoning", call.reasoning, "quiet")] if call.reasoning else []
+    if call.text:
+        remark = " (not used)" if call.error else " (cut at max_tokens)" if call.is_cut else ""
+        blocks.append(_block(f"Reply{remark}", call.text, "quiet" if call.error else "result"))
+    notes = [request.model, duration((run.seconds if call.end is None else call.end) - call.start)]
+    if (usage := call.usage).tokens:
+        price = cost(usage) if usage.usd is not None else "cost unknown"
+        notes += [f"{usage.input_tokens:,} in, {usage.output_tokens:,} out", price]
+    return Section(
+        title, blocks, " · ".join(notes), _mark(call.status), is_last or bool(call.error)
+    )
+
+
+def _choices(step: Step, siblings: Sequence[Step]) -> list[tuple[str, str]]:
+    def label(each: Step) -> str:
+        words = f"{place(each).capitalize()} · {STATUSES[each.status][0].lower()}"
+        return words if each.parent == step.parent else f"{words} · {each.id}"
+
+    index = next(index for index, each in enumerate(siblings) if each is step)
+    near = siblings[max(0, index - MAX_CHOICES // 2) :][:MAX_CHOICES]
+    return [(each.id, label(each)) for each in near] if len(near) > 1 else []
+
+
+def _failure(run: Run) -> list[Notice]:
+    tone = "error" if run.status == "failed" else "warning"
+    return [Notice(tone, run.error, run.failed_step or "")] if run.error else []
+
+
+def _warnings(warnings: Sequence[str]) -> list[Notice]:
+    more = len(warnings) - MAX_SHOWN_WARNINGS
+    texts = [*warnings[:MAX_SHOWN_WARNINGS], *([f"And {more:,} more."] if more > 0 else [])]
+    return [Notice("warning", text) for text in texts]
+
+
+def _facts(seconds: float, usage: Usage) -> list[tuple[str, str]]:
+    facts = [("Time", duration(seconds))]
+    facts += [("Calls", f"{usage.calls:,}")] if usage.calls else []
+    facts += [("Tokens", f"{usage.tokens:,}"), ("Cost", cost(usage))] if usage.tokens else []
+    return facts
+
+
+def _mark(status: StepStatus) -> Mark:
+    return Mark(status, *STATUSES[status])
+
+
+def _blocks(values: Mapping[str, Any], style: str = "plain") -> list[Block]:
+    return [_block(name, readable(value), style) for name, value in values.items()]
+
+
+def _json(value: Any) -> Block:
+    return _block("JSON", json.dumps(value, indent=2, ensure_ascii=False), "code")
+
+
+def _block(label: str, text: str, style: str = "plain") -> Block:
+    left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
+    return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)
+
+
+def readable(value: Any) -> str:
+    """Lists as bullets and mappings as labelled lines, with no quotes or escapes."""
+    if isinstance(value, list) and value:
+        return "\n".join("• " + readable(item).replace("\n", "\n   ") for item in value)
+    if isinstance(value, dict) and value:
+        return "\n".join(_labelled(name, item) for name, item in value.items())
+    return "null" if value is None else to_text(value)
+
+
+def _labelled(name: str, value: Any) -> str:
+    text = readable(value)
+    if value and isinstance(value, list | dict):
+        return f"{name}:\n{text}".replace("\n", "\n   ")
+    return f"{name}: {text}"

@@ -1,0 +1,206 @@
+"""The Run dialog."""
+
+import reflex as rx
+from reflex.event import passthrough_event_spec
+
+from builder_app.template.inputs import MAX_INPUT_BYTES
+from builder_app.ui.parts import icon
+from builder_app.ui.run.form import Control
+from builder_app.ui.run.launching import Offer, RunState
+from builder_app.ui.run.panel import notice
+
+
+class InputForm(rx.Component):
+    library = "$/canvas/run/InputForm.tsx"
+    tag = "InputForm"
+
+    max_bytes: rx.Var[int]
+    on_piece: rx.EventHandler[passthrough_event_spec(dict)]
+
+
+def run_dialog() -> rx.Component:
+    return rx.dialog.root(
+        # Without this, the dialog would fade out empty.
+        rx.cond(
+            RunState.stage != "",
+            rx.dialog.content(
+                rx.match(RunState.stage, ("inputs", _inputs()), ("model", _model()), _problems()),
+                max_width="480px",
+                class_name="run-dialog",
+                on_interact_outside=rx.prevent_default,
+            ),
+        ),
+        open=RunState.stage != "",
+        on_open_change=lambda _: RunState.dismiss,
+    )
+
+
+def _heading(title: str, text: str | rx.Var[str]) -> rx.Component:
+    return rx.el.div(
+        rx.dialog.title(title, size="4", margin_bottom="4px"),
+        rx.dialog.description(text, size="2", color_scheme="gray"),
+    )
+
+
+def _refusal() -> rx.Component:
+    return rx.cond(RunState.refusal, notice("error", RunState.refusal))
+
+
+def _footer(*children: rx.Component) -> rx.Component:
+    return rx.el.div(*children, class_name="run-dialog-footer")
+
+
+def _dismiss(label: str = "Cancel") -> rx.Component:
+    return rx.button(
+        label, type="button", variant="soft", color_scheme="gray", on_click=RunState.dismiss
+    )
+
+
+def _problems() -> rx.Component:
+    return rx.el.div(
+        _heading("This workflow cannot run yet", "Fix what is listed here, then press Run again."),
+        _refusal(),
+        rx.el.ul(
+            rx.foreach(
+                RunState.problems,
+                lambda problem: rx.el.li(
+                    icon("circle-x", 14),
+                    rx.el.p(rx.cond(problem[0], rx.el.strong(problem[0])), problem[1]),
+                ),
+            ),
+            class_name="run-problems",
+        ),
+        _footer(_dismiss("Close")),
+        class_name="run-form",
+    )
+
+
+def _inputs() -> rx.Component:
+    return InputForm.create(
+        _heading("Run workflow", "The values that this run starts with."),
+        rx.el.div(rx.foreach(RunState.controls, _field), class_name="run-fields"),
+        _refusal(),
+        _footer(
+            rx.el.span("Enter runs · Shift+Enter adds a line", class_name="run-hint"),
+            _dismiss(),
+            rx.button(icon("play", 14), "Run", type="submit"),
+        ),
+        max_bytes=MAX_INPUT_BYTES,
+        on_piece=RunState.receive_form,
+    )
+
+
+def _field(control: Control, index: int) -> rx.Component:
+    fault = RunState.faults.get(control.name, "")
+    id, note = f"run-input-{index}", f"run-input-note-{index}"
+    attributes = {
+        "id": id,
+        "data-input": control.name,
+        "data-type": control.type,
+        "aria-invalid": fault != "",
+        "aria-describedby": note,
+    }
+    filled = {**attributes, "defaultValue": control.text}
+    return rx.el.div(
+        rx.el.label(control.name, html_for=id),
+        rx.match(
+            control.type,
+            ("number", rx.el.input(input_mode="decimal", auto_complete="off", custom_attrs=filled)),
+            (
+                "boolean",
+                rx.el.input(
+                    type="checkbox",
+                    custom_attrs={**attributes, "defaultChecked": control.text == "true"},
+                ),
+            ),
+            (
+                "choice",
+                rx.el.select(
+                    rx.el.option("Choose…", value="", hidden=True),
+                    rx.foreach(control.options, lambda option: rx.el.option(option, value=option)),
+                    custom_attrs=filled,
+                ),
+            ),
+            ("file", rx.el.input(type="file", custom_attrs=attributes)),
+            rx.el.textarea(spell_check=control.type == "text", custom_attrs=filled),
+        ),
+        rx.cond(
+            fault,
+            rx.el.p(fault, role="alert", class_name="run-fault", custom_attrs={"id": note}),
+            rx.el.p(control.help, class_name="run-hint", custom_attrs={"id": note}),
+        ),
+        class_name="run-field",
+        data_type=control.type,
+    )
+
+
+def _model() -> rx.Component:
+    is_default = RunState.missing_model == "local"
+    return rx.el.div(
+        _heading("Choose a model for this run", "This workflow needs one, and none is ready yet."),
+        _option(
+            "laptop",
+            rx.cond(is_default, "A small model on this computer", RunState.missing_model),
+            rx.cond(
+                is_default,
+                "SmolLM2 is free and private, but demo quality: it shows how a workflow runs, "
+                "and its answers are often wrong. It is downloaded once, from Hugging Face.",
+                "It is downloaded once, from Hugging Face, and then runs on this computer.",
+            ),
+            _refusal(),
+            rx.cond(
+                RunState.progress,
+                rx.el.div(
+                    rx.progress(value=RunState.percent, aria_label="Download"),
+                    rx.el.span(RunState.progress, "…", class_name="run-hint"),
+                    class_name="run-progress",
+                ),
+                rx.button(
+                    icon("download", 14),
+                    rx.cond(is_default, "Download (724 MB) and run", "Download and run"),
+                    on_click=RunState.download,
+                ),
+            ),
+        ),
+        _option(
+            "key-round",
+            "A stronger model, with your key",
+            "OpenAI, Anthropic, Gemini and others, or your own Ollama or vLLM server.",
+            rx.foreach(RunState.offers, _offer),
+            rx.button(
+                rx.el.a("Add a key in Settings", href="/settings"),
+                as_child=True,
+                variant="surface",
+                color_scheme="gray",
+                on_click=RunState.dismiss,
+            ),
+        ),
+        _footer(_dismiss()),
+        class_name="run-form",
+    )
+
+
+def _option(
+    icon_name: str, title: str | rx.Var[str], text: str | rx.Var[str], *actions: rx.Component
+) -> rx.Component:
+    return rx.el.section(
+        icon(icon_name, 18),
+        rx.el.div(rx.el.h3(title), rx.el.p(text, class_name="muted"), *actions),
+        class_name="run-option",
+    )
+
+
+def _offer(offer: Offer) -> rx.Component:
+    return rx.el.div(
+        rx.button(
+            f"Run with your {offer.label} key",
+            variant="surface",
+            on_click=RunState.use_key(offer.provider),
+        ),
+        rx.el.p(
+            f"Found in {offer.variable}. Calls are billed to it, and {offer.model} "
+            "becomes your default model.",
+            class_name="run-hint",
+        ),
+        class_name="run-offer",
+    )

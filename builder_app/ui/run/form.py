@@ -1,0 +1,72 @@
+"""The Run dialog's fields: what they hold when it opens, and the inputs that they give."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from builder_app.template.inputs import MAX_INPUT_BYTES, InputField, InvalidInputs, resolve_inputs
+from builder_app.template.jinja import to_text
+
+_UNREAD = {
+    "large": f"This is larger than {MAX_INPUT_BYTES // 1_000_000} MB. Use a part of it.",
+    "binary": "This file cannot be read as UTF-8 text. Save it as UTF-8, and choose it again.",
+}
+
+
+@dataclass
+class Control:
+    name: str
+    type: str
+    text: str
+    options: list[str]
+    help: str
+
+
+class Submission(BaseModel):
+    values: dict[str, str]
+    unread: dict[str, Literal["large", "binary"]]
+
+
+class Form:
+    def __init__(self, fields: Mapping[str, InputField], last_inputs: Mapping[str, Any]) -> None:
+        self._fields = fields
+        self._last = last_inputs
+
+    def controls(self) -> list[Control]:
+        return [self._control(name, field) for name, field in self._fields.items()]
+
+    def read(self, submission: Submission) -> dict[str, Any]:
+        """What to start the run with. Raises InvalidInputs, with a message for each bad field."""
+        given: dict[str, Any] = {}
+        faults = {name: _UNREAD[reason] for name, reason in submission.unread.items()}
+        for name, field in self._fields.items():
+            text = submission.values.get(name, self._last.get(name) if field.type == "file" else "")
+            is_cleared = field.type == "text" and field.default is not None
+            if (text and (text.strip() or field.type == "file")) or is_cleared:
+                given[name] = text
+            elif field.is_required:
+                verb = {"file": "Choose a file that is not empty.", "choice": "Choose one."}
+                faults.setdefault(name, verb.get(field.type, "Fill this in."))
+        try:
+            resolve_inputs(self._fields, given)
+        except InvalidInputs as invalid:
+            for name, fault in invalid.faults.items():
+                faults.setdefault(name, fault.replace(f"The input '{name}'", "This", 1))
+        if faults:
+            raise InvalidInputs(faults)
+        return given
+
+    def _control(self, name: str, field: InputField) -> Control:
+        value = self._last.get(name, field.default_value())
+        text = "" if value is None else to_text(value)
+        help = field.description
+        if field.type == "json" and value is not None:
+            text = json.dumps(value, indent=2, ensure_ascii=False)
+        elif field.type == "file" and text:
+            kept = "the last run's text" if name in self._last else "the default text"
+            help = f"{help} With no file, {kept} is used ({len(text):,} characters).".strip()
+            text = ""
+        return Control(name, field.type, text, list(map(to_text, field.options)), help)

@@ -1,0 +1,159 @@
+"""The way from a press of Run to a run: problems, inputs, a model to download, the start."""
+
+import asyncio
+from dataclasses import dataclass
+
+import reflex as rx
+from pydantic import BaseModel, Field
+
+from builder_app import workspace
+from builder_app.models.local import Progress
+from builder_app.services import ModelError
+from builder_app.template.inputs import InvalidInputs
+from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.ui.run.form import Control, Form, Submission
+from builder_app.ui.run.launch import Launch
+from builder_app.ui.run.watching import Watching
+
+PROGRESS_SECONDS = 0.2
+MAX_PIECES = 1_000
+
+
+class Piece(BaseModel):
+    """Of a form's JSON, which may be too large for one message."""
+
+    text: str
+    index: int = Field(ge=0, lt=MAX_PIECES)
+    count: int
+
+
+@dataclass
+class Offer:
+    provider: str
+    label: str
+    model: str
+    variable: str
+
+
+class RunState(Watching):
+    stage: rx.Field[str] = rx.field("")
+    """What the dialog shows: `problems`, `inputs` or `model`. Empty when it is closed."""
+    problems: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    controls: rx.Field[list[Control]] = rx.field(default_factory=list)
+    faults: rx.Field[dict[str, str]] = rx.field(default_factory=dict)
+    refusal: rx.Field[str] = rx.field("")
+    missing_model: rx.Field[str] = rx.field("")
+    offers: rx.Field[list[Offer]] = rx.field(default_factory=list)
+    progress: rx.Field[str] = rx.field("")
+    """Empty unless a download is under way."""
+    percent: rx.Field[int] = rx.field(0)
+
+    _launch: Launch | None = None
+    _form: Form | None = None
+    _pieces: tuple[str, ...] = ()
+
+    @rx.event
+    async def ask(self, workflow_id: str) -> None:
+        """Runs the saved draft, after asking for whatever that needs."""
+        self._close()
+        self.problems, self.faults, self.refusal = [], {}, ""
+        try:
+            self._launch = launch = Launch(str(workflow_id))
+        except InvalidTemplate as invalid:
+            errors = (problem for problem in invalid.problems if problem.severity == "error")
+            self.problems = [(e.node or "", f"{e.message} {e.suggestion}") for e in errors]
+            self.stage = "problems"
+            return
+        except Refusal as refusal:
+            self.refusal, self.stage = str(refusal), "problems"
+            return
+        if launch.plan.fields:
+            self._form = Form(launch.plan.fields, await launch.last_inputs())
+            self.controls, self.stage = self._form.controls(), "inputs"
+        else:
+            await self._proceed(launch)
+
+    @rx.event
+    async def receive_form(self, sent: dict) -> None:
+        piece = Piece.model_validate(sent)
+        self._pieces = (*self._pieces[: piece.index], piece.text)
+        if len(self._pieces) < piece.count:
+            return
+        whole, self._pieces = "".join(self._pieces), ()
+        if self.stage == "inputs" and self._launch and self._form:
+            self.faults, self.refusal = {}, ""
+            try:
+                self._launch.inputs = self._form.read(Submission.model_validate_json(whole))
+            except InvalidInputs as invalid:
+                self.faults = invalid.faults
+                return
+            await self._proceed(self._launch)
+
+    @rx.event
+    async def use_key(self, provider: str) -> None:
+        if launch := self._launch:
+            for chosen in (each for each in launch.alternatives() if each.name == provider):
+                launch.adopt(chosen)
+                await self._proceed(launch)
+
+    @rx.event(background=True)
+    async def download(self) -> None:
+        """Fetches the missing model, then goes on. Closing the dialog calls it off."""
+        async with self:
+            if not (launch := self._launch) or self.stage != "model" or self.progress:
+                return
+            model, self.progress, self.percent, self.refusal = self.missing_model, "Starting", 0, ""
+        reports = [Progress("Starting", 0, None)]
+        fetch = asyncio.create_task(workspace.current().models.local.prepare(model, reports.append))
+        try:
+            while True:
+                await asyncio.wait([fetch], timeout=PROGRESS_SECONDS)
+                async with self:
+                    if self._launch is not launch:
+                        return
+                    if fetch.done():
+                        await self._after_download(launch, fetch)
+                        return
+                    self.progress, self.percent = _in_words(reports[-1])
+        finally:
+            fetch.cancel()
+
+    @rx.event
+    def dismiss(self) -> None:
+        self._close()
+
+    async def _after_download(self, launch: Launch, fetch: asyncio.Task[None]) -> None:
+        self.progress = ""
+        try:
+            fetch.result()
+        except ModelError as error:
+            self.refusal = str(error)
+        else:
+            await self._proceed(launch)
+
+    async def _proceed(self, launch: Launch) -> None:
+        if missing := launch.missing_models():
+            self.missing_model, self.stage = missing[0], "model"
+            self.offers = [
+                Offer(each.name, each.label, each.example_model, each.key_variable)
+                for each in launch.alternatives()
+            ]
+            return
+        try:
+            run_id = await launch.start()
+        except Refusal as refusal:
+            self.refusal, self.stage = str(refusal), self.stage or "problems"
+            return
+        self._close()
+        await self._show(run_id)
+
+    def _close(self) -> None:
+        self.stage, self.progress, self._launch, self._form = "", "", None, None
+
+
+def _in_words(progress: Progress) -> tuple[str, int]:
+    if not progress.total:
+        return progress.stage, 0
+    sizes = f" {progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
+    words = progress.stage + (sizes if progress.stage == "Downloading" else "")
+    return words, min(100, 100 * progress.done // progress.total)

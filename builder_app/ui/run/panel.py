@@ -1,0 +1,155 @@
+"""The inspector's "Last run" tab."""
+
+from typing import cast
+
+import reflex as rx
+
+from builder_app.ui.parts import empty_state, icon
+from builder_app.ui.run.details import Block, Details, Mark, Notice, Section
+from builder_app.ui.run.launching import RunState
+
+_details = cast(Details, RunState.details)
+
+
+def run_panel() -> rx.Component:
+    return rx.cond(
+        RunState.run_id,
+        rx.el.div(
+            _head(),
+            rx.foreach(_details.notices, _notice_with_step),
+            rx.cond(_details.choices, _picker()),
+            rx.el.dl(
+                rx.foreach(
+                    _details.facts, lambda fact: rx.el.div(rx.el.dt(fact[0]), rx.el.dd(fact[1]))
+                ),
+                class_name="run-figures",
+            ),
+            rx.foreach(_details.sections, _section),
+            class_name="run-panel",
+            data_step=_details.step,
+        ),
+        empty_state(
+            "play", "No run yet", "Press Run. Results, messages and costs will appear here."
+        ),
+    )
+
+
+def notice(tone: str | rx.Var[str], text: str | rx.Var[str], *more: rx.Component) -> rx.Component:
+    return rx.el.div(
+        rx.match(
+            tone,
+            ("error", icon("circle-x", 14)),
+            ("warning", icon("triangle-alert", 14)),
+            icon("info", 14),
+        ),
+        rx.el.div(rx.el.p(text), *more),
+        role=rx.cond(tone == "error", "alert", "note"),
+        class_name="run-notice",
+        data_tone=tone,
+    )
+
+
+def _notice_with_step(item: Notice) -> rx.Component:
+    look = rx.el.button("Show that step", on_click=RunState.select_step(item.step))
+    return notice(item.tone, item.text, rx.cond(item.step, look))
+
+
+def _head() -> rx.Component:
+    has_selection = (RunState.node != "") | (RunState.step != "")
+    can_resume = (RunState.status == "failed") | (RunState.status == "cancelled")
+    return rx.el.div(
+        rx.el.div(
+            rx.el.h2(_details.title),
+            _mark(_details.mark),
+            rx.cond(
+                can_resume & ~has_selection,
+                rx.button(
+                    "Resume",
+                    size="1",
+                    variant="soft",
+                    title="Go on with the workflow as it was then, keeping the finished steps",
+                    on_click=RunState.resume,
+                ),
+            ),
+            rx.el.button(
+                "JSON",
+                aria_pressed=RunState.as_json,
+                title="Show the raw JSON",
+                on_click=RunState.toggle_json,
+                class_name="run-toggle",
+            ),
+        ),
+        rx.el.div(
+            rx.cond(
+                has_selection,
+                rx.el.button(
+                    icon("arrow-left", 12), "Whole run", on_click=RunState.select_node("")
+                ),
+            ),
+            rx.el.span(_details.subtitle, title=_details.subtitle),
+        ),
+        class_name="run-head",
+    )
+
+
+def _mark(mark: Mark) -> rx.Component:
+    return rx.cond(
+        mark.status,
+        rx.el.span(
+            icon(mark.icon, 13), mark.label, class_name="run-status", data_state=mark.status
+        ),
+    )
+
+
+def _picker() -> rx.Component:
+    return rx.el.select(
+        rx.foreach(_details.choices, lambda choice: rx.el.option(choice[1], value=choice[0])),
+        value=_details.step,
+        on_change=RunState.select_step,
+        aria_label="Round or item",
+        class_name="run-picker",
+    )
+
+
+def _section(section: Section) -> rx.Component:
+    return rx.el.details(
+        rx.el.summary(
+            icon("chevron-right", 14),
+            rx.el.h3(section.title),
+            _mark(section.mark),
+            rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
+        ),
+        rx.foreach(section.blocks, _block),
+        open=section.is_open,
+        class_name="run-section",
+        data_section=section.title,
+    )
+
+
+def _block(block: Block) -> rx.Component:
+    return rx.el.div(
+        rx.el.div(
+            rx.el.h4(block.label),
+            rx.cond(
+                block.left_out == 0,
+                rx.el.button(
+                    icon("copy", 13),
+                    aria_label=f"Copy {block.label}",
+                    title="Copy",
+                    on_click=[rx.set_clipboard(block.text), rx.toast("Copied", duration=1200)],
+                ),
+            ),
+        ),
+        rx.el.div(block.text, dir="auto", class_name="run-text"),
+        rx.cond(
+            block.left_out,
+            rx.el.p(
+                f"And {block.left_out:,} more characters. For all of it: "
+                f"wayline show {RunState.run_id} --json",
+                class_name="run-hint",
+            ),
+        ),
+        class_name="run-block",
+        data_style=block.style,
+        data_block=block.label,
+    )

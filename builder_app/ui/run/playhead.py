@@ -1,0 +1,30 @@
+"""A run as it stood after any one of its events."""
+
+from builder_app import workspace
+from builder_app.trace.events import Event
+from builder_app.trace.run import Run
+
+
+class Playhead:
+    """Moving forward folds only the events in between, so following a live run stays cheap."""
+
+    def __init__(self, run_id: str) -> None:
+        self.run = Run()
+        self._run_id = run_id
+        self._trace: list[Event] = []
+        self._position = 0
+
+    async def seek(self, position: int) -> None:
+        """`position` must be that of an event already recorded, or this waits for it."""
+        if position > len(self._trace):
+            async for number, event in workspace.current().runs.events(
+                self._run_id, len(self._trace)
+            ):
+                self._trace.append(event)
+                if number == position:
+                    break
+        if position < self._position:
+            self.run, self._position = Run(), 0
+        for event in self._trace[self._position : position]:
+            self.run.apply(event)
+            self._position += 1

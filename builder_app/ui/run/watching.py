@@ -1,0 +1,116 @@
+"""Which run is on screen, at which moment, and what is selected in it."""
+
+import reflex as rx
+from pydantic import BaseModel, Field
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.server.runs import overlay_url
+from builder_app.template.problems import Refusal
+from builder_app.ui.run.details import Details, describe
+from builder_app.ui.run.playhead import Playhead
+
+RECENT_RUNS = 20
+
+
+class Moment(BaseModel):
+    url: str
+    shown: int = Field(ge=1)
+    """How many of the run's events the canvas shows."""
+
+
+class Watching(rx.State):
+    """The canvas follows the run's stream by itself, and says which moment it shows. So a closed
+    tab leaves nothing running here, and the panel keeps step with a replay as with a live run.
+    """
+
+    run_id: rx.Field[str] = rx.field("")
+    stream_url: rx.Field[str] = rx.field("")
+    status: rx.Field[str] = rx.field("")
+    """Of the run as it is now, whatever moment is shown."""
+    view: rx.Field[str] = rx.field("template")
+    node: rx.Field[str] = rx.field("")
+    step: rx.Field[str] = rx.field("")
+    """Empty while a node is selected but none of its steps in particular."""
+    as_json: rx.Field[bool] = rx.field(False)
+    details: rx.Field[Details] = rx.field(default_factory=Details)
+
+    _workflow: str = ""
+    _playhead: Playhead | None = None
+
+    @rx.event
+    async def attach(self, workflow_id: str) -> None:
+        """Shows the workflow's unfinished run, or else its most recent."""
+        if workflow_id != self._workflow:
+            self._workflow, self.view, self.node = str(workflow_id), "template", ""
+        runs = workspace.current().runs.list(workflow=self._workflow, limit=RECENT_RUNS)
+        run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
+        if not run:
+            self.run_id = self.stream_url = self.status = self.step = ""
+            self._playhead = None
+        # Reflex loads a page again at each reconnection, which must not disturb what is shown.
+        elif (run.id, run.status) != (self.run_id, self.status):
+            await self._show(run.id)
+
+    @rx.event
+    async def show_moment(self, reported: dict) -> None:
+        moment = Moment.model_validate(reported)
+        if self._playhead and moment.url == self.stream_url:
+            summary = workspace.current().runs.summary(self.run_id)
+            await self._playhead.seek(min(moment.shown, summary.sequence))
+            if self.status != "running" and summary.status == "running":
+                await self._show(self.run_id)  # Another tab or process has resumed it.
+            self.status = summary.status
+            self._describe()
+
+    @rx.event
+    def select_node(self, node_id: str) -> None:
+        self.node, self.step = str(node_id), ""
+        self._describe()
+
+    @rx.event
+    def select_step(self, step_id: str) -> None:
+        self.step = str(step_id)
+        step = self._playhead.run.steps.get(self.step) if self._playhead else None
+        self.node = step.node if step else ""
+        self._describe()
+
+    @rx.event
+    def show_view(self, view: str | list[str]) -> None:
+        self.view = "realized" if view == "realized" else "template"
+
+    @rx.event
+    def toggle_json(self) -> None:
+        self.as_json = not self.as_json
+        self._describe()
+
+    @rx.event
+    async def stop(self) -> EventSpec | None:
+        runs = workspace.current().runs
+        try:
+            await runs.cancel(self.run_id)
+        except Refusal as refusal:
+            return rx.toast.error(str(refusal))
+        self.status = runs.summary(self.run_id).status
+        return None
+
+    @rx.event
+    async def resume(self) -> EventSpec | None:
+        try:
+            await workspace.current().runs.resume(self.run_id)
+        except Refusal as refusal:
+            return rx.toast.error(str(refusal))
+        await self._show(self.run_id)
+        return None
+
+    async def _show(self, run_id: str) -> None:
+        run = workspace.current().runs.summary(run_id)
+        self.run_id, self.status, self.step = run.id, run.status, ""
+        self.stream_url = overlay_url(run.id, run.sequence)
+        self._playhead = playhead = Playhead(run.id)
+        await playhead.seek(run.sequence)
+        self._describe()
+
+    def _describe(self) -> None:
+        if self._playhead:
+            self.details = describe(self._playhead.run, self.node, self.step, as_json=self.as_json)
