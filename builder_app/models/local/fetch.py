@@ -41,9 +41,8 @@ def _fetch(parent: Parent, path: Path, repository: str, filename: str | None) ->
             options.pop("name", None)
             super().__init__(*args, **options | quiet)
 
-        def display(self, *args: Any, **options: Any) -> bool:
+        def display(self, *args: Any, **options: Any) -> None:
             parent.report(stage="Downloading", done=int(self.n), total=self.total)
-            return True
 
     def download(name: str, meter: type[tqdm] | None = None) -> Path:
         return Path(hf_hub_download(repository, name, local_dir=scratch, tqdm_class=meter))

@@ -1,7 +1,9 @@
 """llama.cpp's OpenAI-style server. This module is a child process's program."""
 
+import importlib
 import os
 import threading
+from typing import Any
 
 from builder_app.models.local.children import Parent
 
@@ -13,7 +15,7 @@ REPLY_TOKENS = 512
 
 def main() -> None:
     parent = Parent()
-    import xllamacpp
+    xllamacpp: Any = importlib.import_module("xllamacpp")  # Compiled, and ships no types.
 
     settings = xllamacpp.CommonParams()
     settings.model.path = parent.orders["path"]

@@ -1,0 +1,91 @@
+format: 1
+name: Routing
+description: >-
+  Sort a support message, then hand it to the right specialist. Use routing when kinds of input
+  need different prompts, or when only the hard ones are worth a strong model.
+nodes:
+  start:
+    kind: input
+    title: Support message
+    fields:
+      message: {type: text, default: I was charged twice for my subscription this month.}
+      cheap_model:
+        type: text
+        default: ""
+        description: Sorts the message and answers easy ones. Leave it empty for the run's model.
+      strong_model:
+        type: text
+        default: ""
+        description: Answers technical problems. Leave it empty for the run's model.
+  triage:
+    kind: router
+    title: Triage
+    model: "{{ start.cheap_model }}"
+    text: "{{ start.message }}"
+    routes:
+      billing: {description: "Charges, payments, invoices, refunds and subscriptions"}
+      technical: {description: "Errors, crashes, bugs and things that do not work"}
+      general: {description: "Opening hours, feedback and questions about the company"}
+    max_tokens: 40
+  billing:
+    kind: llm
+    title: Billing reply
+    model: "{{ start.cheap_model }}"
+    system: >-
+      You answer billing messages in two sentences. Apologise for the problem, and ask for the
+      invoice number so that the billing team can look into it.
+    examples:
+      - input: My refund has not arrived.
+        output: >-
+          I am sorry that your refund has not arrived. Please send us the invoice number, and our
+          billing team will look into it.
+    prompt: "{{ start.message }}"
+    temperature: 0
+    max_tokens: 120
+  technical:
+    kind: llm
+    title: Technical reply
+    model: "{{ start.strong_model }}"
+    system: >-
+      You are a support engineer. In three sentences, name the problem, suggest one thing to try,
+      and ask for the detail that you need most.
+    examples:
+      - input: The page stays blank after I log in.
+        output: >-
+          I am sorry that the page stays blank. Please clear your browser's cache and try again.
+          If that does not help, which browser do you use?
+    prompt: "{{ start.message }}"
+    temperature: 0
+    max_tokens: 160
+  general:
+    kind: llm
+    title: General reply
+    model: "{{ start.cheap_model }}"
+    system: >-
+      You work at a front desk. In two sentences, thank the customer and say that a colleague will
+      answer. Do not make up facts.
+    examples:
+      - input: Do you have an office in Spain?
+        output: Thank you for asking about an office in Spain. A colleague will get back to you soon.
+    prompt: "{{ start.message }}"
+    temperature: 0
+    max_tokens: 120
+  reply:
+    kind: merge
+    title: Whichever replied
+    values: ["{{ billing.text }}", "{{ technical.text }}", "{{ general.text }}"]
+  done:
+    kind: output
+    title: Reply
+    values:
+      reply: "{{ reply.first }}"
+      route: "{{ triage.route }}"
+edges:
+  - {from: start, to: triage}
+  - {from: triage, port: billing, to: billing}
+  - {from: triage, port: technical, to: technical}
+  - {from: triage, port: general, to: general}
+  - {from: billing, to: reply}
+  - {from: technical, to: reply}
+  - {from: general, to: reply}
+  - {from: reply, to: done}
