@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from builder_app.trace.events import Event, ModelRequest
+from builder_app.trace.events import Event, ModelRequest, Price
 
 
 class JournalError(Exception):
@@ -18,14 +18,6 @@ class Journal(Protocol):
 
     async def flush(self) -> None:
         """Returns once all that was appended is durable, or raises JournalError."""
-
-
-@dataclass(frozen=True)
-class Price:
-    """Dollars for one token."""
-
-    input: float
-    output: float
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from builder_app.engine.budget import estimate_prompt, estimate_tokens
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.replies import read_matching
-from builder_app.services import ModelError, Price
+from builder_app.services import Completion, ModelError
+from builder_app.trace.estimates import estimate_usage
 from builder_app.trace.events import (
     CallEnded,
     CallStarted,
@@ -61,7 +61,7 @@ async def ask_model(
     """One attempt: the model, then each fallback in turn, until one gives a usable reply."""
     call = step.last_call(key)
     errors: list[ModelError] = []
-    models = iter([question.model or recorder.run.model, *question.fallbacks])
+    models = iter([question.model or recorder.run.model, *filter(None, question.fallbacks)])
     while not call or call.status != "succeeded":
         if not (model := next(models, None)):
             raise _as_step_error(errors)
@@ -100,6 +100,8 @@ def _correction(step: Step, key: str) -> list[Message]:
             request = (
                 f"That reply cannot be used: {fault} Reply again, briefly, with only the JSON."
             )
+            if call.is_cut:  # The limit is the user's, so the reply has to give way.
+                request = "That reply was too long. Give the shortest JSON that answers."
             return [
                 Message(role="assistant", content=call.text or "(nothing)"),
                 Message(role="user", content=request),
@@ -123,27 +125,24 @@ async def _send(
             if price is None and ledger.budget.usd is not None:
                 raise ModelError(unpriced(request.model))
             await held.enter_async_context(models.slot(request.model))
-            request.max_tokens = await held.enter_async_context(ledger.reserve(request, price))
-        recorder.emit(CallStarted(step=step.id, key=key, request=request))
+            reservation = await held.enter_async_context(ledger.reserve(request, price))
+        request.max_tokens = reservation.max_tokens
+        recorder.emit(CallStarted(step=step.id, key=key, request=request, price=price))
         stream = _Stream(recorder, step.id, step.calls[-1])
-        try:
-            await recorder.services.journal.flush()
-            reply = await models.complete(request, stream.add)
-        except ModelError as error:
-            stream.abort("failed", price, str(error))
-            raise
-        except BaseException:
-            stream.abort("cancelled", price, None)
-            raise
-        usage = Usage(
-            input_tokens=reply.input_tokens, output_tokens=reply.output_tokens, usd=reply.usd
-        )
+        reply = await stream.receive()
+        usd = reply.usd
+        if usd is None and price:
+            usd = price.of(reply.input_tokens, reply.output_tokens)
+        usage = Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens, usd=usd)
         told = {"text": reply.text, "reasoning": reply.reasoning, "is_cut": reply.is_cut}
         fault = None
         try:
             question.data_in(reply.text, reply.is_cut)
         except ValueError as error:
             fault = f"{_UNUSABLE}{error}."
+            if reply.is_cut and reservation.lowered_by:
+                ledger.halt(reservation.lowered_by)  # The budget cut it: that is no failure.
+            fault += " Raise max_tokens, or ask for less." if reply.is_cut else ""
             raise ModelError(fault, is_passing=True, retry_after=0) from None
         finally:
             stream.end("failed" if fault else "succeeded", usage, error=fault, **told)
@@ -164,7 +163,21 @@ class _Stream:
         self._text = self._reasoning = ""
         self._timer: asyncio.TimerHandle | None = None
 
-    def add(self, text: str, reasoning: str) -> None:
+    async def receive(self) -> Completion:
+        """Sends the request once all before it is durable. Ends the call only if that fails."""
+        services, is_sent = self._recorder.services, False
+        try:
+            await services.journal.flush()
+            is_sent = True
+            return await services.models.complete(self._call.request, self._add)
+        except Exception as error:
+            self._abort("failed", str(error), is_billed=False)
+            raise
+        except asyncio.CancelledError:
+            self._abort("cancelled", None, is_billed=is_sent)
+            raise
+
+    def _add(self, text: str, reasoning: str) -> None:
         self._text += text
         self._reasoning += reasoning
         if not self._timer:
@@ -179,14 +192,11 @@ class _Stream:
             CallEnded(step=self._step, key=key, status=status, usage=usage, **details)
         )
 
-    def abort(self, status: CallStatus, price: Price | None, error: str | None) -> None:
-        """A provider bills a broken stream without saying for how much, so that is estimated."""
-        text, reasoning = self._call.text + self._text, self._call.reasoning + self._reasoning
-        usage = Usage()
-        if text or reasoning:
-            sent, received = estimate_prompt(self._call.request), estimate_tokens(text + reasoning)
-            usd = price and sent * price.input + received * price.output
-            usage = Usage(input_tokens=sent, output_tokens=received, usd=usd)
+    def _abort(self, status: CallStatus, error: str | None, *, is_billed: bool) -> None:
+        call, usage = self._call, Usage()
+        text, reasoning = call.text + self._text, call.reasoning + self._reasoning
+        if is_billed or text or reasoning:
+            usage = estimate_usage(call.request, text + reasoning, call.price)
         self.end(status, usage, text=text, reasoning=reasoning, error=error)
 
     def _tick(self) -> None:

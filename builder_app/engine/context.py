@@ -12,12 +12,13 @@ from typing import Any, TypeVar
 
 from builder_app.engine.calls import Question, Reply, ask_model
 from builder_app.engine.deadline import Deadline
-from builder_app.engine.errors import Waiting
+from builder_app.engine.errors import StepFailed, Waiting
 from builder_app.engine.frame import Frame, Item
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
-from builder_app.engine.tasks import teamwork
+from builder_app.engine.tasks import Team
 from builder_app.template import expressions
+from builder_app.template.jinja import ExpressionError
 from builder_app.trace.events import PersonAsked, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
@@ -80,8 +81,15 @@ class StepContext:
         if key not in self._step.recorded:
             self._recorder.ledger.ensure_open()
             await self._recorder.services.journal.flush()
-            self._recorder.emit(ValueRecorded(step=self.id, key=key, value=await work()))
+            self.record(key, await work())
         return self._step.recorded[key]
+
+    def record(self, key: str, value: Any) -> None:
+        """Settles something for good: later attempts, and resumed runs, find it with `recall`."""
+        self._recorder.emit(ValueRecorded(step=self.id, key=key, value=value))
+
+    def recall(self, key: str) -> Any:
+        return self._step.recorded.get(key)
 
     async def ask_human(self, key: str, question: dict[str, Any]) -> dict[str, Any]:
         """A person's answer. Until there is one, the step waits without holding anything."""
@@ -110,14 +118,17 @@ class StepContext:
         frame = Frame(self._node.body, self._frame, item, opened_by=[self.id])
         await self._run_frame(frame)
         seen = frame.read(self._node.reads_after_body) | {"run": self._values["run"]}
-        return expressions.render(collect, seen, missing_as_null=True)
+        try:
+            return expressions.render(collect, seen, missing_as_null=True)
+        except ExpressionError as error:
+            raise StepFailed(self.id, f"Collecting item {index} failed. {error}") from None
 
     async def gather(
         self, work: Callable[[int], Awaitable[T]], count: int, concurrency: int
     ) -> list[T]:
         """`work(i)` for each index, a few at a time, in index order whatever finishes first."""
         results: dict[int, T] = {}
-        pending = iter(range(count))
+        pending, team = iter(range(count)), Team()
 
         async def do(index: int) -> None:
             results[index] = await work(index)
@@ -126,7 +137,7 @@ class StepContext:
             for index in pending:
                 await team.attend(do, index)
 
-        async with teamwork() as team:
-            for _ in range(min(concurrency, count)):
-                team.start(worker)
+        for _ in range(min(concurrency, count)):
+            team.start(worker)
+        await team.finish()
         return [results[index] for index in range(count)]

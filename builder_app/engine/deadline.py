@@ -23,6 +23,8 @@ class Deadline:
             async with asyncio.timeout(self._seconds) as self._timeout:
                 yield
         except TimeoutError:
+            if not (self._timeout and self._timeout.expired()):
+                raise
             message = f"It took longer than its timeout of {self._seconds:g} s."
             raise StepError(message, is_passing=self._is_passing) from None
 

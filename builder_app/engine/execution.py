@@ -89,9 +89,10 @@ class Execution:
         frame = Frame(self._plan.root)
         try:
             ending = await self._run_root(frame)
-            reached = [frame.latest[id] for id in self._plan.ends if id in frame.latest]
+            ends = (frame.latest[id] for id in self._plan.ends if id in frame.latest)
+            reached = [step for step in ends if step.status == "succeeded"]
             for step in reached:
-                ending.outputs |= step.output if step.status == "succeeded" else {}
+                ending.outputs |= step.output
             if ending.status == "succeeded" and not reached:
                 self._recorder.emit(Warned(message="No output node ran, so there are no outputs."))
             self._recorder.emit(ending)

@@ -38,7 +38,9 @@ class ModelKind(NodeKind):
     @classmethod
     def models(cls, settings: Settings) -> list[str | None]:
         fallbacks = settings.get("fallbacks")
-        return [settings.get("model") or None, *(fallbacks if isinstance(fallbacks, list) else [])]
+        names = [settings.get("model"), *(fallbacks if isinstance(fallbacks, list) else [])]
+        first, *rest = (name.strip() if isinstance(name, str) else "" for name in names)
+        return [first or None, *filter(None, rest)]
 
     def question(
         self,

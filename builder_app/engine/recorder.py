@@ -13,8 +13,7 @@ class Recorder:
 
     def __init__(self, run: Run, services: Services) -> None:
         self.run, self.services = run, services
-        steps = sum(step.status != "skipped" for step in run.steps.values())
-        self.ledger = Ledger(run.budget, run.usage, steps)
+        self.ledger = Ledger(run)
         self._zero = time.monotonic() - run.seconds
 
     def emit(self, event: Event) -> None:

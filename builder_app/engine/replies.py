@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from builder_app.engine.errors import StepError
+
 _FENCE = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -24,10 +26,15 @@ def read_matching(text: str, schema: dict[str, Any]) -> Any:
     # Imported here because it takes longer to load than a run without models takes to finish.
     from jsonschema import Draft202012Validator, exceptions, validators
     from referencing import Registry
+    from referencing.exceptions import Unresolvable
 
     data = read_json(text)
     # An empty registry keeps a `$ref` from being fetched over the network.
     validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    if fault := exceptions.best_match(validator.iter_errors(data)):
+    try:
+        fault = exceptions.best_match(validator.iter_errors(data))
+    except Unresolvable as error:
+        raise StepError(f"The schema refers to {error.ref}, which it does not define.") from None
+    if fault:
         raise ValueError(f"at {fault.json_path}, {fault.message[:300]}")
     return data

@@ -4,7 +4,7 @@ from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedLoop, PlannedNode, Unit
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.steps import run_step, skip_step
-from builder_app.engine.tasks import teamwork
+from builder_app.engine.tasks import Team
 from builder_app.template.schema import EXHAUSTED
 from builder_app.trace.events import LoopEnded
 from builder_app.trace.run import Step
@@ -16,7 +16,7 @@ class Scheduler:
 
     async def run_frame(self, frame: Frame, first: PlannedNode | None = None) -> None:
         """Settles every node. `first` is a loop's target, which the frame around has let in."""
-        waits = dict(frame.scope.waits)
+        waits, team = dict(frame.scope.waits), Team()
 
         async def settle(unit: Unit | None) -> None:
             while unit:
@@ -31,9 +31,9 @@ class Scheduler:
                 for follower in ready:
                     team.start(settle, follower)
 
-        async with teamwork() as team:
-            for unit in [unit for unit, count in waits.items() if not count]:
-                team.start(settle, unit)
+        for unit in [unit for unit, count in waits.items() if not count]:
+            team.start(settle, unit)
+        await team.finish()
 
     async def _settle(self, unit: Unit, frame: Frame, *, is_let_in: bool) -> None:
         node = unit.target if isinstance(unit, PlannedLoop) else unit

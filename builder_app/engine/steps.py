@@ -14,10 +14,10 @@ from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.services import JournalError, Outcome
-from builder_app.template.expressions import MISSING, look_up
+from builder_app.template.expressions import MISSING, is_expression, look_up
 from builder_app.template.jinja import ExpressionError
-from builder_app.template.problems import explain
 from builder_app.template.schema import ERROR, EXHAUSTED
+from builder_app.template.validation import problems_from
 from builder_app.trace.events import AttemptFailed, StepEnded, StepSkipped, StepStarted, StepStatus
 from builder_app.trace.run import Step
 
@@ -99,9 +99,10 @@ def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dic
     if node.body:
         return ""
     past = frame.earlier.get(node.id) if node.kind.reads_own_past else None
+    models = node.kind.models(node.settings)
     depends_on = [
         reads,
-        recorder.run.model if None in node.kind.models(node.settings) else None,
+        recorder.run.model if None in models or any(map(is_expression, models)) else None,
         recorder.run.inputs if node.kind.role == "start" else None,
         past and past.output,
     ]
@@ -145,9 +146,8 @@ async def _attempt_until_done(
             passing = error if isinstance(error, StepError) and error.is_passing else None
             if attempt >= node.retry.attempts or not (node.common.retry or passing):
                 raise
-            delay = min(
-                node.retry.delay * 2 ** (attempt - 1), max(MAX_BACKOFF_SECONDS, node.retry.delay)
-            )
+            first = node.retry.delay
+            delay = min(first * 2 ** (attempt - 1), max(MAX_BACKOFF_SECONDS, first))
             if passing and passing.retry_after is not None:
                 delay = max(passing.retry_after, delay if node.common.retry else 0)
             recorder.emit(AttemptFailed(step=context.id, error=str(error), delay=delay))
@@ -177,7 +177,9 @@ async def _attempt(node: PlannedNode, context: StepContext) -> Outcome:
 
 def _settings(node: PlannedNode, context: StepContext) -> Any:
     rendered = {name: context.render(node.settings[name]) for name in node.evaluated}
+    settings = {**node.settings, **rendered}
     try:
-        return node.kind.model_validate({**node.settings, **rendered})
+        return node.kind.model_validate(settings)
     except ValidationError as error:
-        raise StepError(" ".join(map(explain, error.errors()))) from None
+        problems = problems_from(error.errors(), node.kind, settings)
+        raise StepError(" ".join(f"{p.message} {p.suggestion}".strip() for p in problems)) from None

@@ -26,20 +26,26 @@ class ForEach(NodeKind):
     """With `skip`, a failed item's result is null and it is listed in `failed`."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        errors: dict[int, str] = {}
-
         async def run_item(index: int) -> Any:
-            try:
-                values = {"item": self.items[index], "index": index}
-                return await step.run_body(index, values, self.collect)
-            except StepFailed as failure:
-                if self.on_error == "fail":
-                    raise
-                errors[index] = str(failure)
-                step.warn(f"Item {index} failed and was skipped. {failure}")
+            # A skipped item stays skipped, so that resuming does not pay for it again.
+            if not step.recall(key := f"failure{index}"):
+                try:
+                    values = {"item": self.items[index], "index": index}
+                    return await step.run_body(index, values, self.collect)
+                except StepFailed as failure:
+                    if self.on_error == "fail":
+                        raise
+                    step.record(key, str(failure))
+            return None
 
         results = await step.gather(run_item, len(self.items), self.concurrency)
-        failed = [{"index": index, "error": errors[index]} for index in sorted(errors)]
+        errors = ((index, step.recall(f"failure{index}")) for index in range(len(results)))
+        failed = [{"index": index, "error": error} for index, error in errors if error]
+        if failed:
+            step.warn(
+                f"{len(failed)} of {len(results)} items failed and were skipped. "
+                f"The first: {failed[0]['error']}"
+            )
         return {"results": results, "failed": failed}
 
     @classmethod

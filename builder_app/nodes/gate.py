@@ -12,7 +12,7 @@ class Gate(NodeKind):
 
     name, label, icon, group = "gate", "Gate", "shield-check", "Flow"
 
-    when: Annotated[Condition, OnDemand()]
+    when: Annotated[Condition, OnDemand(allows_missing=True)]
     """The node leaves by `pass` if this holds, and by `fail` if not."""
 
     async def run(self, step: StepContext) -> Outcome:

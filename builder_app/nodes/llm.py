@@ -46,7 +46,7 @@ class Llm(ModelKind):
     async def run(self, step: StepContext) -> dict[str, Any]:
         system = self.system
         if self.json_schema is not None:
-            # Not every provider enforces a schema, and none of the local ones shows it to the model.
+            # Not every provider enforces a schema, and no local one shows it to the model.
             system += f"\n\nReply with only JSON in this schema: {to_json(self.json_schema)}"
         turns = [turn for example in self.examples for turn in (example.input, example.output)]
         question = self.question(system.strip(), *turns, self.prompt, schema=self.json_schema)

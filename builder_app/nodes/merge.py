@@ -14,7 +14,8 @@ class Merge(NodeKind):
     """Usually one from each branch. Missing ones are left out."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        present = [step.render(value) for value in self.values if not step.is_missing(value)]
+        given = [value for value in self.values if not step.is_missing(value)]
+        present = step.render(given, missing_as_null=True)
         return {"first": present[0], "all": present} if present else {"all": []}
 
     @classmethod

@@ -1,7 +1,8 @@
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
@@ -17,7 +18,7 @@ from builder_app.template.kinds import (
     names_in,
     reading,
 )
-from builder_app.template.schema import ERROR, EXHAUSTED, Frozen
+from builder_app.template.schema import ERROR, EXHAUSTED, Frozen, Location
 
 OTHER = "other"
 
@@ -43,23 +44,14 @@ class Router(ModelKind):
     routes: Annotated[dict[str, Route], OnDemand()] = Field(min_length=1)
     """Each is a port. What fits none leaves by `other`."""
 
-    @field_validator("routes", mode="before")
+    @field_validator("by", mode="before")
     @classmethod
-    def _allow_bare_names(cls, routes: Any) -> Any:
-        if not isinstance(routes, dict):
-            return routes
-        if taken := routes.keys() & {OTHER, ERROR, EXHAUSTED}:
-            raise ValueError(f"'{min(taken)}' is a port of every router. Rename that route.")
-        return {name: {} if route is None else route for name, route in routes.items()}
-
-    @model_validator(mode="after")
-    def _has_what_it_needs(self) -> Self:
-        if self.by == "model" and "text" not in self.model_fields_set:
-            raise ValueError("Routing by model needs 'text', the text to classify.")
-        bare = [name for name, route in self.routes.items() if route.when is None]
-        if self.by == "rules" and bare:
-            raise ValueError(f"Routing by rules needs a 'when' on: {', '.join(bare)}.")
-        return self
+    def _is_available(cls, by: Any) -> Any:
+        if by == "embedding":
+            raise ValueError(
+                "This version of Wayline cannot route by embedding. Use model or rules."
+            )
+        return by
 
     async def run(self, step: StepContext) -> Outcome:
         route = await self._ask_model(step) if self.by == "model" else self._apply_rules(step)
@@ -102,6 +94,20 @@ class Router(ModelKind):
         raise ValueError(f"{label[:80]!r} is not one of the routes ({', '.join(self.routes)})")
 
     @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        by = settings.get("by") or "model"
+        if by == "model" and settings.get("text") in (None, ""):
+            yield ("text",), "Routing by model needs 'text', the text to classify."
+        for name in names_in(settings, "routes"):
+            route = settings["routes"][name] or {}
+            if name in (OTHER, ERROR, EXHAUSTED):
+                yield ("routes", name), f"'{name}' is a port of every router. Rename that route."
+            elif not name.strip():
+                yield ("routes", name), "A route needs a name."
+            elif by == "rules" and isinstance(route, dict) and route.get("when") is None:
+                yield ("routes", name), f"Routing by rules needs a 'when' on {name}."
+
+    @classmethod
     def ports(cls, settings: Settings) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*names_in(settings, "routes"), OTHER)))
 
@@ -111,7 +117,7 @@ class Router(ModelKind):
 
     @classmethod
     def models(cls, settings: Settings) -> list[str | None]:
-        return super().models(settings) if settings.get("by", "model") == "model" else []
+        return super().models(settings) if settings.get("by") != "rules" else []
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

@@ -17,15 +17,17 @@ class Certainty:
     ) -> None:
         self._shape, self._joins_all, self._has_one_port = shape, joins_all, has_one_port
         self._port_bit: dict[tuple[str, str], int] = {}
-        self._facts: dict[str, int] = {}
+        self._facts: dict[str | None, int] = {None: 0}
         """For each node, the nodes that ran and the ports that were taken whenever it runs."""
         for id in filter(shape.live.__contains__, shape.order):
             ways = [self._facts[edge.source] | self._bit(edge) for edge in self._entries(id)]
             known = reduce(or_ if joins_all(id) else and_, ways) if ways else 0
             self._facts[id] = known | shape.bit[id]
 
-    def has_run(self, node: str, when: str) -> bool:
-        """Whether `node`, which is upstream, has run whenever `when` runs."""
+    def has_run(self, node: str, when: str | None) -> bool:
+        """Whether `node` has run whenever `when` runs, or for None whenever its graph has run."""
+        if node not in self._shape.live:
+            return False
         facts = self._facts[when]
         pending, seen = [node], {node}
         while pending:
@@ -45,7 +47,7 @@ class Certainty:
                     pending.append(edge.source)
         return False
 
-    def is_taken(self, edge: Edge, when: str) -> bool:
+    def is_taken(self, edge: Edge, when: str | None) -> bool:
         if self._facts[when] & self._bit(edge):
             return True
         return self._has_one_port(edge.source) and self.has_run(edge.source, when)

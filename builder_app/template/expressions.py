@@ -1,37 +1,30 @@
-"""Expressions: Jinja text, rendered once over plain JSON.
-
-None of minijinja's modes gives our rule for missing values. So each reference, such as
-`draft.data.title`, is looked up here and handed over as one flat variable, left undefined when it
-is missing. minijinja's semi-strict mode then lets `if`, `or` and `default` test it, and refuses
-to print or compare it.
-"""
+"""Expressions: Jinja text, rendered once over plain JSON."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 from minijinja import TemplateError
 
-from builder_app.template.jinja import ExpressionError, environment, missing_value, to_json
+from builder_app.template.jinja import (
+    MISSING,
+    ExpressionError,
+    ensure_parses,
+    environment,
+    missing_value,
+    to_json,
+    to_text,
+)
+from builder_app.template.rewriting import Rewriting
 from builder_app.template.schema import Location
-from builder_app.template.syntax import Path, Tag, Token, spell, tags
+from builder_app.template.syntax import Path, Token, spell, tags
 
 Values = Mapping[str, Any]
 """What expressions can read: each node's outputs by its id, and `run`."""
 
-
-class Missing(Enum):
-    MISSING = "missing"
-
-
-MISSING = Missing.MISSING
-
-_GUARDS = frozenset({"if", "elif", "or", "default", "d", "is"})
-_ORDERINGS = frozenset({"<", ">", "<=", ">="})
 _FLAT = re.compile(r"_ref(\d+)")
 
 
@@ -39,7 +32,9 @@ _FLAT = re.compile(r"_ref(\d+)")
 class Reference:
     token: Token
     guarded: bool
-    """The text around it seems to allow for a missing value."""
+    """The expression allows for it to be missing, or reads it only under a condition."""
+    is_result: bool = False
+    """If it is missing, so is the whole expression's value, which some settings accept."""
 
     @property
     def path(self) -> Path:
@@ -59,12 +54,21 @@ class Expression:
     def __init__(self, source: str) -> None:
         self.source = source
         found = list(tags(source))
-        self.references = tuple(_references(found, _free_names(source)))
         only = found[0] if len(found) == 1 and found[0].prints else None
         self.is_whole = bool(only and source[only.start : only.end] == source.strip())
         """Exactly one `{{ ... }}`, which keeps its value's type."""
+        ensure_parses(source)
+        try:
+            rewritten = Rewriting(source, found, is_whole=self.is_whole)
+        except RecursionError:
+            raise ExpressionError("The expression is nested too deeply.") from None
+        result = rewritten.result
+        self.references = tuple(
+            Reference(token, i not in rewritten.needed and i != result, i == result)
+            for i, token in enumerate(rewritten.references)
+        )
         self._is_lookup = self.is_whole and len(found[0].tokens) == len(self.references) == 1
-        self._flat = "" if self._is_lookup else self._flatten(found)
+        self._code, self._printed = rewritten.code, tuple(rewritten.printed)
 
     def evaluate(self, values: Values) -> Any:
         """The value, or MISSING where a whole expression comes to nothing."""
@@ -72,11 +76,15 @@ class Expression:
             return look_up(self.references[0].path, values)
         found = (look_up(reference.path, values) for reference in self.references)
         # minijinja lets an expression call `append` on what it is given, hence the copies.
-        flat = {f"_ref{i}": _copy(value) for i, value in enumerate(found) if value is not MISSING}
+        flat = {
+            f"_ref{i}": to_text(value) if i in self._printed else _copy(value)
+            for i, value in enumerate(found)
+            if value is not MISSING
+        }
         try:
             if not self.is_whole:
-                return environment.render_str(self._flat, **flat)
-            value = environment.eval_expr(self._flat, _nothing=MISSING, **flat)
+                return environment.render_str(self._code, **flat)
+            value = environment.eval_expr(self._code, **flat)
             return value if value is MISSING else _plain(value)
         except ExpressionError:
             raise
@@ -92,7 +100,7 @@ class Expression:
         if not isinstance(error, TemplateError):
             return ExpressionError(f"The expression failed: {error}.")
         if error.kind == "OutOfFuel":
-            return ExpressionError("The expression does too much work. Make its loops smaller.")
+            return ExpressionError("The expression does too much work. Give it less to do.")
         detail = error.detail or error.kind
         if named := re.search(r"`_ref(\d+)` is undefined", detail):
             return missing_value(str(self.references[int(named[1])]))
@@ -100,19 +108,6 @@ class Expression:
         if error.kind == "UndefinedError" and "`" not in detail:
             return self.missing(values)
         return ExpressionError(f"The expression failed: {detail}.")
-
-    def _flatten(self, found: list[Tag]) -> str:
-        names = {ref.token.start: f"_ref{i}" for i, ref in enumerate(self.references)}
-        start = found[0].tokens[0].start if self.is_whole else 0
-        end = found[0].tokens[-1].end if self.is_whole else len(self.source)
-        pieces: list[str] = []
-        for tag in found:
-            for index, token in enumerate(tag.tokens):
-                if token.path:
-                    pieces += self.source[start : token.start], _operand(tag.tokens, index, names)
-                    start = token.end
-        flat = "".join(pieces) + self.source[start:end]
-        return f"({flat})|default(_nothing)" if self.is_whole else flat
 
 
 @lru_cache(maxsize=32_768)
@@ -179,68 +174,14 @@ def look_up(path: Path, values: Values) -> Any:
     return value
 
 
-def _free_names(source: str) -> set[str]:
-    try:
-        environment.add_template("probe", source)  # The next call alone hides syntax errors.
-        return environment.undeclared_variables_in_str(source)
-    except TemplateError as error:
-        raise ExpressionError(f"The expression is not valid: {error.detail}.") from error
-
-
-def _references(found: list[Tag], free: set[str]) -> Iterator[Reference]:
-    open_ifs = 0
-    for tag in found:
-        words = [token.text for token in tag.tokens]
-        if not tag.prints:
-            open_ifs += (words[:1] == ["if"]) - (words[:1] == ["endif"])
-        guarded = open_ifs > 0 or not _GUARDS.isdisjoint(words)
-        yield from (Reference(t, guarded) for t in tag.tokens if t.path and t.path[0] in free)
-
-
-def _operand(tokens: tuple[Token, ...], index: int, names: dict[int, str]) -> str:
-    """What stands in for a variable, given the operators beside it."""
-
-    def text(offset: int) -> str:
-        return tokens[index + offset].text if 0 <= index + offset < len(tokens) else ""
-
-    def flat(token: Token) -> str:
-        return names.get(token.start) or _chainable(token)
-
-    name, label = flat(tokens[index]), json.dumps(tokens[index].text, ensure_ascii=False)
-    required = f"({name} if {name} is defined else _missing({label}))"
-    if text(1) == "|":
-        return name if text(2) in ("default", "d") else required
-    if text(1) == "[":
-        return f"({name}|default({{}}))"
-    if text(1) in (".", "is"):
-        return name
-    if "~" in (text(-1), text(1)):
-        return f"({required}|string)"
-    if {"==", "!="} & {text(-1), text(1)} or (text(1) == "in" and text(-1) not in ("for", ",")):
-        return f"({name}|default(none))"
-    for side in (1, -1):
-        if text(side) in _ORDERINGS and text(2 * side):
-            other = tokens[index + 2 * side]
-            if other.text[0].isdigit() or other.text == "-":
-                return f"_comparable({required}, 0, {label})"
-            if other.path and text(3 * side) not in ("|", ".", "["):
-                return f"_comparable({required}, {flat(other)}|default(none), {label})"
-    return name
-
-
-def _chainable(token: Token) -> str:
-    """A loop variable's keys, written so that anything under an absent one is missing too."""
-    chain = spell(token.path[:2])
-    for key in token.path[2:]:
-        chain = spell((f"({chain}|default({{}}))", key))
-    return chain
-
-
 def _copy(value: Any) -> Any:
     return json.loads(to_json(value)) if isinstance(value, dict | list) else value
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, str | int):
+        return value
+
     def refuse(constant: str) -> None:
         raise ExpressionError(f"The expression gave {constant}, which is not a finite number.")
 

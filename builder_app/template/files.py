@@ -1,4 +1,7 @@
-"""Reads and writes template files. Reading only parses: it never runs anything."""
+"""Reads and writes template files. Reading only parses: it never runs anything.
+
+A file of the wrong shape is refused. Given a catalogue, the refusal lists its other errors too.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from builder_app.template import yaml_text
+from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import InvalidTemplate, Problem, Refusal
+from builder_app.template.salvage import other_errors
 from builder_app.template.schema import FORMAT, Location, Template
 from builder_app.template.validation import problems_from
 
@@ -27,50 +32,49 @@ class Source:
         return _located(problems, self.lines)
 
 
-def read_file(path: Path) -> Source:
+def read_file(path: Path, catalogue: Catalogue | None = None) -> Source:
     try:
         with path.open("rb") as file:
-            return read_bytes(file.read(MAX_FILE_BYTES + 1))
+            return read_bytes(file.read(MAX_FILE_BYTES + 1), catalogue)
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_bytes(data: bytes) -> Source:
+def read_bytes(data: bytes, catalogue: Catalogue | None = None) -> Source:
     _limit_size(len(data))
     try:
-        return read_text(data.decode("utf-8-sig"))
+        return read_text(data.decode("utf-8-sig"), catalogue)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         problem = Problem("encoding", "The file is not UTF-8.", "Save it as UTF-8.", line=line)
         raise InvalidTemplate([problem]) from error
 
 
-def read_text(text: str) -> Source:
+def read_text(text: str, catalogue: Catalogue | None = None) -> Source:
     _limit_size(len(text))
     document, lines = yaml_text.parse(text)
     try:
-        return Source(from_document(document), lines)
+        return Source(from_document(document, catalogue), lines)
     except InvalidTemplate as error:
         raise InvalidTemplate(_located(error.problems, lines)) from None
 
 
-def from_document(document: Any) -> Template:
+def from_document(document: Any, catalogue: Catalogue | None = None) -> Template:
     if not isinstance(document, dict) or "nodes" not in document:
         message = "This is not a Wayline template: it has no 'nodes'."
         hint = "A template is a mapping with 'format: 1', 'name', 'nodes' and 'edges'."
         raise InvalidTemplate([Problem("not-a-template", message, hint)])
-    if (version := document.get("format", FORMAT)) != FORMAT:
+    if (version := document.get("format")) not in (FORMAT, str(FORMAT), None):
         message = f"The file has format {version!r}, and this Wayline reads format {FORMAT}."
         hint = "Upgrade Wayline, or correct the number."
         raise InvalidTemplate([Problem("format", message, hint, location=("format",))])
-    # A key with nothing after it, such as a bare `edges:`, means the same as no key.
-    given = {key: value for key, value in document.items() if value is not None}
+    given = document | {"format": FORMAT}
     try:
-        template = Template.model_validate(given)
+        template = Template.model_validate(given, by_name=False)
     except ValidationError as error:
-        raise InvalidTemplate(
-            list(map(_on_node, problems_from(error.errors(), Template)))
-        ) from None
+        faults = list(map(_on_node, problems_from(error.errors(), Template, given)))
+        others = other_errors(given, faults, catalogue) if catalogue else []
+        raise InvalidTemplate([*faults, *others]) from None
     if sum(1 for _ in template.walk()) > MAX_NODES:
         raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
     return template

@@ -2,14 +2,29 @@
 
 import json
 import math
+import operator
+from enum import Enum
+from functools import lru_cache
 from typing import Any
 
-from minijinja import Environment
+from minijinja import Environment, TemplateError
 
 from builder_app.template.problems import describe
 
 FUEL = 1_000_000
-"""Instructions that one expression may run."""
+"""Work that one expression may do. minijinja charges for instructions and for text built."""
+MAX_JOINED = 20_000_000
+MAX_INDENT = 16
+FUNCTIONS = frozenset({"range", "dict", "namespace"})
+
+_ORDERINGS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
+
+
+class Missing(Enum):
+    MISSING = "missing"
+
+
+MISSING = Missing.MISSING
 
 
 class ExpressionError(Exception):
@@ -21,11 +36,17 @@ def to_text(value: Any) -> str:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
+    indent = indent and min(indent, MAX_INDENT)
     return json.dumps(value, ensure_ascii=False, indent=indent, default=list)
 
 
 def _join(items: Any, separator: str = "", attribute: str | None = None) -> str:
-    return separator.join(to_text(item[attribute] if attribute else item) for item in items)
+    pieces, size = [], 0
+    for item in items:
+        pieces.append(to_text(item[attribute] if attribute else item))
+        if (size := size + len(pieces[-1]) + len(separator)) > MAX_JOINED:
+            raise ExpressionError(f"The joined text is over {MAX_JOINED:,} characters long.")
+    return separator.join(pieces)
 
 
 def _truncate(text: Any, length: int = 255, end: str = "...") -> str:
@@ -33,9 +54,23 @@ def _truncate(text: Any, length: int = 255, end: str = "...") -> str:
     return text if len(text) <= length else text[: max(length - len(end), 0)] + end
 
 
-def _comparable(value: Any, other: Any, name: str) -> Any:
-    """minijinja ranks all text above all numbers, so '3' > 5 would hold."""
-    if not isinstance(other, int | float) or isinstance(value, int | float):
+def _ordered(values: list[Any], operators: list[str], names: list[str]) -> bool:
+    """A chain of size comparisons. Text beside a number is read as a number."""
+    for index, symbol in enumerate(operators):
+        pair, labels = values[index : index + 2], names[index : index + 2]
+        if any(isinstance(value, int | float) for value in pair):
+            pair = list(map(_as_number, pair, labels))
+        try:
+            if not _ORDERINGS[symbol](*pair):
+                return False
+        except TypeError:
+            what = " with ".join(f"{n} ({describe(v)})" for n, v in zip(labels, pair, strict=True))
+            raise ExpressionError(f"The expression cannot compare {what}.") from None
+    return True
+
+
+def _as_number(value: Any, name: str) -> float:
+    if isinstance(value, int | float):
         return value
     try:
         if math.isfinite(number := float(value)):
@@ -45,8 +80,24 @@ def _comparable(value: Any, other: Any, name: str) -> Any:
     raise ExpressionError(f"{name} is compared with a number, but it is {describe(value)}.")
 
 
-def _missing(name: str) -> None:
-    raise missing_value(name)
+def _needed(value: Any, name: str) -> Any:
+    if value is MISSING:
+        raise missing_value(name)
+    return value
+
+
+def ensure_parses(source: str) -> None:
+    try:
+        environment.add_template("probe", source)
+    except TemplateError as error:
+        raise ExpressionError(f"The expression is not valid: {error.detail}.") from error
+
+
+@lru_cache(maxsize=256)
+def ensure_known(what: str, name: str) -> None:
+    """minijinja alone would find a misspelt filter or test only once a run had reached it."""
+    if not environment.eval_expr(f"name is {what}", name=name):
+        raise ExpressionError(f"There is no {what} '{name}'.")
 
 
 def missing_value(name: str) -> ExpressionError:
@@ -71,5 +122,5 @@ environment = Environment(  # pyright: ignore[reportCallIssue]
         "truncate": _truncate,
         "wordcount": lambda text: len(to_text(text).split()),
     },
-    globals={"_comparable": _comparable, "_missing": _missing},
+    globals={"_ordered": _ordered, "_needed": _needed, "_nothing": MISSING},
 )

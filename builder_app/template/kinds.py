@@ -5,17 +5,24 @@ kind's own code sees plain, validated values, unless a field is marked `Verbatim
 Ports and outputs are functions of the raw settings, since they are needed for invalid drafts too.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from builder_app.template.expressions import parse
 from builder_app.template.jinja import ExpressionError, to_text
 from builder_app.template.problems import describe
-from builder_app.template.schema import NEXT, Frozen
+from builder_app.template.schema import NEXT, Frozen, Label, Location
 
 Settings = Mapping[str, Any]
 
@@ -66,7 +73,7 @@ Condition = Annotated[
     widget("condition"),
 ]
 """Belongs in an `OnDemand` setting; `step.holds` evaluates it."""
-ModelName = Annotated[str, widget("model")]
+ModelName = Annotated[str, AfterValidator(str.strip), widget("model")]
 
 
 class Retry(Frozen):
@@ -93,7 +100,7 @@ class Kind(Frozen):
     reads_own_past: ClassVar[bool] = False
     """It uses `step.previous`, so that is part of what its result depends on."""
 
-    title: Annotated[str, Verbatim()] = ""
+    title: Annotated[Label, Verbatim()] = ""
     """Shown on the canvas in place of the id."""
     join: Annotated[Literal["any", "all"], Verbatim()] = "any"
     """Run when any incoming edge is taken, or only when all are."""
@@ -101,7 +108,7 @@ class Kind(Frozen):
     """Try again after any failure. Without it, only a model's passing faults are retried."""
     timeout: Annotated[float | None, Verbatim()] = Field(default=None, gt=0)
     """Seconds that one attempt may take, not counting time queued for a model."""
-    cache: Annotated[bool | float, Verbatim()] = False
+    cache: Annotated[bool | NonNegativeFloat, Verbatim()] = False
     """Reuse an earlier result for the same settings and inputs: true, or a lifetime in seconds."""
 
     @classmethod
@@ -118,6 +125,11 @@ class Kind(Frozen):
     def body_values(cls, settings: Settings) -> Mapping[str, str]:
         """What nodes inside a container read under its id."""
         return {}
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        """What is wrong between settings. A validator would stay silent while any one is bad."""
+        yield from ()
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic_core import ErrorDetails
-
 from builder_app.template.schema import Location
 
-MAX_LISTED_CHOICES = 12
+MAX_LISTED_CHOICES = 16
+MAX_COMPARED_CHOICES = 500
+"""Comparing every misspelling with every node of a huge file would take minutes."""
 
 
 @dataclass(frozen=True)
@@ -46,40 +46,12 @@ class InvalidTemplate(Refusal):
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
-    if close := difflib.get_close_matches(str(word).casefold(), by_folded, n=1):
+    compared = list(by_folded)[:MAX_COMPARED_CHOICES]
+    if close := difflib.get_close_matches(str(word)[:100].casefold(), compared, n=1):
         return f"Did you mean '{by_folded[close[0]]}'?"
     if 0 < len(by_folded) <= MAX_LISTED_CHOICES:
         return f"Choose from: {', '.join(by_folded.values())}."
     return ""
-
-
-_EXPECTED = {
-    "string": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "list": "a list",
-    "tuple": "a list",
-    "dict": "a mapping of names to values",
-    "model": "a mapping of names to values",
-}
-
-
-def explain(error: ErrorDetails) -> str:
-    """One of pydantic's complaints, in a user's words."""
-    name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "the value")
-    family, _, fault = error["type"].partition("_")
-    if error["type"] == "missing":
-        return f"'{name}' is required."
-    if error["type"] == "extra_forbidden":
-        return f"There is no setting '{name}' here."
-    if error["type"] == "value_error":
-        return error["msg"].removeprefix("Value error, ")
-    if family in _EXPECTED and fault in ("type", "parsing", "from_float"):
-        return f"'{name}' must be {_EXPECTED[family]}, not {describe(error['input'])}."
-    if error["type"].endswith("too_short"):
-        return f"'{name}' is empty."
-    return f"'{name}' {error['msg'].removeprefix('Input ')}."
 
 
 def describe(value: object) -> str:

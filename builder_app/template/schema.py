@@ -7,7 +7,7 @@ suit the node's kind.
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 FORMAT = 1
 NEXT = "next"
@@ -17,6 +17,14 @@ EXHAUSTED = "exhausted"
 Position = tuple[int | float, int | float]
 Location = tuple[str | int, ...]
 """The keys and indexes that lead to something in a template's file."""
+
+
+def _spelled(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, int | float) else value
+
+
+Label = Annotated[str, BeforeValidator(_spelled)]
+"""Text that YAML may have read as something else, such as the name 2024 or the port true."""
 
 
 class Frozen(BaseModel):
@@ -29,10 +37,22 @@ class Frozen(BaseModel):
         use_attribute_docstrings=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_bare_keys(cls, given: Any) -> Any:
+        """A key with nothing after it, such as `system:`, leaves the default in place."""
+        if given is None:
+            return {}
+        if not isinstance(given, dict) or None not in given.values():
+            return given
+        fields = cls.model_fields.items()
+        optional = {key for key, f in fields if not f.is_required() and f.default is not None}
+        return {k: v for k, v in given.items() if v is not None or k not in optional}
+
 
 class Edge(Frozen):
     source: Annotated[str, Field(alias="from")]
-    port: str = NEXT
+    port: Label = NEXT
     target: Annotated[str, Field(alias="to")]
     max_rounds: int | None = Field(default=None, ge=1)
     """Makes this the edge that closes a loop."""
@@ -77,8 +97,8 @@ class Node(Frozen):
 
 class Template(Frozen):
     format: Literal[1] = FORMAT
-    name: str = "Untitled"
-    description: str = ""
+    name: Label = "Untitled"
+    description: Label = ""
     model: str | None = None
     budget: Budget = Budget()
     nodes: dict[str, Node] = {}

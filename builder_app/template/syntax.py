@@ -18,14 +18,14 @@ _WORDS = """
 KEYWORDS = frozenset(_WORDS.split())
 
 _OPENING = re.compile(r"\{\{[-+]?|\{%[-+]?")
-_RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}", re.DOTALL)
+_RAW = re.compile(r"\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)", re.DOTALL)
 _CLOSING = {"{{": re.compile(r"\s*[-+]?\}\}"), "{%": re.compile(r"\s*[-+]?%\}")}
 _STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 # Any character outside ASCII is part of a name here, since \w leaves out combining marks.
 _NAME = r"(?:[A-Za-z_]|[^\x00-\x7f\s])(?:\w|[^\x00-\x7f\s])*"
 _LINK = re.compile(rf"""\.({_NAME})|\.(\d+)|\[\s*(-?\d+)\s*\]|\[\s*("[^"\\]*"|'[^'\\]*')\s*\]""")
 _TOKEN = re.compile(
-    rf"\s*(?:(?P<name>{_NAME})|(?P<number>\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)"
+    rf"\s*(?:(?P<name>{_NAME})|(?P<number>0[xob]\w+|\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)"
     rf"|(?P<string>{_STRING})|(?P<operator>[<>=!]=|\*\*|//|\S))",
     re.DOTALL,
 )

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
@@ -28,7 +29,7 @@ def parse(text: str) -> tuple[Any, dict[Location, int]]:
     """The value in the text, and the line on which each part of it starts."""
     yaml = YAML(typ="safe", pure=True)
     if _is_json(text):
-        text = text.replace("\t", " ")  # YAML forbids the tabs that JSON allows between values.
+        text = _as_yaml(text)
     try:
         root = yaml.compose(text)
     except MarkedYAMLError as error:
@@ -120,6 +121,12 @@ class _Reader:
 def _text(node: YamlNode) -> str:
     # JSON writes an emoji as two escapes, which YAML reads as two halves of a character.
     return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _as_yaml(json_text: str) -> str:
+    """JSON allows tabs between values, and characters in text that YAML refuses or folds."""
+    special = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return re.sub(special, lambda found: f"\\u{ord(found[0]):04x}", json_text.replace("\t", " "))
 
 
 def _is_json(text: str) -> bool:

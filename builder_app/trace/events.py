@@ -1,5 +1,6 @@
 """The events of a trace. They are stored as JSON, so a field once released stays readable."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -24,6 +25,17 @@ class ModelRequest(BaseModel):
     json_schema: dict[str, Any] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Price:
+    """Dollars for one token."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return input_tokens * self.input + output_tokens * self.output
 
 
 class Usage(BaseModel):
@@ -131,6 +143,8 @@ class CallStarted(_Event):
     key: str
     """Names the call within its step, the same in every attempt."""
     request: ModelRequest
+    price: Price | None = None
+    """From which the cost is estimated, should the process die before the call ends."""
 
 
 class TextStreamed(_Event):

@@ -10,7 +10,18 @@ from typing import Any
 
 from builder_app.template.schema import Budget, Template
 from builder_app.trace import events
-from builder_app.trace.events import CallStatus, Event, ModelRequest, RunStatus, StepStatus, Usage
+from builder_app.trace.estimates import estimate_usage
+from builder_app.trace.events import (
+    CallStatus,
+    Event,
+    ModelRequest,
+    Price,
+    RunStatus,
+    StepStatus,
+    Usage,
+)
+
+_OPEN = ("running", "waiting")
 
 
 @dataclass
@@ -26,6 +37,7 @@ class Call:
     is_cut: bool = False
     usage: Usage = field(default_factory=lambda: Usage(calls=1))
     error: str | None = None
+    price: Price | None = None
 
 
 @dataclass
@@ -60,6 +72,7 @@ class Step:
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What a person has been asked and has not yet answered."""
     warnings: list[str] = field(default_factory=list)
+    """Of its latest attempt."""
 
     @property
     def is_finished(self) -> bool:
@@ -110,11 +123,12 @@ class Run:
                 self.id, self.started, self.document = event.run, event.time, event.template
                 self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
             case events.RunResumed():
-                self._close_open_steps(event.at)
+                self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
                 self.outputs, self.error, self.failed_step, self.limit = {}, None, None, None
             case events.RunEnded():
-                self._close_open_steps(event.at)
+                is_waiting = event.status == "waiting"
+                self._close_open_steps(event.at, ("running",) if is_waiting else _OPEN)
                 self.status, self.outputs, self.error = event.status, event.outputs, event.error
                 self.failed_step, self.limit = event.step, event.limit
             case events.LoopEnded():
@@ -135,21 +149,33 @@ class Run:
         if isinstance(event, events.StepSkipped):
             step.status, step.end = "skipped", event.at
             return
-        step.status, step.end, step.error = "running", None, None
+        if step.status == "waiting":
+            step.attempts[-1].end = None  # Waiting for a person is no failure to try again after.
+        else:
+            step.attempts.append(Attempt(event.at))
+        step.status, step.end, step.error, step.output = "running", None, None, {}
         step.after, step.reads, step.fingerprint = event.after, event.reads, event.fingerprint
-        step.attempts.append(Attempt(event.at))
+        self._withdraw_warnings(step)
+
+    def _withdraw_warnings(self, step: Step) -> None:
+        """The attempt that follows gives again those that still hold."""
+        while step.warnings:
+            self.warnings.remove(f"{step.id}: {step.warnings.pop()}")
 
     def _update_step(self, step: Step, event: Event) -> None:
         match event:
             case events.StepEnded():
-                step.status, step.port, step.output = event.status, event.port, event.output
-                step.end, step.error, step.reused = event.at, event.error, event.reused
-                step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
+                step.port, step.output, step.reused = event.port, event.output, event.reused
+                _end(step, event.status, event.at, event.error)
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
                 step.attempts.append(Attempt(event.at + event.delay))
+                self._withdraw_warnings(step)
             case events.CallStarted():
-                step.calls.append(Call(event.key, len(step.attempts), event.request, event.at))
+                call = Call(
+                    event.key, len(step.attempts), event.request, event.at, price=event.price
+                )
+                step.calls.append(call)
                 self.usage += Usage(calls=1)
             case events.TextStreamed() if call := step.last_call(event.key):
                 call.text += event.text
@@ -167,14 +193,23 @@ class Run:
             case _:
                 pass
 
-    def _close_open_steps(self, at: float) -> None:
+    def _close_open_steps(self, at: float, statuses: tuple[str, ...]) -> None:
         """A process that was killed leaves steps and calls without an end."""
-        for step in self.steps.values():
-            if step.status == "running":
-                step.status, step.end, step.attempts[-1].end = "cancelled", at, at
-                for call in step.calls:
-                    if call.status == "running":
-                        call.status, call.end = "cancelled", at
+        for step in (step for step in self.steps.values() if step.status in statuses):
+            _end(step, "cancelled", at, None)
+            for call in (call for call in step.calls if call.status == "running"):
+                usage = estimate_usage(call.request, call.text + call.reasoning, call.price)
+                call.status, call.end = "cancelled", at
+                call.usage += usage
+                self.usage += usage
+
+
+def _end(step: Step, status: StepStatus, at: float, error: str | None) -> None:
+    step.status, step.end, step.error = status, at, error
+    if status in ("cancelled", "stopped") and step.attempts[-1].start > at:
+        step.attempts.pop()  # It was waiting for that attempt's turn, which never came.
+    else:
+        step.attempts[-1].end, step.attempts[-1].error = at, error
 
 
 def fold(trace: Iterable[Event]) -> Run:

@@ -12,7 +12,7 @@ Finding = tuple[Edge, Problem]
 
 
 def check_edges(analysis: Analysis) -> Iterator[Problem]:
-    for container, graph in [] if analysis.duplicates else analysis.template.graphs():
+    for container, graph in analysis.template.graphs():
         base = analysis.nodes[container].location if container else ()
         index = {edge: position for position, edge in enumerate(graph.edges)}
         for edge, problem in _findings(analysis, container, graph):
@@ -44,7 +44,7 @@ def _ends(edge: Edge) -> tuple[str, str]:
 
 def _check_edge(analysis: Analysis, graph: Graph, edge: Edge) -> Iterator[Problem]:
     for id in _ends(edge):
-        if id not in analysis.nodes:
+        if id not in analysis.nodes and id not in graph.nodes:
             message = f"An edge from {edge.source} to {edge.target} names '{id}', which is no node."
             yield Problem("unknown-node", message, did_you_mean(id, graph.nodes))
         elif id not in graph.nodes:

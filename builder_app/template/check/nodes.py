@@ -6,11 +6,15 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from builder_app.template.analysis import Analysis, Placed
-from builder_app.template.expressions import is_expression
+from builder_app.template.expressions import is_expression, parse
+from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Kind, markers
 from builder_app.template.names import name_fault
 from builder_app.template.problems import Problem, did_you_mean
 from builder_app.template.validation import problems_from
+
+_PLANNED_KINDS = frozenset({"code", "approval", "subflow", "retrieve", "http"})
+"""Part of the file format, though nothing here runs them yet."""
 
 
 def check_nodes(analysis: Analysis) -> Iterator[Problem]:
@@ -25,6 +29,8 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
         else:
             message = f"There is no kind '{placed.node.kind}'."
             hint = did_you_mean(placed.node.kind, analysis.catalogue)
+            if placed.node.kind in _PLANNED_KINDS:
+                message, hint = f"This version of Wayline cannot run {placed.node.kind} nodes.", ""
             location = (*placed.location, "kind")
             yield Problem("unknown-kind", message, hint, node=placed.id, location=location)
     yield from _check_ends(analysis)
@@ -36,17 +42,27 @@ def _check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
     if kind.role and placed.container:
         message = f"An {kind.name} node cannot be inside {placed.container}."
         yield _at(placed, "misplaced", message, "Move it out to the top level.")
+    settings = placed.node.settings
     try:
-        kind.model_validate(placed.node.settings, by_name=False)
+        kind.model_validate(settings, by_name=False)
     except ValidationError as error:
         errors = [each for each in error.errors() if not _is_decided_later(each, kind)]
-        yield from problems_from(errors, kind, placed.location, placed.id)
+        yield from problems_from(errors, kind, settings, placed.location, placed.id)
+    for where, message in kind.faults(settings):
+        setting, location = ".".join(map(str, where)), (*placed.location, *where)
+        yield Problem("bad-setting", message, node=placed.id, setting=setting, location=location)
 
 
 def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:
     """An expression's type is known only in a run, which validates the setting again."""
     is_evaluated = bool(error["loc"]) and error["loc"][0] not in markers(kind)
-    return is_evaluated and error["type"] != "extra_forbidden" and is_expression(error["input"])
+    if not is_evaluated or error["type"] == "extra_forbidden" or not is_expression(error["input"]):
+        return False
+    try:
+        is_text = not ((expression := parse(error["input"])) and expression.is_whole)
+    except ExpressionError:
+        return True
+    return not (is_text and error["type"] in ("list_type", "dict_type", "model_type"))
 
 
 def _check_ends(analysis: Analysis) -> Iterator[Problem]:

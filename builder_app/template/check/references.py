@@ -7,8 +7,8 @@ from builder_app.template.analysis import RUN_VALUES, Analysis, Sight
 from builder_app.template.expressions import Reference, parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import OnDemand
-from builder_app.template.problems import Problem, did_you_mean
-from builder_app.template.schema import ERROR
+from builder_app.template.problems import MAX_COMPARED_CHOICES, Problem, did_you_mean
+from builder_app.template.schema import ERROR, EXHAUSTED
 from builder_app.template.structure import Round
 
 
@@ -31,8 +31,8 @@ def _check_expression(
         yield Problem("bad-expression", str(error), hint)
         return
     assert expression
-    is_tolerant = marker.allows_missing and expression.is_whole
     for reference in expression.references:
+        is_tolerant = marker.allows_missing and reference.is_result
         if reference.root == "run":
             yield from _check_output(reference, RUN_VALUES)
         elif reference.root not in analysis.nodes:
@@ -59,9 +59,10 @@ def _check_output(reference: Reference, outputs: Mapping[str, str] | None) -> It
 
 def _probably(analysis: Analysis, reader: str, reference: Reference) -> str:
     """People leave out the node, as in `{{ topic }}`, as often as they misspell it."""
-    for readable in analysis.readable(reader):
-        if readable.partition(".")[2] == reference.root:
-            return f"Did you mean '{readable}'?"
+    if len(analysis.nodes) <= MAX_COMPARED_CHOICES:
+        for readable in analysis.readable(reader):
+            if readable.partition(".")[2] == reference.root:
+                return f"Did you mean '{readable}'?"
     return did_you_mean(reference.root, analysis.nodes)
 
 
@@ -86,17 +87,25 @@ def _check_presence(analysis: Analysis, reference: Reference, sight: Sight) -> I
 def _why_missing(analysis: Analysis, reference: Reference, sight: Sight) -> str | None:
     id, container = reference.root, analysis.nodes[reference.root].container
     shape = analysis.shapes.get(container)
-    if not shape or sight.round is None or sight.via == container:
+    if not shape or sight.round is None:
         return None
     if sight.round is Round.PREVIOUS:
         return "is missing in round 1"
     certainty = analysis.certainty(container)
-    if sight.round is Round.LATEST or not certainty.has_run(id, sight.via):
+    when = None if sight.via == container else sight.via
+    if not certainty.has_run(id, when):
         return f"is missing when {id} is skipped"
+    if len(reference.path) == 1:
+        return None
     ways_out = shape.outgoing[id]
-    if any(edge.port == ERROR for edge in ways_out) and len(reference.path) > 1:
-        wants_error = reference.path[1] == ERROR
-        giving = (edge for edge in ways_out if (edge.port == ERROR) == wants_error)
-        if not any(certainty.is_taken(edge, sight.via) for edge in giving):
-            return f"is missing when {id} {'succeeds' if wants_error else 'fails'}"
+    own = analysis.nodes[id].kind
+    wants_error = reference.path[1] == ERROR
+    if not any(edge.port == ERROR for edge in ways_out):
+        is_own = own and ERROR in (own.outputs(analysis.nodes[id].node.settings) or ())
+        return "is missing unless its error port is wired" if wants_error and not is_own else None
+    # A failure that would close a loop in its last round leaves by `exhausted` too.
+    unsure = {EXHAUSTED} if any(e.port == ERROR and e.closes_loop for e in ways_out) else set()
+    giving = (e for e in ways_out if (e.port == ERROR) == wants_error and e.port not in unsure)
+    if not any(certainty.is_taken(edge, when) for edge in giving):
+        return f"is missing when {id} {'succeeds' if wants_error else 'fails'}"
     return None
