@@ -1,0 +1,68 @@
+import asyncio
+
+import pytest
+
+from builder_app.services import Completion, Price
+from builder_app.template.schema import Budget
+from tests.harness import Bench, FunctionModels
+
+
+def alone(node, reply=None, **options):
+    nodes = f"{{start: {{kind: input}}, it: {node}}}"
+    return Bench(f"nodes: {nodes}\nedges: [{{from: start, to: it}}]", reply, **options)
+
+
+@pytest.mark.parametrize(
+    ("node", "name", "value"),
+    [
+        ("{kind: merge, values: ['{{ start.error }}', 0, b]}", "all", [0, "b"]),
+        ("{kind: vote, answers: [no, Yes., yes]}", "winner", "Yes."),
+        ("{kind: vote, by: all, answers: [no, yes]}", "winner", False),
+        ("{kind: llm, prompt: hi, model: ''}", "text", "hi"),
+        ("{kind: for_each, items: [], collect: 1}", "results", []),
+    ],
+)
+async def test_outputs(node, name, value):
+    assert (await alone(node).run()).steps["it"].output[name] == value
+
+
+async def test_a_label_that_is_no_route_is_asked_again_and_never_guessed():
+    run = await alone("{kind: router, text: hi, routes: {a: , b: }}", lambda _: "c").run()
+    assert (run.status, run.usage.calls, run.steps["it"].port) == ("failed", 3, None)
+
+
+async def test_half_a_json_value_is_never_passed_on():
+    bench = alone("{kind: llm, prompt: hi, schema: {}}", lambda _: Completion("1", is_cut=True))
+    assert "Raise max_tokens" in (await bench.run()).error
+
+
+async def test_a_reply_that_the_budget_cut_stops_the_run():
+    node = "{kind: llm, prompt: hi, schema: {}, retry: {attempts: 1}}"
+    bench = alone(node, lambda _: Completion("1", is_cut=True))
+    bench.plan.template = bench.plan.template.model_copy(update={"budget": Budget(tokens=99)})
+    assert (await bench.run()).status == "stopped"
+
+
+async def test_a_skipped_item_is_reported():
+    node = "{kind: for_each, items: [2, 0], on_error: skip, collect: '{{ 4 // it.item }}'}"
+    step = (await alone(node).run()).steps["it"]
+    assert (step.output["results"], step.output["failed"][0]["index"]) == ([2, None], 1)
+    assert "1 of 2 items failed" in step.warnings[0]
+
+
+@pytest.mark.parametrize("price", [Price(1, 1), None])
+async def test_a_call_in_flight_at_a_crash_is_not_free(price):
+    bench = alone("{kind: llm, prompt: hi}", models=FunctionModels(prices={"test": price}))
+    await bench.run()
+    events = bench.journal.events
+    del events[[event.type for event in events].index("call_started") + 1 :]
+    usage = (await bench.resume()).usage
+    assert usage.calls == 2
+    assert usage.usd > 0 if price else usage.usd is None
+
+
+async def test_a_budget_of_seconds_cancels_calls():
+    bench = alone("{kind: llm, prompt: hi}", lambda _: asyncio.Event().wait())
+    bench.plan.template = bench.plan.template.model_copy(update={"budget": Budget(seconds=0.05)})
+    run = await bench.run()
+    assert (run.status, run.limit) == ("stopped", "seconds")
