@@ -15,6 +15,7 @@ from builder_app.template.kinds import (
     Settings,
     Text,
     Verbatim,
+    hints,
     names_in,
     reading,
 )
@@ -24,11 +25,11 @@ OTHER = "other"
 
 
 class Route(Frozen):
-    description: Text = ""
+    description: Text = Field(default="", json_schema_extra=hints(by="model"))
     """What belongs here, for the model."""
-    examples: list[Text] = []
+    examples: list[Text] = Field(default=[], json_schema_extra=hints(by="model", advanced=True))
     """Texts that belong here."""
-    when: Condition | None = None
+    when: Condition | None = Field(default=None, json_schema_extra=hints(by="rules"))
     """For routing by rules. The first route whose condition holds is taken."""
 
 
@@ -37,7 +38,7 @@ class Router(ModelKind):
 
     name, label, icon, group = "router", "Router", "split", "Flow"
 
-    text: Text = ""
+    text: Text = Field(default="", json_schema_extra=hints(by="model"))
     """What the model classifies."""
     by: Annotated[Literal["model", "rules"], Verbatim()] = "model"
     """Who chooses."""

@@ -1,11 +1,22 @@
 from collections import Counter
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepError
 from builder_app.engine.node import ModelKind
 from builder_app.template.jinja import to_text
-from builder_app.template.kinds import OnDemand, Settings, Text, Value, Verbatim, reading, widget
+from builder_app.template.kinds import (
+    OnDemand,
+    Settings,
+    Text,
+    Value,
+    Verbatim,
+    hints,
+    reading,
+    widget,
+)
 from builder_app.template.problems import describe
 
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
@@ -20,7 +31,7 @@ class Vote(ModelKind):
     """A list, or one expression that gives a list. Missing and null answers do not count."""
     by: Annotated[Literal["majority", "judge", "any", "all"], Verbatim()] = "majority"
     """A tied majority goes to the earliest. `any` and `all` take yes or no, and give a boolean."""
-    criteria: Text = ""
+    criteria: Text = Field(default="", json_schema_extra=hints(by="judge"))
     """What the judge looks for."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:

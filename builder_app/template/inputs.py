@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import TypeAdapter, ValidationError, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from builder_app.template.jinja import to_text
+from builder_app.template.kinds import hints
 from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.schema import Frozen
 
@@ -27,9 +28,9 @@ class InputField(Frozen):
     type: Literal["text", "number", "boolean", "choice", "json", "file"] = "text"
     default: Any = None
     """Used when no value is given. A field with no default is required."""
-    options: list[str | int | float] = []
+    options: list[str | int | float] = Field(default=[], json_schema_extra=hints(type="choice"))
     """The values that a choice allows."""
-    description: str = ""
+    description: str = Field(default="", json_schema_extra=hints(advanced=True))
 
     @property
     def is_required(self) -> bool:

@@ -95,6 +95,13 @@ class Node(Frozen):
         return {"kind": self.kind, **self.settings, **body}
 
 
+class Note(Frozen):
+    """A sticky note on the canvas."""
+
+    text: Label = ""
+    at: Position = (0, 0)
+
+
 class Template(Frozen):
     format: Literal[1] = FORMAT
     name: Label = "Untitled"
@@ -103,6 +110,7 @@ class Template(Frozen):
     budget: Budget = Budget()
     nodes: dict[str, Node] = {}
     edges: tuple[Edge, ...] = ()
+    notes: dict[str, Note] = {}
     layout: dict[str, Position] = {}
     """Top-left corners on the canvas. A node in a container is placed relative to it."""
 
@@ -124,6 +132,7 @@ class Template(Frozen):
             "name": self.name,
             **header,
             **_graph_document(self),
+            **(self.model_dump(mode="json", include={"notes"}) if self.notes else {}),
             **({"layout": layout} if layout else {}),
         }
 

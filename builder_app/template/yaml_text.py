@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml import Node as YamlNode
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.scalarstring import LiteralScalarString
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from builder_app.template.problems import InvalidTemplate, Problem
 from builder_app.template.schema import Location
@@ -159,10 +159,9 @@ def _refuse(message: str, node: YamlNode | None, suggestion: str = "") -> NoRetu
 def _styled(value: Any, location: Location) -> Any:
     """Prompts as blocks, and each edge and position on a line of its own."""
     if isinstance(value, str):
-        is_block = (
-            "\n" in value and value.replace("\n", "").isprintable() and not value[0].isspace()
-        )
-        return LiteralScalarString(value) if is_block else value
+        if not value.replace("\n", "").isprintable():
+            return DoubleQuotedScalarString(value)  # No other style keeps every control character.
+        return LiteralScalarString(value) if "\n" in value and not value[0].isspace() else value
     if isinstance(value, dict):
         styled = CommentedMap({k: _styled(v, (*location, k)) for k, v in value.items()})
     elif isinstance(value, list):
