@@ -1,0 +1,59 @@
+"""Wayline's Python API. The names in `__all__` are public; every other module may change.
+
+Each is imported when it is first used, so that importing this package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from builder_app.engine.context import StepContext
+    from builder_app.engine.errors import StepError
+    from builder_app.engine.node import ModelKind, NodeKind
+    from builder_app.services import JournalError, Outcome
+    from builder_app.template.problems import Refusal
+    from builder_app.template.schema import Budget, Template
+    from builder_app.trace.events import Event
+    from builder_app.trace.run import Run
+    from builder_app.workspace.api import arun, load, run, stream
+
+__all__ = [
+    "Budget",
+    "Event",
+    "JournalError",
+    "ModelKind",
+    "NodeKind",
+    "Outcome",
+    "Refusal",
+    "Run",
+    "StepContext",
+    "StepError",
+    "Template",
+    "arun",
+    "load",
+    "run",
+    "stream",
+]
+
+_HOMES = {
+    "engine.context": ("StepContext",),
+    "engine.errors": ("StepError",),
+    "engine.node": ("ModelKind", "NodeKind"),
+    "services": ("JournalError", "Outcome"),
+    "template.problems": ("Refusal",),
+    "template.schema": ("Budget", "Template"),
+    "trace.events": ("Event",),
+    "trace.run": ("Run",),
+    "workspace.api": ("arun", "load", "run", "stream"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

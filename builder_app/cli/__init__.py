@@ -1,0 +1,36 @@
+"""The `wayline` command. Each subcommand is a module, and imports what is slow only when run."""
+
+import sys
+from importlib.metadata import version
+
+import typer
+
+from builder_app.cli.cancel import cancel
+from builder_app.cli.check import check
+from builder_app.cli.resume import resume
+from builder_app.cli.run import run
+from builder_app.cli.runs import runs
+from builder_app.cli.serve import serve
+from builder_app.cli.show import show
+from builder_app.cli.terminal import guarded
+
+app = typer.Typer(
+    help="Draw, run and watch LLM workflows. With no command, opens the app in the browser.",
+    epilog="`wayline --version` prints the version.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (serve, check, run, runs, show, resume, cancel):
+    app.command()(command)
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(f"wayline {version('wayline')}")
+        return
+    if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+        arguments = ["serve", *arguments]
+    with guarded(as_json="--json" in arguments):
+        sys.exit(app(arguments, prog_name="wayline", standalone_mode=False))

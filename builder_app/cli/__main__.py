@@ -1,0 +1,3 @@
+from builder_app.cli import main
+
+main()

@@ -1,0 +1,17 @@
+"""The arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+File = Annotated[
+    str, typer.Argument(metavar="FILE", help="A path, a saved workflow's name, or gallery:NAME.")
+]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+Limits = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--budget", metavar="NAME=N", help="A limit on calls, tokens, usd, steps or seconds."
+    ),
+]

@@ -1,0 +1,89 @@
+"""Reads the inputs and budgets that a command line gives."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from builder_app.template.inputs import MAX_INPUT_BYTES, InputField
+from builder_app.template.problems import Refusal, describe, did_you_mean, explain
+from builder_app.template.schema import Budget
+
+
+def read_inputs(
+    fields: Mapping[str, InputField], pairs: Iterable[str], file: Path | None
+) -> dict[str, Any]:
+    """`--input` wins over `--inputs`. A path in that file is relative to the file."""
+    typed = _named("--input", pairs)
+    inputs = (_inputs_in(file) if file else {}) | typed
+    for name, value in inputs.items():
+        if name in fields and fields[name].type == "file" and value is not None:
+            folder = file.parent if file and name not in typed else Path()
+            inputs[name] = _file_input(name, value, folder)
+    return inputs
+
+
+def read_budget(pairs: Iterable[str]) -> Budget:
+    limits = _named("--budget", pairs)
+    for name in limits.keys() - Budget.model_fields.keys():
+        raise Refusal(f"There is no budget '{name}'. {did_you_mean(name, Budget.model_fields)}")
+    try:
+        return Budget.model_validate(limits)
+    except ValidationError as error:
+        raise Refusal(f"--budget: {' '.join(map(explain, error.errors()))}") from None
+
+
+def _named(option: str, pairs: Iterable[str]) -> dict[str, Any]:
+    found = []
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (equals and name.strip()):
+            raise Refusal(f"{option} takes NAME=VALUE, not {describe(pair)}.")
+        found.append((name.strip(), value))
+    return _each_once(found, option)
+
+
+def _each_once(pairs: list[tuple[str, Any]], giver: object) -> dict[str, Any]:
+    if len(named := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise Refusal(f"{giver} gives '{name}' more than once. Keep the one that you mean.")
+    return named
+
+
+def _inputs_in(file: Path) -> dict[str, Any]:
+    example = 'It must hold one JSON object, such as {"topic": "tides"}.'
+    try:
+        inputs = json.loads(_text_of(file), object_pairs_hook=lambda pairs: _each_once(pairs, file))
+    except json.JSONDecodeError as error:
+        where = f"{file}:{error.lineno}: this is not JSON at column {error.colno}"
+        raise Refusal(f"{where} ({error.msg}). {example}") from None
+    except (ValueError, RecursionError):
+        raise Refusal(f"{file} holds a value that is too long or nested too deeply.") from None
+    if not isinstance(inputs, dict):
+        raise Refusal(f"{file} holds {describe(inputs)}. {example}")
+    return inputs
+
+
+def _file_input(name: str, path: object, folder: Path) -> str:
+    if not isinstance(path, str) or not path or "\0" in path:
+        raise Refusal(f"The input '{name}' takes the path of a file, not {describe(path)}.")
+    try:
+        return _text_of(folder / Path(path).expanduser())
+    except (Refusal, RuntimeError) as error:
+        raise Refusal(f"The input '{name}' takes the path of a text file. {error}") from None
+
+
+def _text_of(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            text = stream.read(MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise Refusal(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > MAX_INPUT_BYTES:
+        raise Refusal(f"{file} is larger than {MAX_INPUT_BYTES // 1_000_000} MB.")
+    return text

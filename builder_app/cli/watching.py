@@ -1,0 +1,63 @@
+"""Sees a run through from the terminal, for `run` and `resume`."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
+from typing import NoReturn
+
+import typer
+
+from builder_app.cli.outcome import outputs_text, verdict
+from builder_app.cli.progress import ProgressView
+from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json, shorten_logs
+from builder_app.trace.report import report
+from builder_app.trace.run import Run
+from builder_app.workspace import Workspace
+
+Launch = Callable[[], Awaitable[str]]
+"""Starts or resumes a run, and gives its id."""
+
+ENDINGS = {"succeeded": (0, "green"), "waiting": (WAITING, "yellow")}
+
+
+def watch(workspace: Workspace, launch: Launch, *, past: str | None, as_json: bool) -> NoReturn:
+    """`past` is the id of the run, if it is being resumed."""
+    shorten_logs()
+    if warning := workspace.settings.warning():
+        note(f"warning: {warning}", "yellow")
+    # Whatever a library or a node prints must not get in among the results.
+    with redirect_stdout(sys.stderr):
+        run = asyncio.run(_watch(workspace, launch, past))
+    status, colour = ENDINGS.get(run.status, (FAILED, "red"))
+    note("\n".join(verdict(run)), colour)
+    if as_json:
+        say_json(report(run))
+    elif run.outputs:
+        say(outputs_text(run.outputs))
+    raise typer.Exit(status)
+
+
+async def _watch(workspace: Workspace, launch: Launch, past: str | None) -> Run:
+    runs = workspace.runs
+    seen = runs.summary(past).sequence if past else 0
+    try:
+        with ProgressView(runs.get(past) if past else Run()) as view:
+            workspace.models.on_progress = view.show_download
+            id = await launch()
+            result = asyncio.create_task(runs.wait(id))
+            note(f"Run {id}")
+
+            async def follow() -> None:
+                async for _, event in runs.events(id, seen):
+                    view.show(event)
+
+            following = asyncio.create_task(follow())
+            try:
+                await asyncio.wait([following, result])
+            except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
+                await runs.cancel(id)
+            await following
+            return await result
+    finally:
+        await workspace.aclose()

@@ -1,0 +1,1 @@
+"""Everything that is kept: tables, migrations and the journal. The SQL suits PostgreSQL too."""

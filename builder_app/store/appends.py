@@ -1,0 +1,82 @@
+"""Adds events to runs, behind a fence.
+
+A batch is written only if the run's last event is the one that the batch follows, and the run is
+its writer's or nobody's. So taking a run is one atomic step, and a deposed owner writes nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, Executable, bindparam, insert, or_, update
+
+from builder_app.store.database import insert_if_new
+from builder_app.store.packing import pack
+from builder_app.store.tables import events, large_values, runs
+from builder_app.trace.events import VERSION, RunStatus, Usage
+
+_INSERT_RUN = insert(runs)
+_INSERT_EVENTS = insert(events)
+_INSERT_VALUES = insert_if_new(large_values)
+_UPDATE_RUN = update(runs).where(
+    runs.c.id == bindparam("run"),
+    runs.c.sequence == bindparam("after"),
+    or_(runs.c.owner.is_(None), runs.c.owner == bindparam("writer")),
+)
+
+
+@dataclass
+class Batch:
+    """Events of one run, and how the run stands after them."""
+
+    run: str
+    writer: str | None
+    after: int
+    """The sequence number of the event before these."""
+    events: list[str] = field(default_factory=list)
+    status: RunStatus = "running"
+    seconds: float = 0.0
+    usage: Usage = field(default_factory=Usage)
+    heading: dict[str, Any] | None = None
+    """For a new run: the columns that never change."""
+    also: Sequence[Executable] = ()
+    """Takes effect if, and only if, the events do."""
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "seconds": self.seconds,
+            "sequence": self.after + len(self.events),
+            "owner": self.writer if self.status == "running" else None,
+            **vars(self.usage),
+        }
+
+
+def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
+    """Gives the runs whose batches the fence turned away. There is at most one batch to a run."""
+    new = [{"id": b.run, **b.heading, **b.summary()} for b in batches if b.heading]
+    if new:
+        connection.execute(_INSERT_RUN, new)
+    refused: set[str] = set()
+    rows: list[dict[str, Any]] = []
+    values: dict[str, str] = {}
+    for batch in batches:
+        if not batch.heading and not _pass_fence(connection, batch):
+            refused.add(batch.run)
+            continue
+        for statement in batch.also:
+            connection.execute(statement)
+        for sequence, text in enumerate(batch.events, batch.after + 1):
+            data, large = pack(text, values)
+            place = {"run": batch.run, "sequence": sequence}
+            rows.append({**place, "version": VERSION, "data": data, "large": large})
+    if values:
+        connection.execute(_INSERT_VALUES, [{"hash": h, "data": v} for h, v in values.items()])
+    if rows:
+        connection.execute(_INSERT_EVENTS, rows)
+    return refused
+
+
+def _pass_fence(connection: Connection, batch: Batch) -> bool:
+    fence = {"run": batch.run, "after": batch.after, "writer": batch.writer}
+    return connection.execute(_UPDATE_RUN, fence | batch.summary()).rowcount == 1

@@ -1,0 +1,39 @@
+"""Brings a database up to date. Alembic is slow to import, so it is loaded only to do that."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, inspect, text
+
+from builder_app.template.problems import Refusal
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+HEAD = "0001"
+
+
+def is_current(connection: Connection) -> bool:
+    if not inspect(connection).has_table("alembic_version"):
+        return False
+    revision = connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
+    if revision > HEAD:
+        raise Refusal(
+            f"The database {connection.engine.url.database} was written by a newer Wayline. "
+            "Upgrade Wayline, or set WAYLINE_HOME to another folder."
+        )
+    return revision == HEAD
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+
+    command.upgrade(configuration(connection), "head")
+
+
+def configuration(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    return config

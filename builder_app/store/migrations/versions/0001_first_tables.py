@@ -1,0 +1,76 @@
+"""Workflows, runs and their events, and what runs need beside them."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _run() -> sa.Column[str]:
+    owner = sa.ForeignKey("runs.id", ondelete="CASCADE")
+    return sa.Column("run", sa.String, owner, primary_key=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "workflows",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("description", sa.String, nullable=False),
+        sa.Column("nodes", sa.Integer, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+        sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("deleted", sa.DateTime(timezone=True)),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("workflow", sa.String),
+        sa.Column("origin", sa.String, nullable=False),
+        sa.Column("started", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("calls", sa.Integer, nullable=False),
+        sa.Column("input_tokens", sa.BigInteger, nullable=False),
+        sa.Column("output_tokens", sa.BigInteger, nullable=False),
+        sa.Column("usd", sa.Float),
+        sa.Column("sequence", sa.Integer, nullable=False),
+        sa.Column("owner", sa.String),
+    )
+    op.create_index("ix_runs_workflow", "runs", ["workflow", "id"])
+    op.create_table(
+        "events",
+        _run(),
+        sa.Column("sequence", sa.Integer, primary_key=True),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("data", sa.Text, nullable=False),
+        sa.Column("large", sa.Text),
+    )
+    op.create_table(
+        "large_values",
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table("stop_requests", _run())
+    op.create_table(
+        "answers",
+        _run(),
+        sa.Column("step", sa.String, primary_key=True),
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "cache",
+        sa.Column("fingerprint", sa.String, primary_key=True),
+        sa.Column("port", sa.String, nullable=False),
+        sa.Column("output", sa.Text, nullable=False),
+        sa.Column("stored", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.String, primary_key=True),
+        sa.Column("data", sa.Text, nullable=False),
+    )

@@ -1,0 +1,110 @@
+"""Reads stored runs, and keeps the requests to stop them."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Executable, Row, bindparam, delete, select
+
+from builder_app.store import appends
+from builder_app.store.database import Database, insert_if_new
+from builder_app.store.packing import hashes_in, serialize, unpack
+from builder_app.store.tables import events, large_values, runs, stop_requests
+from builder_app.template.problems import Refusal
+from builder_app.trace.events import VERSION, Event, RunEnded, RunStatus, Usage
+
+PAGE = 500
+"""Events that are read at a time."""
+
+_RUN = select(runs).where(runs.c.id == bindparam("id"))
+_EVENTS = (
+    select(events.c.version, events.c.data, events.c.large)
+    .where(events.c.run == bindparam("id"))
+    .where(events.c.sequence > bindparam("after"), events.c.sequence <= bindparam("last"))
+    .order_by(events.c.sequence)
+)
+_VALUE = select(large_values.c.data).where(large_values.c.hash == bindparam("hash"))
+_STOPS = select(stop_requests.c.run).join(runs).where(runs.c.owner == bindparam("owner"))
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    name: str
+    workflow: str | None
+    status: RunStatus
+    started: datetime
+    seconds: float
+    usage: Usage
+    origin: str
+    sequence: int = field(default=0, repr=False)
+    """Of its last event."""
+    owner: str | None = field(default=None, repr=False)
+
+
+class RunStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> RunSummary | None:
+        with self._database.transaction() as connection:
+            row = connection.execute(_RUN, {"id": id}).first()
+        return _summary(row) if row else None
+
+    def newest(
+        self, limit: int | None, *, workflow: str | None = None, prefix: str = ""
+    ) -> list[RunSummary]:
+        query = select(runs).order_by(runs.c.id.desc()).limit(limit)
+        if workflow:
+            query = query.where(runs.c.workflow == workflow)
+        if prefix:
+            query = query.where(runs.c.id.between(prefix, prefix.ljust(26, "Z")))
+        with self._database.transaction() as connection:
+            return list(map(_summary, connection.execute(query)))
+
+    def events(self, run: RunSummary, after: int = 0) -> Iterator[Event]:
+        """Those that the summary covers, so that the two always agree."""
+        values: dict[str, Any] = {}
+        for start in range(after, run.sequence, PAGE):
+            page = {"id": run.id, "after": start, "last": min(start + PAGE, run.sequence)}
+            with self._database.transaction() as connection:
+                rows = connection.execute(_EVENTS, page).all()
+                for digest in {h for row in rows for h in hashes_in(row.large)} - values.keys():
+                    data = connection.execute(_VALUE, {"hash": digest}).scalar_one()
+                    values[digest] = json.loads(data)
+            for version, data, large in rows:
+                if version > VERSION:
+                    raise Refusal(f"Run {run.id} was made by a newer Wayline. Upgrade to read it.")
+                yield unpack(data, large, values)
+
+    def end(self, run: RunSummary, ending: RunEnded, *before: Event) -> bool:
+        """Ends a run that nobody is running. False if it has moved on since `run` was read."""
+        texts = [serialize(event) for event in (*before, ending)]
+        batch = appends.Batch(
+            run.id, run.owner, run.sequence, texts, ending.status, ending.at, run.usage
+        )
+        with self._database.transaction() as connection:
+            return not appends.write(connection, [batch])
+
+    def request_stop(self, id: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(insert_if_new(stop_requests), {"run": id})
+
+    def take_stop_requests(self, owner: str) -> list[str]:
+        with self._database.transaction() as connection:
+            ids = list(connection.scalars(_STOPS, {"owner": owner}))
+            for id in ids:
+                connection.execute(forget_stop_request(id))
+        return ids
+
+
+def forget_stop_request(id: str) -> Executable:
+    return delete(stop_requests).where(stop_requests.c.run == id)
+
+
+def _summary(row: Row[Any]) -> RunSummary:
+    columns = row._asdict()
+    usage = Usage(**{name: columns.pop(name) for name in Usage.model_fields})
+    return RunSummary(usage=usage, **columns)

@@ -1,0 +1,25 @@
+"""Named JSON values."""
+
+import json
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from builder_app.store.database import Database, upsert
+from builder_app.store.tables import settings
+
+_SETTING = select(settings.c.data).where(settings.c.name == bindparam("name"))
+
+
+class SettingStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, name: str) -> Any:
+        """None if it was never set."""
+        with self._database.transaction() as connection:
+            return json.loads(connection.scalar(_SETTING, {"name": name}) or "null")
+
+    def put(self, name: str, value: Any) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(upsert(settings, name=name, data=json.dumps(value)))

@@ -1,0 +1,117 @@
+"""The tables. A change here needs a migration, and a new `migrations.HEAD`.
+
+JSON is stored as text, because PostgreSQL's jsonb refuses the NUL that a model may well produce.
+"""
+
+# sqlmodel declares __tablename__ as a method, though it documents assigning it.
+# pyright: reportAssignmentType=false
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Index, Table, Text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class Row(SQLModel, registry=registry()):
+    """Has a registry of its own, so as to share no tables with a program that imports Wayline."""
+
+
+class WorkflowRow(Row, table=True):
+    __tablename__ = "workflows"
+
+    id: str = Field(primary_key=True)
+    name: str
+    description: str
+    nodes: int
+    document: str = Field(sa_type=Text)
+    revision: int
+    updated: datetime
+    deleted: datetime | None = None
+
+
+class RunRow(Row, table=True):
+    """A summary of a run's events, written in the same transaction as they are."""
+
+    __tablename__ = "runs"
+    __table_args__ = (Index("ix_runs_workflow", "workflow", "id"),)
+
+    id: str = Field(primary_key=True)
+    name: str
+    workflow: str | None = None
+    origin: str
+    started: datetime
+    status: str
+    seconds: float
+    calls: int
+    input_tokens: int = Field(sa_type=BigInteger)
+    output_tokens: int = Field(sa_type=BigInteger)
+    usd: float | None
+    sequence: int
+    """Of its last event."""
+    owner: str | None
+    """Who alone may add events. None when it is not running."""
+
+
+class EventRow(Row, table=True):
+    __tablename__ = "events"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    sequence: int = Field(primary_key=True)
+    version: int
+    data: str = Field(sa_type=Text)
+    large: str | None = Field(default=None, sa_type=Text)
+    """Where in `data` each large value belongs, and its hash."""
+
+
+class LargeValueRow(Row, table=True):
+    __tablename__ = "large_values"
+
+    hash: str = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+class StopRequestRow(Row, table=True):
+    __tablename__ = "stop_requests"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+
+
+class AnswerRow(Row, table=True):
+    __tablename__ = "answers"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    step: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+class CacheRow(Row, table=True):
+    __tablename__ = "cache"
+
+    fingerprint: str = Field(primary_key=True)
+    port: str
+    output: str = Field(sa_type=Text)
+    stored: datetime
+
+
+class SettingRow(Row, table=True):
+    __tablename__ = "settings"
+
+    name: str = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+def _table(row: type[Row]) -> Table:
+    return Row.metadata.tables[str(row.__tablename__)]
+
+
+# Queries use these rather than the ORM, which costs several times as much for each row.
+workflows = _table(WorkflowRow)
+runs = _table(RunRow)
+events = _table(EventRow)
+large_values = _table(LargeValueRow)
+stop_requests = _table(StopRequestRow)
+answers = _table(AnswerRow)
+cache = _table(CacheRow)
+settings = _table(SettingRow)

@@ -1,0 +1,87 @@
+"""The use cases, shared by the canvas, the command line and the Python API."""
+
+import atexit
+import os
+import threading
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from builder_app.models.gateway import Gateway
+from builder_app.nodes import catalogue
+from builder_app.store.database import Database
+from builder_app.store.runs import RunSummary
+from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
+from builder_app.template.schema import Template
+from builder_app.workspace import sources
+from builder_app.workspace.dispatcher import InProcess
+from builder_app.workspace.history import History
+from builder_app.workspace.runs import Runs
+from builder_app.workspace.settings import Settings
+
+__all__ = [
+    "NotFound",
+    "RunSummary",
+    "StaleDraft",
+    "Workflow",
+    "WorkflowSummary",
+    "Workspace",
+    "current",
+]
+
+
+class Workspace:
+    """One data folder. Any number of processes may share it. Nothing is opened until it is used."""
+
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = (home or default_home()).absolute()
+        self._database = Database(self.home)
+        self.catalogue = catalogue()
+        self.settings = Settings(self._database)
+        self.workflows = Workflows(self._database)
+        self.models = Gateway(self.settings.load)
+        self._dispatcher = InProcess(self._database, self.models)
+        history = History(self._database, self._dispatcher)
+        self.runs = Runs(history, self._dispatcher, self)
+
+    def resolve(self, file_or_name: str | Path) -> sources.Found:
+        """Reads a path, a saved workflow's name, or `gallery:NAME`."""
+        return sources.resolve(file_or_name, self.workflows)
+
+    def gallery(self) -> dict[str, Template]:
+        return {name: source.template for name, source in sources.gallery().items()}
+
+    def model_for(self, template: Template, override: str | None = None) -> str:
+        """The model of the nodes that name none."""
+        named = override or template.model or os.environ.get("WAYLINE_MODEL", "").strip()
+        return named or self.settings.load().default_model or "local"
+
+    async def aclose(self) -> None:
+        """Runs that are still going are recorded as interrupted, and can be resumed."""
+        try:
+            await self._dispatcher.aclose()
+        finally:
+            await self.models.aclose()
+            self._database.close()
+
+
+def default_home() -> Path:
+    given = os.environ.get("WAYLINE_HOME")
+    return Path(given).expanduser() if given else platformdirs.user_data_path("wayline", False)
+
+
+def current() -> Workspace:
+    """This process's workspace."""
+    with _choosing:
+        return _shared(default_home())
+
+
+_choosing = threading.Lock()
+
+
+@cache
+def _shared(home: Path) -> Workspace:
+    workspace = Workspace(home)
+    atexit.register(workspace._dispatcher.close)
+    return workspace

@@ -1,0 +1,90 @@
+"""The functions of the Python API. They share this process's workspace, and so its local model."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.schema import Budget, Template
+from builder_app.trace.events import Event
+from builder_app.trace.run import Run
+from builder_app.workspace import current
+from builder_app.workspace.sources import Found
+
+Workflow = Template | str | Path
+Inputs = Mapping[str, Any] | None
+
+
+def load(file_or_name: str | Path) -> Template:
+    """Reads a path, a saved workflow's name, or `gallery:NAME`. Runs nothing."""
+    return current().resolve(file_or_name).template
+
+
+def run(
+    workflow: Workflow,
+    inputs: Inputs = None,
+    *,
+    model: str | None = None,
+    budget: Budget | None = None,
+) -> Run:
+    """Runs a workflow to its end. A failure is a result: see its `status` and `error`.
+
+    Raises Refusal if the template or the inputs are at fault, and then nothing has run.
+    """
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        raise Refusal("An event loop is running here, as in a notebook. Use `await arun(...)`.")
+    return asyncio.run(arun(workflow, inputs, model=model, budget=budget))
+
+
+async def arun(
+    workflow: Workflow,
+    inputs: Inputs = None,
+    *,
+    model: str | None = None,
+    budget: Budget | None = None,
+) -> Run:
+    """As `run`. Cancelling this cancels the run."""
+    async with _running(workflow, inputs, model, budget) as (_, result):
+        return await asyncio.shield(result)
+
+
+async def stream(
+    workflow: Workflow,
+    inputs: Inputs = None,
+    *,
+    model: str | None = None,
+    budget: Budget | None = None,
+) -> AsyncGenerator[Event]:
+    """As `arun`, but gives each event as it happens. Closing this early cancels the run."""
+    async with _running(workflow, inputs, model, budget) as (id, result):
+        async for _, event in current().runs.events(id):
+            yield event
+        await result
+
+
+@asynccontextmanager
+async def _running(
+    workflow: Workflow, inputs: Inputs, model: str | None, budget: Budget | None
+) -> AsyncIterator[tuple[str, asyncio.Task[Run]]]:
+    """A run's id and result. The run does not outlive the block."""
+    runs = current().runs
+    source = Found(workflow) if isinstance(workflow, Template) else current().resolve(workflow)
+    try:
+        id = await runs.start(
+            source.template, inputs or {}, model=model, budget=budget, workflow=source.workflow
+        )
+    except InvalidTemplate as error:
+        raise InvalidTemplate(source.locate(error.problems)) from None
+    result = asyncio.create_task(runs.wait(id))
+    try:
+        yield id, result
+    finally:
+        if not result.done():
+            result.cancel()
+            await runs.cancel(id)

@@ -1,0 +1,159 @@
+"""Where runs are executed. By default that is here, each in a task of this process."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from builder_app.engine.execution import Execution
+from builder_app.engine.plan import Plan
+from builder_app.services import JournalError, Models, Services
+from builder_app.store.answers import RunAnswers
+from builder_app.store.appends import Batch
+from builder_app.store.cache import NodeCache
+from builder_app.store.database import Database, StoreError
+from builder_app.store.journal import FenceLost, RunJournal, Writer, on_this_loop
+from builder_app.store.owners import Owners
+from builder_app.store.runs import RunStore, RunSummary
+from builder_app.trace.events import RunEnded, RunResumed, RunStarted
+from builder_app.trace.run import Run
+from builder_app.workspace.ticker import Ticker
+
+STOP_POLL_SECONDS = 0.2
+INTERRUPTED = "The run was interrupted before it could finish. It can be resumed."
+
+log = logging.getLogger(__name__)
+
+
+def interruption(at: float) -> RunEnded:
+    return RunEnded(at=at, status="failed", error=INTERRUPTED)
+
+
+class Dispatcher(Protocol):
+    async def launch(
+        self, plan: Plan, opening: RunStarted | RunResumed, past: Run, first: Batch
+    ) -> None:
+        """Returns once the opening is durable, as part of `first`. Raises JournalError."""
+
+    def stop(self, id: str) -> None:
+        """Asks whoever has the run to cancel it."""
+
+    def is_alive(self, run: RunSummary) -> bool:
+        """Whether anyone is still executing a run that is stored as running."""
+        ...
+
+    def result(self, id: str) -> asyncio.Task[Run] | None:
+        """None unless the run is going on this event loop."""
+
+    def bell(self, id: str) -> AbstractContextManager[asyncio.Event]:
+        """Set when the run is known to have new events. Readers must also poll."""
+        ...
+
+
+@dataclass
+class _Live:
+    task: asyncio.Task[Run]
+    cancel: Callable[[], None]
+    """May be called from any thread."""
+
+
+class InProcess:
+    """A run stays on the event loop that launched it. Several loops may share one of these."""
+
+    def __init__(self, database: Database, models: Models) -> None:
+        self._database, self._models = database, models
+        self._store, self._writer = RunStore(database), Writer(database)
+        self._owners = Owners(database.home)
+        self._live: dict[str, _Live] = {}
+        self._unended: set[str] = set()
+        """Runs whose end was not written. Other processes still take them to be running."""
+        self._watcher = Ticker("stop requests", STOP_POLL_SECONDS, self._poll)
+
+    async def launch(
+        self, plan: Plan, opening: RunStarted | RunResumed, past: Run, first: Batch
+    ) -> None:
+        id = first.run
+        if id in self._live:
+            raise FenceLost(id)
+        self._database.open()
+        journal = RunJournal(self._writer, past, replace(first, writer=self._owners.claim()))
+        cache, answers = NodeCache(self._database), RunAnswers(self._database, id)
+        services = Services(journal, self._models, cache, answers)
+        # The run is listed as live before its first event is, lest a reader take it for dead.
+        task = asyncio.create_task(_execute(lambda: execution, journal), name=f"run {id}")
+        task.add_done_callback(lambda _: self._forget(id))
+        journal.on_error = on_this_loop(lambda: execution.cancel())
+        self._live[id] = _Live(task, journal.on_error)
+        execution = Execution(plan, services, opening, past)
+        self._watcher.start()
+        try:
+            await journal.flush()
+        except asyncio.CancelledError:
+            # The caller will never learn the run's id, so nobody else could stop it.
+            execution.cancel()
+            await asyncio.wait([task])
+            raise
+
+    def stop(self, id: str) -> None:
+        if live := self._live.get(id):
+            live.cancel()
+        else:
+            self._store.request_stop(id)
+
+    def is_alive(self, run: RunSummary) -> bool:
+        if run.owner == self._owners.mine:
+            return run.id in self._live
+        return bool(run.owner and self._owners.is_alive(run.owner))
+
+    def result(self, id: str) -> asyncio.Task[Run] | None:
+        live = self._live.get(id)
+        return live.task if live and live.task.get_loop() is asyncio.get_running_loop() else None
+
+    def bell(self, id: str) -> AbstractContextManager[asyncio.Event]:
+        return self._writer.bell(id)
+
+    async def aclose(self) -> None:
+        while tasks := list(filter(None, map(self.result, list(self._live)))):
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        self.close()
+
+    def close(self) -> None:
+        self._watcher.stop()
+        self._writer.close()
+        self._end_unended()
+        self._owners.release()
+
+    def _forget(self, id: str) -> None:
+        task = self._live.pop(id).task
+        error = None if task.cancelled() else task.exception()
+        if task.cancelled() or error:
+            self._unended.add(id)
+        if error and not isinstance(error, FenceLost):
+            log.error("%s", error, exc_info=None if isinstance(error, JournalError) else error)
+
+    def _poll(self) -> None:
+        self._end_unended()
+        if self._live and self._owners.mine:
+            with suppress(StoreError):  # The journal reports such faults.
+                for id in self._store.take_stop_requests(self._owners.mine):
+                    if live := self._live.get(id):
+                        live.cancel()
+
+    def _end_unended(self) -> None:
+        for id in list(self._unended):
+            with suppress(StoreError):  # A full disk may have room by the next poll.
+                run = self._store.get(id)
+                is_mine = run and run.owner and run.owner == self._owners.mine
+                if not (run and is_mine) or id in self._live:
+                    self._unended.discard(id)
+                else:
+                    self._store.end(run, interruption(run.seconds))
+
+
+async def _execute(begin: Callable[[], Execution], journal: RunJournal) -> Run:
+    await journal.flush()
+    return await begin().finish()

@@ -1,0 +1,150 @@
+"""Starting, resuming, cancelling and reading runs. Any `id` may be a unique start of one."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from sqlalchemy import Executable
+from ulid import ULID
+
+from builder_app.engine.execution import resuming, starting
+from builder_app.engine.node import NodeKind
+from builder_app.engine.plan import compile_template
+from builder_app.services import JournalError, Models
+from builder_app.store.answers import keep_answer
+from builder_app.store.appends import Batch
+from builder_app.store.journal import FenceLost
+from builder_app.store.runs import RunSummary, forget_stop_request
+from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.schema import Budget, Template
+from builder_app.trace.events import Event
+from builder_app.trace.run import Run
+from builder_app.workspace.dispatcher import Dispatcher
+from builder_app.workspace.history import POLL_SECONDS, History
+
+STOP_PATIENCE_SECONDS = 10
+
+Answers = Mapping[str, dict[str, Any]]
+"""By step: what to answer to each of its open questions."""
+
+
+class Means(Protocol):
+    """What a workspace has to run a template with."""
+
+    @property
+    def catalogue(self) -> Mapping[str, type[NodeKind]]: ...
+
+    @property
+    def models(self) -> Models: ...
+
+    def model_for(self, template: Template, override: str | None = None) -> str: ...
+
+
+class Runs:
+    def __init__(self, history: History, dispatcher: Dispatcher, means: Means) -> None:
+        self._history, self._dispatcher, self._means = history, dispatcher, means
+
+    async def start(
+        self,
+        template: Template,
+        inputs: Mapping[str, Any],
+        *,
+        model: str | None = None,
+        budget: Budget | None = None,
+        workflow: str | None = None,
+        origin: str = "api",
+    ) -> str:
+        """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
+        plan = compile_template(template, self._means.catalogue)
+        id, model = str(ULID()), self._means.model_for(template, model)
+        opening = await starting(
+            plan, self._means.models, id=id, inputs=inputs, model=model, budget=budget
+        )
+        heading = {
+            "name": template.name,
+            "workflow": workflow,
+            "origin": origin,
+            "started": datetime.fromtimestamp(opening.time, UTC),
+        }
+        try:
+            await self._dispatcher.launch(plan, opening, Run(), Batch(id, None, 0, heading=heading))
+        except JournalError as error:
+            raise Refusal(str(error)) from error
+        return id
+
+    async def resume(
+        self, id: str, *, budget: Budget | None = None, answers: Answers | None = None
+    ) -> None:
+        """Takes the run up again, and leaves it running. A Refusal leaves it as it was."""
+        summary = self._history.find(id)
+        if summary.status == "running":
+            raise _already_running(summary.id)
+        past = self._history.fold(summary)
+        plan = compile_template(past.template, self._means.catalogue)
+        also = [forget_stop_request(past.id), *_answering(past, answers or {})]
+        opening = await resuming(plan, self._means.models, past, budget)
+        first = Batch(past.id, None, summary.sequence, also=also)
+        try:
+            await self._dispatcher.launch(plan, opening, past, first)
+        except FenceLost:
+            raise _already_running(past.id) from None
+        except JournalError as error:
+            raise Refusal(str(error)) from error
+
+    async def cancel(self, id: str) -> None:
+        """Returns once the run has ended. One that had ended already is left as it is."""
+        run = self._history.find(id)
+        if run.status == "waiting" and not self._history.call_off(run):
+            await self.cancel(run.id)
+        elif run.status == "running":
+            self._dispatcher.stop(run.id)
+            try:
+                async with asyncio.timeout(STOP_PATIENCE_SECONDS):
+                    await self._until_ended(run.id)
+            except TimeoutError:
+                raise Refusal(
+                    f"Run {run.id} has been asked to stop, but the process that has it does not "
+                    "answer. It will stop if that process wakes, or is ended."
+                ) from None
+
+    async def wait(self, id: str) -> Run:
+        """The run, once it is not running. Raises JournalError if it could not be recorded."""
+        result = self._dispatcher.result(id)
+        await self._until_ended(id)
+        return result.result() if result and not result.cancelled() else self.get(id)
+
+    def get(self, id: str) -> Run:
+        return self._history.fold(self._history.find(id))
+
+    def summary(self, id: str) -> RunSummary:
+        """Reads no events, so it is quick for a run of any size."""
+        return self._history.find(id)
+
+    def list(self, *, workflow: str | None = None, limit: int | None = 50) -> list[RunSummary]:
+        """The newest first."""
+        return self._history.newest(limit, workflow)
+
+    def events(self, id: str, after: int = 0) -> AsyncIterator[tuple[int, Event]]:
+        """Past events, then live ones, numbered from 1. Ends when the run is not running."""
+        return self._history.follow(id, after)
+
+    async def _until_ended(self, id: str) -> None:
+        if result := self._dispatcher.result(id):
+            await asyncio.wait([result])
+            return
+        while self._history.find(id).status == "running":
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def _already_running(id: str) -> Refusal:
+    return Refusal(f"Run {id} is already running. Wait for it, or stop it: wayline cancel {id}")
+
+
+def _answering(run: Run, answers: Answers) -> Iterator[Executable]:
+    asking = {step.id: step.questions for step in run.steps.values() if step.questions}
+    for step, answer in answers.items():
+        if step not in asking:
+            hint = did_you_mean(step, asking) or "No step of this run is."
+            raise Refusal(f"The step '{step}' is not waiting for an answer. {hint}")
+        yield from (keep_answer(run.id, step, key, answer) for key in asking[step])
