@@ -126,12 +126,13 @@ async def _obtain(
 ) -> tuple[Outcome, bool]:
     """The step's outcome, and whether it came from the cache."""
     lifetime = node.common.cache
-    cache = recorder.services.cache if lifetime and fingerprint else None
-    if cache and (hit := await cache.get(fingerprint, None if lifetime is True else lifetime)):
+    cache = recorder.services.cache
+    if cache is None or not (lifetime and fingerprint):
+        return await _attempt_until_done(recorder, node, context), False
+    if hit := await cache.get(fingerprint, None if lifetime is True else lifetime):
         return hit, True
     outcome = await _attempt_until_done(recorder, node, context)
-    if cache:
-        await cache.put(fingerprint, outcome)
+    await cache.put(fingerprint, outcome)
     return outcome, False
 
 

@@ -143,6 +143,10 @@ def _refuse_syntax(error: MarkedYAMLError, text: str) -> NoReturn:
     line = lines[mark.line] if mark and mark.line < len(lines) else ""
     if "\t" in line:
         suggestion = "Indent with spaces, not tabs."
+    elif line.startswith("```"):
+        suggestion = "Remove the lines of backticks around the template."
+    elif "\xa0" in "".join(lines[max(mark.line - 1, 0) : mark.line + 1] if mark else []):
+        suggestion = "Retype the no-break spaces, which text copied from a web page often has."
     elif ": {{" in line or ": {%" in line or "- {{" in line:
         suggestion = _QUOTE_EXPRESSIONS
     else:

@@ -46,6 +46,15 @@ def test_any_draft_can_be_checked(nodes, edges):
     assert all(problem.message for problem in problems)
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("```yaml\nnodes: {}\n```", "backticks"), ("format:\xa01\nnodes: {}", "no-break")],
+)
+def test_a_pasted_file_is_told_what_came_along(text, words):
+    with pytest.raises(InvalidTemplate, match=words):
+        read_text(text)
+
+
 def test_a_bad_edge_hides_no_other_problem():
     text = """nodes:
       start: {kind: input}

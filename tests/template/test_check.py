@@ -1,0 +1,40 @@
+import pytest
+
+from tests.harness import problems_in
+
+TEMPLATE = """nodes:
+  start: {kind: input, fields: {topic: }}
+  g: {kind: gate, when: true}
+  a: %s
+edges:
+  - {from: start, to: g}
+  - {from: g, port: pass, to: a}
+  - %s
+"""
+PLAIN, BOTH_WAYS = "{kind: output}", "{from: g, port: fail, to: a}"
+
+
+@pytest.mark.parametrize(
+    ("node", "edge", "code", "line", "words"),
+    [
+        ("{kind: lmm}", BOTH_WAYS, "unknown-kind", 4, "'llm'?"),
+        ("{kind: llm, promt: x}", BOTH_WAYS, "unknown-setting", 4, "'prompt'?"),
+        ("{kind: wait}", BOTH_WAYS, "missing-setting", 4, "'seconds'"),
+        ("{kind: gate, when: 'yes'}", BOTH_WAYS, "bad-setting", 4, "exactly one"),
+        ("{kind: router, by: embedding}", BOTH_WAYS, "bad-setting", 4, "This version"),
+        ("{kind: llm, prompt: '{{ topic }}'}", BOTH_WAYS, "unknown-reference", 4, "'start.topic'?"),
+        ("{kind: llm, prompt: '{{ g.pased }}'}", BOTH_WAYS, "unknown-output", 4, "'g.passed'?"),
+        ("{kind: llm, prompt: '{{ a.text }}'}", BOTH_WAYS, "not-upstream", 4, "reads itself"),
+        ("{kind: llm, prompt: '{{ g'}", BOTH_WAYS, "bad-expression", 4, "raw"),
+        ("{kind: input}", BOTH_WAYS, "two-inputs", 4, "Move its fields"),
+        (PLAIN, "{from: g, port: fial, to: a}", "unknown-port", 8, "'fail'?"),
+        (PLAIN, "{from: strat, to: a}", "unknown-node", 8, "'start'?"),
+        (PLAIN, "{from: a, to: g}", "cycle", 8, "max_rounds"),
+        (PLAIN, "{from: start, to: a}", "bypasses-gate", 8, "join: all"),
+        (PLAIN, "{from: a, to: g, max_rounds: 2}", "no-exhausted", 8, "round 2"),
+        (PLAIN, "{from: g, port: pass, to: g, max_rounds: 2}", "exit-on-loop-port", 7, "never"),
+    ],
+)
+def test_a_problem_says_where_and_what_to_do(node, edge, code, line, words):
+    found = [problem for problem in problems_in(TEMPLATE % (node, edge)) if problem.code == code]
+    assert any(p.line == line and p.node and words in str(p) for p in found), found

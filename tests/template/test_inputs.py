@@ -1,0 +1,23 @@
+import pytest
+
+from builder_app.template.inputs import InputField, InvalidInputs, resolve_inputs
+
+FIELDS = {
+    "size": InputField(type="number"),
+    "tone": InputField(type="choice", options=["warm", "cold"], default="warm"),
+    "rows": InputField(type="json", default=[]),
+}
+
+
+def test_typed_text_takes_its_field_s_type():
+    inputs = resolve_inputs(FIELDS, {"size": " 3.5 ", "rows": "[1]"})
+    assert inputs == {"size": 3.5, "tone": "warm", "rows": [1]}
+
+
+def test_every_fault_is_named_at_once():
+    with pytest.raises(InvalidInputs) as refusal:
+        resolve_inputs(FIELDS, {"size": "big", "tone": "worm", "row": "1"})
+    faults = refusal.value.faults
+    assert "must be a number" in faults["size"]
+    assert "Did you mean 'warm'?" in faults["tone"]
+    assert "Did you mean 'rows'?" in faults["row"]
