@@ -1,18 +1,34 @@
 """The Reflex app: wires the pages, the API and the guard together."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import reflex as rx
 
+from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
 from builder_app.ui import home, not_found, settings
+from builder_app.ui.errors import show_error
+
+
+@asynccontextmanager
+async def close_workspace_at_exit() -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        await workspace.current().aclose()
+
 
 app = rx.App(
     api_transformer=[create_api(), Guard],
     stylesheets=stylesheets(),
     head_components=[rx.el.link(rel="icon", type="image/svg+xml", href="/logo.svg")],
     html_lang="en",
+    backend_exception_handler=show_error,
 )
+app.register_lifespan_task(close_workspace_at_exit)
 home.register(app)
 settings.register(app)
 not_found.register(app)

@@ -16,7 +16,9 @@ START_SECONDS = 90
 def clean_environment():
     """Without the developer's own keys and settings, so that no test can spend or change them."""
     theirs = re.compile(r"WAYLINE_(?!CACHE$).*|.*_API_(KEY|BASE)|.*_BASE_URL")
-    return {name: value for name, value in os.environ.items() if not theirs.fullmatch(name)}
+    clean = {name: value for name, value in os.environ.items() if not theirs.fullmatch(name)}
+    clean.pop("PYTHONDONTWRITEBYTECODE", None)  # It more than doubles the time of every start.
+    return clean
 
 
 class Server:

@@ -13,6 +13,7 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp
 
+from builder_app import workspace
 from builder_app.frontend.bundles import cache_folder, current_bundle
 from builder_app.frontend.workshop import REFLEX_SETTINGS
 from builder_app.server.guard import is_loopback
@@ -22,6 +23,7 @@ from builder_app.template.problems import Refusal
 def serve(host: str, port: int, *, open_browser: bool) -> None:
     # The port comes first, so that nobody sits through a build to learn that it is taken.
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
+        workspace.current().settings.load()  # A data folder that cannot be used is refused now.
         config = uvicorn.Config(
             _load_app(current_bundle()),
             ws="wsproto",

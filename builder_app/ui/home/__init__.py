@@ -1,7 +1,10 @@
+"""The home page: the user's workflows, and the gallery to start one from."""
+
 import reflex as rx
 
-from builder_app.ui.parts import page, sheet, top_bar
+from builder_app.ui.home.state import HomeState
+from builder_app.ui.home.view import home
 
 
 def register(app: rx.App) -> None:
-    app.add_page(page(top_bar(), sheet(rx.el.h1("Workflows"))), route="/", title="Wayline")
+    app.add_page(home, route="/", title="Workflows · Wayline", on_load=HomeState.load)

@@ -1,7 +1,12 @@
+"""The Settings page: providers, the default model, the local model and prices."""
+
 import reflex as rx
 
-from builder_app.ui.parts import page, sheet, top_bar
+from builder_app.ui.settings.state import SettingsState
+from builder_app.ui.settings.view import settings
 
 
 def register(app: rx.App) -> None:
-    app.add_page(page(top_bar(), sheet(rx.el.h1("Settings"))), route="/settings", title="Wayline")
+    app.add_page(
+        settings, route="/settings", title="Settings · Wayline", on_load=SettingsState.load
+    )

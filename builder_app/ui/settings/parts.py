@@ -1,0 +1,59 @@
+"""The pieces that the Settings page's sections are made of. Styles are in assets/settings.css."""
+
+from typing import Any
+
+import reflex as rx
+
+from builder_app.ui.parts import Text, icon
+from builder_app.ui.settings.state import SettingsState
+
+PRESSED_BUTTON = rx.Var("window.event.submitter.value", _var_type=str)
+"""Which button sent a form. Reflex hands over only the fields."""
+
+
+def section(title: str, about: str, *children: rx.Component) -> rx.Component:
+    return rx.el.section(
+        rx.el.div(rx.el.h2(title), rx.el.p(about, class_name="muted")),
+        rx.el.div(*children, class_name="panel"),
+        aria_label=title,
+        class_name="settings-section",
+    )
+
+
+def text_input(name: str, **props: Any) -> rx.Component:
+    return rx.input(name=name, spell_check=False, custom_attrs={"autoComplete": "off"}, **props)
+
+
+def field(label: str, name: str, **props: Any) -> rx.Component:
+    return rx.el.label(rx.el.span(label), text_input(name, **props), class_name="settings-field")
+
+
+def plain_button(*children: Text | rx.Component, **props: Any) -> rx.Component:
+    return rx.button(*children, variant="surface", color_scheme="gray", high_contrast=True, **props)
+
+
+def save_and_test() -> list[rx.Component]:
+    return [
+        plain_button("Save", type="submit", value="save"),
+        plain_button("Test connection", type="submit", value="test", title="Save, then test"),
+    ]
+
+
+def message(tone: Text, text: Text, *actions: rx.Component) -> rx.Component:
+    symbol = rx.match(tone, ("busy", "loader-circle"), ("good", "circle-check"), "circle-alert")
+    return rx.el.div(
+        icon(f"{symbol}", 14),
+        rx.el.p(text),
+        *actions,
+        data_tone=tone,
+        class_name="settings-message",
+    )
+
+
+def notice(place: Text) -> rx.Component:
+    shown = SettingsState.notice
+    adopt = rx.button(
+        "Make it the default", size="1", type="button", on_click=SettingsState.adopt_candidate
+    )
+    content = message(shown.tone, shown.text, rx.cond(shown.candidate, adopt))
+    return rx.el.div(rx.cond(shown.place == place, content), role="status")

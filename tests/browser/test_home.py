@@ -1,0 +1,90 @@
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+
+from builder_app.template.schema import Template
+from builder_app.workspace import Workspace
+
+EDITOR = re.compile(r"/w/(\w+)$")
+
+
+@pytest.fixture
+def workspace(server):
+    space = Workspace(server.home)
+    yield space
+    with ThreadPoolExecutor() as elsewhere:  # This thread's event loop is Playwright's.
+        elsewhere.submit(asyncio.run, space.aclose()).result()
+
+
+def opened(page, workspace):
+    page.wait_for_url(EDITOR)
+    return workspace.workflows.get(EDITOR.search(page.url)[1]).template
+
+
+def test_a_first_visit_says_what_to_do_and_draws_the_gallery(page, start_server, workspace):
+    page.goto(start_server().url)
+    expect(page.get_by_text("No workflows yet")).to_be_visible()
+    cards = page.get_by_role("region", name="Gallery").get_by_role("button")
+    expect(cards).to_have_count(len(workspace.gallery()))
+    for card, template in zip(cards.all(), workspace.gallery().values(), strict=True):
+        expect(card).to_contain_text(template.description.strip())
+        expect(card.locator("svg g")).to_have_count(len(template.nodes))
+        expect(card.locator("svg path")).to_have_count(len(template.edges))
+
+
+def test_new_workflow_opens_an_empty_one(page, server, workspace):
+    page.goto(server.url)
+    page.get_by_role("button", name="New workflow").press("Enter")
+    assert opened(page, workspace) == Template()
+
+
+def test_a_gallery_card_opens_one_copy_even_if_clicked_twice(page, server, workspace):
+    original, before = workspace.gallery()["routing"], len(workspace.workflows.list())
+    page.goto(server.url)
+    page.get_by_role("region", name="Gallery").get_by_role("button", name=original.name).dblclick()
+    assert opened(page, workspace).nodes == original.nodes
+    assert len(workspace.workflows.list()) == before + 1
+
+
+def test_search_finds_any_name_and_opens_it(page, server, workspace):
+    for name in ("請求書の確認", "<b>Invoices</b> {{ 1 }}", *(f"Filler {n}" for n in range(8))):
+        workspace.workflows.create(Template(name=name))
+    page.goto(server.url)
+    rows, search = page.get_by_role("listitem"), page.get_by_role("searchbox")
+    expect(rows).to_have_count(6)
+    page.get_by_role("button", name="Show more").click()
+    expect(rows).to_have_count(len(workspace.workflows.list()))
+
+    search.fill("INVOICES")
+    expect(rows).to_contain_text(["<b>Invoices</b> {{ 1 }}"])
+    search.fill("100%")
+    expect(page.get_by_text("Nothing matches “100%”")).to_be_visible()
+    search.fill("請求書の確")
+    expect(rows).to_have_count(1)
+    rows.get_by_role("link").click()
+    assert opened(page, workspace).name == "請求書の確認"
+
+
+def test_deleting_asks_first_and_works_from_the_keyboard(page, server, workspace):
+    doomed = workspace.workflows.create(Template(name="古い下書き"))
+    page.goto(server.url)
+    delete = page.get_by_role("button", name="Delete 古い下書き")
+    dialog = page.get_by_role("alertdialog")
+
+    delete.press("Enter")
+    expect(dialog.get_by_role("button", name="Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(delete).to_be_focused()
+    assert workspace.workflows.get(doomed.id)
+
+    page.keyboard.press("Enter")
+    expect(dialog).to_contain_text("Delete “古い下書き”?")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("古い下書き")).to_have_count(0)
+    assert doomed.id not in [each.id for each in workspace.workflows.list()]
+    page.get_by_role("link", name="Settings").click()
+    page.wait_for_url("**/settings")
