@@ -2,6 +2,8 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
+from builder_app.server import runs
+
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
@@ -9,6 +11,7 @@ def create_api() -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
     api.add_api_route("/api/health", health)
+    api.include_router(runs.router)
     # Last, so that a mistyped address gets JSON and not the app's "not found" page.
     for rest in ("/api", "/api/{rest:path}"):
         api.add_api_route(rest, unknown_route, methods=_METHODS)
