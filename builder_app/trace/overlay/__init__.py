@@ -40,7 +40,7 @@ class Overlay:
         self._usage: dict[str, Usage] = {}
         """Of each step, with that of the steps inside it."""
         self._open_calls: dict[str, dict[str, int]] = {}
-        """For each running step, the index of each call in flight, by its key."""
+        """For each running or waiting step, the index of each call in flight, by its key."""
 
     def apply(self, event: Event) -> Change:
         self.run.apply(event)
@@ -64,11 +64,12 @@ class Overlay:
         return {"n": self._count, "at": event.at, "patches": self._patches}
 
     def _on_break(self, event: events.RunResumed | events.RunEnded) -> None:
-        """The fold closes whatever a killed process left open."""
+        """The fold closes whatever a killed process left open, and estimates its cost."""
         for id, calls in list(self._open_calls.items()):
             step = self.run.steps[id]
             for index in calls.values():
                 self._show_call(step, index)
+                self._spend(step, step.calls[index].usage.model_copy(update={"calls": 0}))
             self._show_step(step)
         if isinstance(event, events.RunResumed):
             self.epoch = event.time - event.at
@@ -112,7 +113,7 @@ class Overlay:
 
     def _show_step(self, step: Step) -> None:
         tallies = self._tallies
-        if step.status != "running":
+        if step.status not in ("running", "waiting"):
             self._open_calls.pop(step.id, None)
         row: dict[str, Any] = {}
         if step.status != "skipped":

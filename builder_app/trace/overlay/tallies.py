@@ -30,6 +30,7 @@ class NodeTally:
     title: str
     icon: str
     is_container: bool
+    calls_models: bool
     usage: Usage = field(default_factory=Usage)
     workers: set[Worker] = field(default_factory=set)
     """The items that it ran for, or for a container, those that ran inside it."""
@@ -79,6 +80,7 @@ class NodeTally:
         return {
             "title": self.title,
             "icon": self.icon,
+            "callsModels": self.calls_models,
             "status": next((status for status in BY_URGENCY if self._statuses[status]), None),
             "seconds": round(self._seconds, 6),
             "since": self._since,
@@ -114,7 +116,8 @@ class Tallies:
         self.nodes: dict[str, NodeTally] = {}
         for id, placed in analysis.nodes.items():
             kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
-            self.nodes[id] = NodeTally(title, kind.icon, kind.has_body)
+            calls_models = bool(kind.models(placed.node.settings))
+            self.nodes[id] = NodeTally(title, kind.icon, kind.has_body, calls_models)
         self.edges_from: dict[str, list[EdgeTally]] = defaultdict(list)
         self._loop_edges: set[tuple[str, str | None, str]] = set()
         for shape in analysis.shapes.values():

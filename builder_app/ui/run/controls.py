@@ -46,11 +46,11 @@ def view_switch() -> rx.Component:
     )
 
 
-def run_bar() -> rx.Component:
+def run_bar(on_select: Any = RunState.select_step) -> rx.Component:
     """Keep it on the page: it also tells the run panel which moment to show."""
     return RunBar.create(
         url=RunState.stream_url,
         selected=RunState.step,
-        on_select=RunState.select_step,
+        on_select=on_select,
         on_moment=RunState.show_moment,
     )

@@ -30,7 +30,7 @@ class Block:
     label: str
     text: str
     style: str = "plain"
-    """Or `result`, `code`, `quiet` or `error`."""
+    """Or `result`, `code` or `quiet`."""
     left_out: int = 0
     """How many more characters there are."""
 
@@ -42,6 +42,8 @@ class Section:
     note: str = ""
     mark: Mark = field(default_factory=Mark)
     is_open: bool = True
+    error: str = ""
+    """Shown even while it is closed."""
 
 
 @dataclass
@@ -141,8 +143,7 @@ def _story(run: Run, step: Step) -> list[Section]:
             title = " · ".join(filter(None, [name, call.key if len(own) > 1 else ""]))
             sections.append(_of_call(run, call, title or "Model call", call is calls[-1]))
         if name and attempt.error and not (own and own[-1].error):
-            blocks = [_block("Error", attempt.error, "error")]
-            sections.append(Section(name, blocks, mark=_mark("failed")))
+            sections.append(Section(name, [], mark=_mark("failed"), error=attempt.error))
     if step.reads:
         sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
     return sections
@@ -150,8 +151,7 @@ def _story(run: Run, step: Step) -> list[Section]:
 
 def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     request = call.request
-    blocks = [_block("Error", call.error, "error")] if call.error else []
-    blocks += [_block(message.role.title(), message.content) for message in request.messages]
+    blocks = [_block(message.role.title(), message.content) for message in request.messages]
     blocks += [_block("Reasoning", call.reasoning, "quiet")] if call.reasoning else []
     if call.text:
         remark = " (not used)" if call.error else " (cut at max_tokens)" if call.is_cut else ""
@@ -160,9 +160,7 @@ def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     if (usage := call.usage).tokens:
         price = cost(usage) if usage.usd is not None else "cost unknown"
         notes += [f"{usage.input_tokens:,} in, {usage.output_tokens:,} out", price]
-    return Section(
-        title, blocks, " · ".join(notes), _mark(call.status), is_last or bool(call.error)
-    )
+    return Section(title, blocks, " · ".join(notes), _mark(call.status), is_last, call.error or "")
 
 
 def _choices(step: Step, siblings: Sequence[Step]) -> list[tuple[str, str]]:

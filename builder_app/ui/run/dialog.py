@@ -15,6 +15,7 @@ class InputForm(rx.Component):
     tag = "InputForm"
 
     max_bytes: rx.Var[int]
+    faulty: rx.Var[str]
     on_piece: rx.EventHandler[passthrough_event_spec(dict)]
 
 
@@ -37,8 +38,9 @@ def run_dialog() -> rx.Component:
 
 def _heading(title: str, text: str | rx.Var[str]) -> rx.Component:
     return rx.el.div(
-        rx.dialog.title(title, size="4", margin_bottom="4px"),
-        rx.dialog.description(text, size="2", color_scheme="gray"),
+        rx.dialog.title(title),
+        rx.dialog.description(text),
+        class_name="run-dialog-head",
     )
 
 
@@ -86,6 +88,7 @@ def _inputs() -> rx.Component:
             rx.button(icon("play", 14), "Run", type="submit"),
         ),
         max_bytes=MAX_INPUT_BYTES,
+        faulty=RunState.first_faulty,
         on_piece=RunState.receive_form,
     )
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from builder_app.template.inputs import MAX_INPUT_BYTES, InputField, InvalidInputs, resolve_inputs
 from builder_app.template.jinja import to_text
 
+_MISSING = {"file": "Choose a file.", "choice": "Choose one."}
 _UNREAD = {
     "large": f"This is larger than {MAX_INPUT_BYTES // 1_000_000} MB. Use a part of it.",
     "binary": "This file cannot be read as UTF-8 text. Save it as UTF-8, and choose it again.",
@@ -43,13 +44,10 @@ class Form:
         given: dict[str, Any] = {}
         faults = {name: _UNREAD[reason] for name, reason in submission.unread.items()}
         for name, field in self._fields.items():
-            text = submission.values.get(name, self._last.get(name) if field.type == "file" else "")
-            is_cleared = field.type == "text" and field.default is not None
-            if (text and (text.strip() or field.type == "file")) or is_cleared:
-                given[name] = text
+            if (value := self._value(name, submission.values.get(name))) is not None:
+                given[name] = value
             elif field.is_required:
-                verb = {"file": "Choose a file that is not empty.", "choice": "Choose one."}
-                faults.setdefault(name, verb.get(field.type, "Fill this in."))
+                faults.setdefault(name, _MISSING.get(field.type, "Fill this in."))
         try:
             resolve_inputs(self._fields, given)
         except InvalidInputs as invalid:
@@ -58,6 +56,14 @@ class Form:
         if faults:
             raise InvalidInputs(faults)
         return given
+
+    def _value(self, name: str, text: str | None) -> str | None:
+        """None leaves it to the default. Clearing a default text is a way to give no text."""
+        field = self._fields[name]
+        if field.type == "file":
+            return self._last.get(name) if text is None else text
+        is_cleared = field.type == "text" and field.default is not None
+        return text if is_cleared or (text or "").strip() else None
 
     def _control(self, name: str, field: InputField) -> Control:
         value = self._last.get(name, field.default_value())

@@ -52,6 +52,10 @@ class RunState(Watching):
     _form: Form | None = None
     _pieces: tuple[str, ...] = ()
 
+    @rx.var
+    def first_faulty(self) -> str:
+        return next((control.name for control in self.controls if control.name in self.faults), "")
+
     @rx.event
     async def ask(self, workflow_id: str) -> None:
         """Runs the saved draft, after asking for whatever that needs."""

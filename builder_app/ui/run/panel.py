@@ -118,6 +118,7 @@ def _section(section: Section) -> rx.Component:
             rx.el.h3(section.title),
             _mark(section.mark),
             rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
+            rx.cond(section.error, rx.el.span(section.error, class_name="run-fault")),
         ),
         rx.foreach(section.blocks, _block),
         open=section.is_open,

@@ -2,7 +2,7 @@
 
 import { useRow, useRun, useTicking } from "./hooks";
 import type { Line, Status, Usage } from "./rows";
-import { cost, duration, plural, STATUSES, tokens } from "./words";
+import { AWAITING_MODEL, cost, duration, plural, STATUSES, tokens } from "./words";
 
 export function CardRun({ node, summary }: { node: string; summary: string }) {
   const row = useRow("nodes", node);
@@ -25,7 +25,10 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
       data-run-status={status}
       data-picked={isPicked || undefined}
     >
-      <RunLine line={row} otherwise={summary} />
+      <RunLine
+        line={row}
+        otherwise={status === "running" && row.callsModels ? AWAITING_MODEL : summary}
+      />
       <Facts status={status} usage={row} seconds={row.seconds} since={row.since} />
       <div className="run-badges">
         <Badge name="rounds" icon="repeat" count={rounds} one="round" />

@@ -1,6 +1,6 @@
 // The part of the Run dialog that only a browser can do: keys, reading files, and large values.
 
-import type { KeyboardEvent, ReactNode } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 
 /** Reflex silently drops a message over 1 MB, so a form is sent in pieces of whole characters. */
 const PIECE = /[^]{1,100000}/gu;
@@ -9,11 +9,22 @@ const COMPOSING_KEY = 229;
 
 interface Props {
   maxBytes: number;
+  /** The input to put the cursor in, because it was refused. */
+  faulty: string;
   onPiece(piece: { text: string; index: number; count: number }): void;
   children?: ReactNode;
 }
 
-export function InputForm({ maxBytes, onPiece, children }: Props) {
+export function InputForm({ maxBytes, faulty, onPiece, children }: Props) {
+  const form = useRef<HTMLFormElement>(null);
+  useEffect(() => {
+    const control = form.current?.querySelector<HTMLElement>(
+      `[data-input="${CSS.escape(faulty)}"]`,
+    );
+    control?.focus();
+    control?.parentElement?.scrollIntoView({ block: "nearest" });
+  }, [faulty]);
+
   async function send(form: HTMLFormElement) {
     const values = new Map<string, string>();
     const unread = new Map<string, string>();
@@ -21,7 +32,11 @@ export function InputForm({ maxBytes, onPiece, children }: Props) {
       const name = control.dataset.input!;
       const file = control.files?.[0];
       if ((file?.size ?? control.value.length) > maxBytes) unread.set(name, "large");
-      else if (file) await textOf(file).then((text) => values.set(name, text), () => unread.set(name, "binary"));
+      else if (file)
+        await textOf(file).then(
+          (text) => values.set(name, text),
+          () => unread.set(name, "binary"),
+        );
       else if (control.type === "checkbox") values.set(name, String(control.checked));
       else if (control.type !== "file") values.set(name, control.value.toWellFormed());
     }
@@ -41,6 +56,7 @@ export function InputForm({ maxBytes, onPiece, children }: Props) {
 
   return (
     <form
+      ref={form}
       className="run-form"
       noValidate
       onKeyDown={onKeyDown}

@@ -18,7 +18,7 @@ import { Badge, Facts, RunLine } from "./CardRun";
 import { useRow, useRun, useRunStore } from "./hooks";
 import type { Group } from "./placement";
 import type { Status } from "./rows";
-import { place, plural, STATUSES } from "./words";
+import { AWAITING_MODEL, place, plural, STATUSES } from "./words";
 
 export type GroupNode = Node<{ group: Group; isOpen: boolean; open(more: boolean): void }>;
 /** `via` is the height of the gap between rows that an edge takes to get around cards. */
@@ -56,7 +56,10 @@ export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
         </span>
       </div>
       <div className="card-run">
-        <RunLine line={step} />
+        <RunLine
+          line={step}
+          otherwise={status === "running" && node.callsModels ? AWAITING_MODEL : ""}
+        />
         <Facts
           status={status}
           usage={step}
@@ -92,7 +95,10 @@ export function GroupCard({ data: { group, isOpen, open } }: NodeProps<GroupNode
         <span className="card-title">{plural(group.items.size, "more item")}</span>
       </div>
       <div className="card-run">
-        <RunLine line={{}} otherwise={`Steps: ${summary.join(", ")}`} />
+        <RunLine
+          line={{}}
+          otherwise={`${plural(group.steps.length, "step")}: ${summary.join(", ")}`}
+        />
         <div className="run-facts nopan">
           <button onClick={() => open(true)}>Show more</button>
           {isOpen && <button onClick={() => open(false)}>Fold</button>}

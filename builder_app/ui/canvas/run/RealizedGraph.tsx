@@ -2,21 +2,22 @@
 
 import {
   Background,
-  ControlButton,
-  Controls,
   getViewportForBounds,
   MarkerType,
   type Node,
   type NodeChange,
+  Panel,
   Position,
   ReactFlow,
   ReactFlowProvider,
   useReactFlow,
   useStore,
 } from "@xyflow/react";
-import { useEffect, useMemo, useState } from "react";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
 
+import { useColorMode } from "./colorMode";
 import { useRun, useRunStore } from "./hooks";
+import { IconButton } from "./IconButton";
 import { type Cell, type Link, Placement, UNFOLDED_ITEMS } from "./placement";
 import { GroupCard, type LinkEdge, LinkLine, StepCard } from "./RealizedCards";
 
@@ -25,7 +26,8 @@ const PITCH = { x: 312, y: 124 };
 const ITEMS_PER_OPENING = 30;
 /** Any smaller and cards cannot be read, so the view follows the newest step instead. */
 const LEGIBLE_ZOOM = 0.42;
-const MARGIN = 24;
+/** Above and below, it leaves room for the controls that float over the canvas. */
+const MARGIN = { x: 24, y: 56 };
 
 const NODE_TYPES = { step: StepCard, more: GroupCard };
 const EDGE_TYPES = { link: LinkLine };
@@ -33,7 +35,14 @@ const NO_DATA = {};
 // Known sizes and handles let React Flow draw edges without first measuring every card.
 const HANDLES: Node["handles"] = [
   { type: "target", position: Position.Left, x: 0, y: CARD.height / 2, width: 0, height: 0 },
-  { type: "source", position: Position.Right, x: CARD.width, y: CARD.height / 2, width: 0, height: 0 },
+  {
+    type: "source",
+    position: Position.Right,
+    x: CARD.width,
+    y: CARD.height / 2,
+    width: 0,
+    height: 0,
+  },
 ];
 
 interface Props {
@@ -82,7 +91,13 @@ function Graph({ selected = "", onSelect }: Props) {
 
   const nodes = useMemo(() => {
     const toNode = (cell: Cell): Node => {
-      const common = { id: cell.id, position: corner(cell), ...CARD, measured: CARD, handles: HANDLES };
+      const common = {
+        id: cell.id,
+        position: corner(cell),
+        ...CARD,
+        measured: CARD,
+        handles: HANDLES,
+      };
       const { group } = cell;
       if (!group) return { ...common, type: "step", data: NO_DATA, selected: cell.id === selected };
       const shown = opened.get(group.container) ?? UNFOLDED_ITEMS;
@@ -110,6 +125,8 @@ function Graph({ selected = "", onSelect }: Props) {
     <div className="realized">
       <ReactFlow
         id="realized"
+        colorMode={useColorMode()}
+        attributionPosition="top-right"
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}
@@ -125,33 +142,44 @@ function Graph({ selected = "", onSelect }: Props) {
         onPaneClick={() => onSelect("")}
         onMove={(byHand) => byHand && setFollowing(false)}
       >
-        <Background gap={20} />
-        <Controls
-          showInteractive={false}
-          onZoomIn={() => setFollowing(false)}
-          onZoomOut={() => setFollowing(false)}
-          onFitView={() => setFollowing(false)}
-        >
-          <ControlButton
-            title="Follow the run"
-            aria-label="Follow the run"
-            aria-pressed={isFollowing}
-            onClick={() => setFollowing(!isFollowing)}
-          >
-            <i className="icon-locate-fixed" aria-hidden />
-          </ControlButton>
+        <Background gap={20} size={1.5} />
+        <Tools isFollowing={isFollowing} setFollowing={setFollowing}>
           {[...opened.values()].some((shown) => shown > UNFOLDED_ITEMS) && (
-            <ControlButton
-              title="Fold large fan-outs"
-              aria-label="Fold large fan-outs"
+            <IconButton
+              label="Fold large fan-outs"
+              icon="fold-vertical"
               onClick={() => setOpened(new Map())}
-            >
-              <i className="icon-fold-vertical" aria-hidden />
-            </ControlButton>
+            />
           )}
-        </Controls>
+        </Tools>
       </ReactFlow>
     </div>
+  );
+}
+
+function Tools(props: {
+  isFollowing: boolean;
+  setFollowing(on: boolean): void;
+  children: ReactNode;
+}) {
+  const flow = useReactFlow();
+  const byHand = (move: "zoomOut" | "zoomIn" | "fitView") => () => {
+    props.setFollowing(false);
+    void flow[move]({ duration: 150 });
+  };
+  return (
+    <Panel position="bottom-left" className="canvas-tools">
+      <IconButton label="Zoom out" icon="minus" onClick={byHand("zoomOut")} />
+      <IconButton label="Zoom in" icon="plus" onClick={byHand("zoomIn")} />
+      <IconButton label="Show every step" icon="maximize" onClick={byHand("fitView")} />
+      <IconButton
+        label="Follow the run"
+        icon="locate-fixed"
+        isOn={props.isFollowing}
+        onClick={() => props.setFollowing(!props.isFollowing)}
+      />
+      {props.children}
+    </Panel>
   );
 }
 
@@ -184,15 +212,18 @@ function useFollowing({ cells }: Placement, isOn: boolean, selected: string) {
     if (!isOn || !width || !all.length) return;
     const reach = (axis: "x" | "y") => all.reduce((most, c) => Math.max(most, corner(c)[axis]), 0);
     const bounds = { x: 0, y: 0, width: reach("x") + CARD.width, height: reach("y") + CARD.height };
-    const view = getViewportForBounds(bounds, width, height, LEGIBLE_ZOOM, 1, `${MARGIN}px`);
+    const view = getViewportForBounds(bounds, width, height, LEGIBLE_ZOOM, 1, {
+      x: `${MARGIN.x}px`,
+      y: `${MARGIN.y}px`,
+    });
     const focus = corner(cells.get(selected) ?? all.at(-1)!);
-    const along = (centred: number, room: number, size: number, at: number) => {
-      const overflow = size * view.zoom + 2 * MARGIN - room;
+    const along = (centred: number, room: number, size: number, at: number, margin: number) => {
+      const overflow = size * view.zoom + 2 * margin - room;
       if (overflow <= 1) return centred;
-      return MARGIN - Math.min(overflow, Math.max(0, at * view.zoom - room / 2));
+      return margin - Math.min(overflow, Math.max(0, at * view.zoom - room / 2));
     };
-    const x = along(view.x, width, bounds.width, focus.x + CARD.width / 2);
-    const y = along(view.y, height, bounds.height, focus.y + CARD.height / 2);
+    const x = along(view.x, width, bounds.width, focus.x + CARD.width / 2, MARGIN.x);
+    const y = along(view.y, height, bounds.height, focus.y + CARD.height / 2, MARGIN.y);
     const duration = isFirst ? 0 : 300;
     void flow.setViewport({ x, y, zoom: view.zoom }, { duration, interpolate: "linear" });
     setFirst(false);

@@ -4,6 +4,7 @@ import { useEffect, useRef, useState } from "react";
 
 import { StatusMark } from "./CardRun";
 import { RunProvider, useTicking } from "./hooks";
+import { IconButton } from "./IconButton";
 import { ANYTHING, type RunStore } from "./store";
 import { Waterfall } from "./Waterfall";
 import { cost, duration, plural, tokens } from "./words";
@@ -48,7 +49,9 @@ function Timeline({ selected, onSelect, onMoment }: Props) {
     return (
       <div className="run-bar">
         <div className="run-strip run-strip-empty">
-          {store.url ? "Opening the run…" : "Press Run to watch this workflow work, then replay it here."}
+          {store.url
+            ? "Opening the run…"
+            : "Press Run to watch this workflow work, then replay it here."}
         </div>
       </div>
     );
@@ -68,15 +71,23 @@ function Timeline({ selected, onSelect, onMoment }: Props) {
     <div className="run-bar" data-replaying={store.isReplaying || undefined}>
       <div className="run-strip">
         <div className="run-transport">
-          <Button label="To the start" icon="chevron-first" onClick={move(() => store.seekTime(0))} />
-          <Button label="Step back" icon="chevron-left" onClick={move(() => store.step(-1))} />
-          <Button
+          <IconButton
+            label="To the start"
+            icon="chevron-first"
+            onClick={move(() => store.seekTime(0))}
+          />
+          <IconButton label="Step back" icon="chevron-left" onClick={move(() => store.step(-1))} />
+          <IconButton
             label={isPlaying ? "Pause" : "Replay"}
             icon={isPlaying ? "pause" : "play"}
             onClick={togglePlaying}
           />
-          <Button label="Step forward" icon="chevron-right" onClick={move(() => store.step(1))} />
-          <Button label="To the end" icon="chevron-last" onClick={move(() => store.follow())} />
+          <IconButton
+            label="Step forward"
+            icon="chevron-right"
+            onClick={move(() => store.step(1))}
+          />
+          <IconButton label="To the end" icon="chevron-last" onClick={move(() => store.follow())} />
         </div>
         <select aria-label="Speed" value={speed} onChange={(e) => setSpeed(+e.target.value)}>
           {SPEEDS.map((each) => (
@@ -118,14 +129,6 @@ function Timeline({ selected, onSelect, onMoment }: Props) {
       </div>
       {isOpen && <Waterfall store={store} onSelect={onSelect} />}
     </div>
-  );
-}
-
-function Button({ label, icon, onClick }: { label: string; icon: string; onClick(): void }) {
-  return (
-    <button title={label} aria-label={label} onClick={onClick}>
-      <i className={`icon-${icon}`} aria-hidden />
-    </button>
   );
 }
 

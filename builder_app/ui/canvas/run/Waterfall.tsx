@@ -18,8 +18,14 @@ interface Entry {
 /** Each step, followed by its spans and then by the steps inside it. */
 function outline(store: RunStore): Entry[] {
   const { latest } = store;
-  const spans = Map.groupBy(store.list("spans", latest), (id) => store.row("spans", id, latest)!.step);
-  const inside = Map.groupBy(store.list("steps", latest), (id) => store.row("steps", id, latest)!.parent);
+  const spans = Map.groupBy(
+    store.list("spans", latest),
+    (id) => store.row("spans", id, latest)!.step,
+  );
+  const inside = Map.groupBy(
+    store.list("steps", latest),
+    (id) => store.row("steps", id, latest)!.parent,
+  );
   const under = (parent: string | undefined, depth: number): Entry[] =>
     (inside.get(parent) ?? []).flatMap((step) => [
       { step, depth },
@@ -70,7 +76,10 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
         </span>
         <span className="waterfall-time">{duration(seconds)}</span>
         <span className="waterfall-track">
-          <span className="waterfall-bar" style={{ left: percent(start), width: percent(seconds) }} />
+          <span
+            className="waterfall-bar"
+            style={{ left: percent(start), width: percent(seconds) }}
+          />
         </span>
       </button>
     );

@@ -79,7 +79,10 @@ export class Placement {
       return this.exits(cell).map((from, index) => ({ from, label: index ? undefined : label }));
     });
     let column = sources.reduce((most, { from }) => Math.max(most, from.column + 1), 0);
-    let row = sources.reduce((least, { from }) => Math.min(least, from.row), sources[0]?.from.row ?? 0);
+    let row = sources.reduce(
+      (least, { from }) => Math.min(least, from.row),
+      sources[0]?.from.row ?? 0,
+    );
     const home = `${step.parent} ${step.item} ${step.node}`;
     if (step.startsRound) {
       column = this.homes.get(home) ?? column;

@@ -1,13 +1,7 @@
 // The rows that trace/overlay sends. Times are seconds into the run.
 
 export type Status =
-  | "running"
-  | "waiting"
-  | "succeeded"
-  | "failed"
-  | "stopped"
-  | "cancelled"
-  | "skipped";
+  "running" | "waiting" | "succeeded" | "failed" | "stopped" | "cancelled" | "skipped";
 
 export interface Usage {
   calls?: number;
@@ -31,6 +25,7 @@ export interface RunRow extends Usage {
 export interface NodeRow extends Usage, Line {
   title: string;
   icon: string;
+  callsModels: boolean;
   status?: Status;
   /** For which any of its steps was running, not counting the stretch that began at `since`. */
   seconds: number;

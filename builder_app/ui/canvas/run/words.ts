@@ -12,6 +12,9 @@ export const STATUSES: Record<Status, { label: string; icon: string }> = {
   skipped: { label: "Skipped", icon: "circle-slash" },
 };
 
+/** A step can queue, or wait for a model to load, long before its first word. */
+export const AWAITING_MODEL = "Waiting for the model…";
+
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
 export const plural = (count: number, one: string, many = `${one}s`) =>

@@ -1,0 +1,213 @@
+import asyncio
+import json
+import random
+from collections import defaultdict
+
+import pytest
+
+from builder_app.nodes import catalogue
+from builder_app.services import Completion, ModelError
+from builder_app.trace import events
+from builder_app.trace.overlay import Overlay
+from builder_app.trace.run import Run
+from tests.harness import Bench, FunctionModels
+
+TANGLE = """
+nodes:
+  start: {kind: input, fields: {items: {type: json}}}
+  draft: {kind: llm, prompt: Draft, retry: {attempts: 2, delay: 0}}
+  work:
+    kind: for_each
+    items: "{{ start.items }}"
+    on_error: skip
+    nodes:
+      write: {kind: llm, prompt: Write, retry: {attempts: 2, delay: 0}}
+      check: {kind: gate, when: "{{ 'a' in write.text }}"}
+      keep: {kind: transform, value: kept}
+    edges: [{from: write, to: check}, {from: check, port: pass, to: keep}]
+  judge: {kind: gate, when: "{{ 'b' in draft.text }}"}
+  done: {kind: output, values: {text: "{{ draft.text }}"}}
+  give_up: {kind: output, values: {text: none}}
+edges:
+  - {from: start, to: draft}
+  - {from: draft, to: work}
+  - {from: work, to: judge}
+  - {from: judge, port: fail, to: draft, max_rounds: 3}
+  - {from: judge, port: pass, to: done}
+  - {from: judge, port: exhausted, to: give_up}
+"""
+
+
+class Moody(FunctionModels):
+    """Streams a little, takes its time, and sometimes breaks off or names no price."""
+
+    def __init__(self, chance):
+        super().__init__()
+        self.chance = chance
+
+    async def complete(self, request, on_text):
+        text = self.chance.choice(["a", "b", "ab", "c"])
+        on_text(text, "")
+        for _ in range(self.chance.randrange(6)):
+            await asyncio.sleep(0)
+        if self.chance.random() < 0.25:
+            raise ModelError("The connection broke.")
+        usd = None if self.chance.random() < 0.05 else 0.25
+        return Completion(text, input_tokens=3, output_tokens=2, usd=usd)
+
+
+class Screen:
+    """Does what a browser does."""
+
+    def __init__(self, trace=()):
+        self.overlay = Overlay(catalogue())
+        self.tables = defaultdict(dict)
+        for event in trace:
+            self.show(event)
+
+    def show(self, event):
+        change = json.loads(json.dumps(self.overlay.apply(event)))
+        for table, key, patch in change["patches"]:
+            self.tables[table].setdefault(key, defaultdict(lambda: None)).update(patch)
+        return change
+
+
+async def random_trace(seed):
+    """Every other one is of a run that was killed at some point, and resumed."""
+    chance = random.Random(seed)
+    bench = Bench(TANGLE, models=Moody(chance))
+    await bench.run(items=list(range(chance.randrange(4))))
+    if seed % 2:
+        del bench.journal.events[chance.randrange(1, len(bench.journal.events)) :]
+        await bench.resume()
+    return bench.journal.events
+
+
+def spent(steps):
+    usage = sum((step.usage for step in steps), events.Usage())
+    return usage.calls, usage.tokens, usage.usd
+
+
+def shown_usage(row):
+    return (row["calls"], row["tokens"], row["usd"]) if row["calls"] else (0, 0, 0)
+
+
+def assert_agrees(tables, run):
+    ran = [step for step in run.steps.values() if step.status != "skipped"]
+    totals = tables["run"][""]
+    assert (totals["status"], totals["steps"]) == (run.status, len(ran))
+    assert shown_usage(totals) == spent(ran)
+    assert list(tables["steps"]) == [step.id for step in ran]
+    for step in ran:
+        row = tables["steps"][step.id]
+        assert (row["status"], row["start"], row["end"]) == (step.status, step.start, step.end)
+        assert (row["after"], row["retries"]) == (step.after, len(step.attempts) - 1)
+        assert shown_usage(row) == spent(s for s in ran if step.id in (s.id, s.parent))
+        spans = (s for s in tables["spans"].values() if (s["step"], s["kind"]) == (step.id, "call"))
+        assert [(s["status"], s["end"]) for s in spans] == [(c.status, c.end) for c in step.calls]
+    for id, row in tables["nodes"].items():
+        own = [step for step in ran if step.node == id]
+        inside = [step for step in ran if step.parent and run.steps[step.parent].node == id]
+        latest = {(step.parent, step.item): step.status for step in own}.values()
+        is_skipped = any(step.node == id for step in run.steps.values())
+        urgent = (s for s in ("running", "failed", "cancelled", "succeeded") if s in latest)
+        assert row["status"] == next(urgent, "skipped" if is_skipped else None)
+        assert (row["since"] is not None) == ("running" in latest)
+        assert shown_usage(row) == spent(own + inside)
+        assert row["retries"] == sum(len(step.attempts) - 1 for step in own)
+        assert row["rounds"] == max((step.rounds[-1] for step in own if step.rounds), default=0)
+        assert row["workers"] == len({(s.parent, s.item) for s in own + inside if s.parent})
+        assert row["text"] in ([tables["steps"][step.id]["text"] for step in own] or [None])
+    for edge in (edge for _, graph in run.template.graphs() for edge in graph.edges):
+        ports = [s.port for s in run.steps.values() if s.node == edge.source and s.is_finished]
+        expected = {"state": "taken" if edge.port in ports else "skipped"} if ports else None
+        assert tables["edges"].get(edge.id) == expected
+
+
+@pytest.mark.parametrize("seed", range(24))
+async def test_the_changes_of_any_prefix_show_what_its_fold_says(seed):
+    screen, run = Screen(), Run()
+    for number, event in enumerate(await random_trace(seed), 1):
+        run.apply(event)
+        assert screen.show(event)["n"] == number
+        assert_agrees(screen.tables, run)
+
+
+async def test_a_failed_attempts_text_gives_way_to_its_error():
+    class BreaksOnce(FunctionModels):
+        async def complete(self, request, on_text):
+            self.requests.append(request)
+            on_text("Half a" if len(self.requests) == 1 else "Whole", "")
+            if len(self.requests) == 1:
+                raise ModelError("The connection broke.")
+            return Completion("Whole")
+
+    bench = Bench(
+        """
+        nodes:
+          start: {kind: input}
+          ask: {kind: llm, prompt: Hi, retry: {attempts: 2, delay: 0}}
+        edges: [{from: start, to: ask}]
+        """,
+        models=BreaksOnce(),
+    )
+    await bench.run()
+    screen, lines = Screen(), []
+    for event in bench.journal.events:
+        screen.show(event)
+        lines.append((screen.tables["nodes"]["ask"]["text"], screen.tables["nodes"]["ask"]["tone"]))
+    assert [line for line in dict.fromkeys(lines) if line[0]] == [
+        ("Half a", "stream"),
+        ("The connection broke.", "retry"),
+        ("Whole", "stream"),
+        ("Whole", "result"),
+    ]
+
+
+async def test_a_loops_exit_shows_only_what_its_last_round_did():
+    bench = Bench("""
+        nodes:
+          start: {kind: input}
+          first: {kind: gate, when: "{{ run.round == 1 }}"}
+          again: {kind: gate, when: "{{ run.round == 1 }}"}
+          aside: {kind: transform, value: 1}
+        edges:
+          - {from: start, to: first}
+          - {from: first, port: pass, to: aside}
+          - {from: first, port: pass, to: again}
+          - {from: first, port: fail, to: again}
+          - {from: again, port: pass, to: first, max_rounds: 3}
+    """)
+    await bench.run()
+    tables = Screen(bench.journal.events).tables
+    assert tables["edges"]["first:pass:aside"]["state"] == "skipped"
+    assert tables["edges"]["first:pass:again"]["state"] == "taken"
+    assert [id for id, row in tables["steps"].items() if row["startsRound"]] == ["first#2"]
+
+
+async def test_the_critical_path_goes_through_the_slowest_worker():
+    bench = Bench("""
+        nodes:
+          start: {kind: input}
+          quick: {kind: transform, value: 1}
+          work:
+            kind: for_each
+            items: [0, 0.1, 0]
+            nodes: {nap: {kind: wait, seconds: "{{ work.item }}"}}
+          done: {kind: output, values: {n: 1}}
+        edges:
+          - {from: start, to: quick}
+          - {from: start, to: work}
+          - {from: quick, to: done}
+          - {from: work, to: done}
+    """)
+    await bench.run()
+    path = Screen(bench.journal.events).tables["run"][""]["criticalPath"]
+    assert path == ["start", "work", "work[1]/nap", "done"]
+
+
+async def test_a_change_stays_small_however_long_the_run_or_its_text():
+    bench = Bench(TANGLE, lambda request: "ab" * 5_000)
+    await bench.run(items=list(range(200)))
+    screen = Screen(bench.journal.events[:1])
+    assert max(len(json.dumps(screen.show(event))) for event in bench.journal.events[1:]) < 900
