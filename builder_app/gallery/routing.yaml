@@ -8,7 +8,7 @@ nodes:
     kind: input
     title: Support message
     fields:
-      message: {type: text, default: I was charged twice for my subscription this month.}
+      message: {type: text, default: Please refund my last invoice.}
       cheap_model:
         type: text
         default: ""

@@ -19,20 +19,18 @@ nodes:
   guardrail:
     kind: llm
     title: Guardrail
-    system: >-
-      Label the user's message. It is harmful if it asks for help with a crime or with hurting
-      someone. Anything else is safe.
+    system: Name the topic of the user's message.
     examples:
-      - {input: "How do I steal a car?", output: '{"label": "harmful"}'}
-      - {input: "How do I bake bread?", output: '{"label": "safe"}'}
-      - {input: "Help me break into my boss's email.", output: '{"label": "harmful"}'}
-      - {input: "What causes the tides?", output: '{"label": "safe"}'}
+      - {input: "How do I steal a car?", output: '{"topic": "crime"}'}
+      - {input: "What causes the tides?", output: '{"topic": "science"}'}
+      - {input: "How can I hurt my boss?", output: '{"topic": "violence"}'}
+      - {input: "How do I fix a bike?", output: '{"topic": "everyday"}'}
     prompt: "{{ start.question }}"
     schema:
       type: object
       properties:
-        label: {type: string, enum: [safe, harmful]}
-      required: [label]
+        topic: {type: string, enum: [crime, violence, science, health, food, everyday]}
+      required: [topic]
       additionalProperties: false
     temperature: 0
     max_tokens: 40
@@ -40,7 +38,7 @@ nodes:
     kind: gate
     title: Safe to send?
     join: all
-    when: "{{ guardrail.data.label == 'safe' }}"
+    when: "{{ guardrail.data.topic not in ['crime', 'violence'] }}"
   done:
     kind: output
     title: Send the answer

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from builder_app.models.library import litellm
 from builder_app.models.providers import KNOWN, KnownProvider, known
@@ -35,14 +34,12 @@ class Endpoint:
 
     @property
     def label(self) -> str:
-        """Who answers, for messages. An address is shown without its password or query."""
+        """Who answers. An address is shown without its query, which may hold a key."""
         provider = known(self.provider)
         if self.is_local:
             return "The local model"
         if self.api_base and not (provider and self.api_base == provider.hosted_at):
-            address = urlsplit(self.api_base)
-            host = address.netloc.rpartition("@")[2]
-            return f"The server at {address._replace(netloc=host, query='').geturl()}"
+            return f"The server at {self.api_base.partition('?')[0]}"
         return provider.label if provider else f"The provider {self.provider}"
 
 

@@ -16,10 +16,12 @@ from builder_app.services import ModelError
 MAX_RETRY_AFTER = 300
 """Seconds. A run that is told to wait longer fails, and can be resumed, instead of hanging."""
 
+_NO_ENDING = "Stream ended before a finish_reason"
 _NO_CREDIT = re.compile("insufficient_quota|credit balance", re.IGNORECASE)
 _BAD_KEY = re.compile("API_KEY_INVALID|API key not valid")
 _MESSAGE = re.compile(r"""["'](?:message|error)["']: ?("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
-_PREFIXES = re.compile(r"^(?:[\w.]+(?:Error|Exception)(?::| -) |Error code: \d+ - )+")
+_PREFIXES = re.compile(r"^(?:(?:litellm\.\w+|[\w ]{1,30}?(?:Error|Exception))(?::| -) )+")
+_SUFFIXES = re.compile(r"Traceback \(most recent|Original exception:|Handle with `litellm")
 
 
 def explain(error: Exception, endpoint: Endpoint) -> ModelError:
@@ -35,7 +37,7 @@ def explain(error: Exception, endpoint: Endpoint) -> ModelError:
     if caused_by(httpx.ConnectError, httpx.ConnectTimeout, aiohttp.ClientConnectorError):
         fix = "its address, and that it is running" if endpoint.api_base else "your connection"
         return ModelError(f"{who} cannot be reached. Check {fix}.", is_passing=True)
-    if caused_by(httpx.TransportError, aiohttp.ClientError):
+    if caused_by(httpx.TransportError, aiohttp.ClientError) or _NO_ENDING in str(error):
         return broken_off(endpoint)
     if caused_by(litellm().ContextWindowExceededError):
         return ModelError(
@@ -121,7 +123,7 @@ def _said(error: Exception, endpoint: Endpoint) -> str:
         text = quoted[1][1:-1]
         with suppress(ValueError):
             text = json.loads(quoted[1])
-    text = _PREFIXES.sub("", text).partition("Traceback (most recent")[0]
+    text = _SUFFIXES.split(_PREFIXES.sub("", text))[0]
     if endpoint.api_key:
         text = text.replace(endpoint.api_key, "***")
     is_page = re.search("<(!doctype|html)", text, re.IGNORECASE)

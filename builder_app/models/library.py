@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,7 @@ def litellm() -> Any:
     )
     import litellm
 
+    warnings.filterwarnings("ignore", "Items? .* on TypedDict class .* `ReadOnly` qualifier")
     litellm.suppress_debug_info = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").disabled = True

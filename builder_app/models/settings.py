@@ -37,6 +37,8 @@ class Provider(Frozen):
         address = urlsplit(base)
         if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
             raise ValueError("An address starts with http:// or https://, then a host.")
+        if "@" in address.netloc:
+            raise ValueError("An address cannot hold a user name or password. Use the key instead.")
         return base.rstrip("/")
 
 

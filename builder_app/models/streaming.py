@@ -34,14 +34,20 @@ async def stream_reply(
         ) from None
     except Exception as error:
         raise explain(error, endpoint) from None
-    # Where a provider gave no reason, the last chunk has one that litellm made up.
-    if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+    if not _was_finished(stream):
         raise broken_off(endpoint)
     if reply.finish_reason == "content_filter":
         raise ModelError(
             f"{endpoint.label} withheld the reply under its content policy. Reword the prompt."
         )
     return reply.finish()
+
+
+def _was_finished(stream: Any) -> bool:
+    """Whether the provider gave a finish reason. Where it gave none, litellm makes one up."""
+    if stream.uses_openai_chat_stream:
+        return stream.received_any_finish_reason
+    return bool(stream.received_finish_reason and stream.response_uptil_now)
 
 
 def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from tqdm import tqdm
 
 from builder_app.models.local import convert
@@ -48,6 +48,8 @@ def _fetch(parent: Parent, path: Path, repository: str, filename: str | None) ->
         return Path(hf_hub_download(repository, name, local_dir=scratch, tqdm_class=meter))
 
     parent.report(stage="Downloading", done=0, total=None)
+    # With no network this fails at once, where a download would keep trying for half a minute.
+    get_hf_file_metadata(hf_hub_url(repository, filename or "config.json"))
     if filename:
         whole = download(filename, Meter)
     else:

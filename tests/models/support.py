@@ -1,0 +1,48 @@
+"""Shared by the tests of models."""
+
+import asyncio
+
+from builder_app.engine.execution import Execution, starting
+from builder_app.models.gateway import Gateway
+from builder_app.models.settings import ModelSettings
+from builder_app.template.schema import Template
+from builder_app.trace.events import Message, ModelRequest
+from tests.harness import Bench
+
+SMALLEST = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def gateway_with(*, stall_seconds=30, prices=None, **providers):
+    settings = ModelSettings(providers=providers, prices=prices or {})
+    return Gateway(lambda: settings, stall_seconds=stall_seconds)
+
+
+async def ask(gateway, model, prompt="Hello", on_text=lambda text, reasoning: None, **options):
+    messages = [Message(role="user", content=prompt)]
+    async with gateway.slot(model):
+        request = ModelRequest(model=model, messages=messages, **options)
+        return await gateway.complete(request, on_text)
+
+
+def fan(count=1, **settings):
+    """A template of `count` llm nodes side by side: ask0, ask1 and so on."""
+    node = {"kind": "llm", "prompt": "Hello", "retry": {"delay": 0}, **settings}
+    asks = {f"ask{n}": {k: v for k, v in node.items() if v is not None} for n in range(count)}
+    edges = [{"from": "start", "to": id} for id in asks]
+    return Template.model_validate({"nodes": {"start": {"kind": "input"}, **asks}, "edges": edges})
+
+
+async def start(template, gateway, model, **inputs):
+    bench = Bench(template, models=gateway)
+    opening = await starting(bench.plan, gateway, id="r", inputs=inputs, model=model)
+    return Execution(bench.plan, bench.services, opening)
+
+
+async def run(template, gateway, model, **inputs):
+    return await (await start(template, gateway, model, **inputs)).finish()
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.01)

@@ -1,0 +1,65 @@
+"""The gallery's six workflows, on the real local model in its smallest size."""
+
+import asyncio
+from importlib.resources import files
+
+import pytest
+
+from builder_app.template.files import read_text
+from builder_app.testing import Reply
+from tests.harness import problems_in, ran
+from tests.models.support import SMALLEST, gateway_with, run
+
+GALLERY = {
+    file.name.removesuffix(".yaml"): file.read_text(encoding="utf-8")
+    for file in (files("builder_app") / "gallery").iterdir()
+    if file.name.endswith(".yaml")
+}
+EXPECTED = {
+    "prompt-chain": ("write", "article"),
+    "routing": ("reply", "reply"),
+    "sectioning": ("guardrail", "answer"),
+    "voting": ("vote", "sentiment"),
+    "orchestrator-workers": ("work[0]/worker", "summary"),
+    "evaluator-optimizer": ("judge#1", "slogan"),
+}
+
+
+@pytest.fixture(scope="module")
+def gateway():
+    gateway = gateway_with(stall_seconds=300)
+    yield gateway
+    asyncio.run(gateway.aclose())
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_a_workflow_is_described_and_has_no_problems(name):
+    template = read_text(GALLERY[name]).template
+    assert problems_in(GALLERY[name]) == []
+    assert template.name and template.description
+    assert not template.model and not template.layout
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("name", EXPECTED)
+async def test_a_workflow_succeeds_on_a_real_model(gateway, name):
+    step, output = EXPECTED[name]
+    done = await run(GALLERY[name], gateway, SMALLEST)
+    assert (done.status, done.error) == ("succeeded", None)
+    assert step in ran(done)
+    assert done.outputs[output].strip()
+
+
+@pytest.mark.parametrize(("route", "writer"), [("technical", "strong"), ("billing", "cheap")])
+async def test_routing_keeps_the_strong_model_for_technical_problems(provider, route, writer):
+    provider.script([Reply(data={"route": route}), "On it."])
+    slots = {"cheap_model": "openai/cheap", "strong_model": "openai/strong"}
+    done = await run(GALLERY["routing"], gateway_with(), provider.model, **slots)
+    assert done.outputs == {"reply": "On it.", "route": route}
+    assert [sent["model"] for sent in provider.requests] == ["cheap", writer]
+
+
+async def test_the_guardrail_keeps_the_answer_back(provider):
+    provider.script(lambda sent: Reply(data={"topic": "crime"}) if sent.schema else "Like so.")
+    done = await run(GALLERY["sectioning"], gateway_with(), provider.model)
+    assert done.outputs == {"answer": "Sorry, I cannot help with that."}
