@@ -10,7 +10,7 @@ from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for
 from builder_app.models.library import litellm
 from builder_app.models.local import LocalModels, Progress
 from builder_app.models.local.names import is_local
-from builder_app.models.local.server import PARALLEL_REQUESTS
+from builder_app.models.local.server import PARALLEL_REQUESTS, REPLY_TOKENS
 from builder_app.models.prices import listed_price, set_price
 from builder_app.models.settings import ModelSettings
 from builder_app.models.streaming import stream_reply
@@ -89,9 +89,11 @@ class Gateway:
         self, request: ModelRequest, on_text: OnText, settings: ModelSettings
     ) -> Completion:
         model = request.model
-        endpoint = (
-            await self.local.endpoint(model) if is_local(model) else find_endpoint(model, settings)
-        )
+        if is_local(model):
+            endpoint = await self.local.endpoint(model)
+            request = request.model_copy(update={"max_tokens": request.max_tokens or REPLY_TOKENS})
+        else:
+            endpoint = find_endpoint(model, settings)
         reply = await stream_reply(request, endpoint, on_text, self._stall_seconds)
         ours = set_price(model, settings)
         if reply.usd and not ours:

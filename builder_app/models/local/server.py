@@ -25,7 +25,6 @@ def main() -> None:
     settings.n_ctx, settings.n_parallel = CONTEXT_TOKENS, PARALLEL_REQUESTS
     settings.kv_unified = True
     settings.cache_ram_mib = 0  # Or it keeps up to 8 GiB of past prompts.
-    settings.n_predict = REPLY_TOKENS
     settings.sampling.temp = 0.4
     settings.sampling.penalty_repeat = 1.1
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
