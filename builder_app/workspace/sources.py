@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from builder_app.nodes import catalogue
 from builder_app.store.workflows import NotFound, Workflows
 from builder_app.template.files import Source, read_file
 from builder_app.template.problems import Refusal, did_you_mean
@@ -56,7 +57,7 @@ def _gallery_file(name: str) -> Path:
 
 
 def _from_file(path: Path) -> Found:
-    source = read_file(path)
+    source = read_file(path, catalogue())
     return Found(source.template, source.lines)
 
 

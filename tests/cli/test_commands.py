@@ -1,0 +1,131 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from builder_app.cli import main
+from builder_app.testing import Reply, ScriptedModel
+from tests.samples import ECHO_TEXT
+
+CHAIN = """\
+nodes:
+  start: {kind: input}
+  one: {kind: llm, prompt: first}
+  two: {kind: llm, prompt: second}
+  done: {kind: output, values: {text: "{{ one.text }} {{ two.text }}"}}
+edges: [{from: start, to: one}, {from: one, to: two}, {from: two, to: done}]
+"""
+
+
+@pytest.fixture
+def wayline(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WAYLINE_DEBUG", "1")
+    Path("echo.yaml").write_text(ECHO_TEXT)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        out = capsys.readouterr().out
+        return leaving.value.code or 0, json.loads(out) if "--json" in arguments else out
+
+    return call
+
+
+@pytest.fixture
+def spawn(wayline):
+    children = []
+
+    def start(*arguments, env=None):
+        command = [sys.executable, "-m", "builder_app.cli", *arguments, "--json"]
+        child = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | (env or {}))
+        children.append(child)
+        return child
+
+    yield start
+    for child in children:
+        child.kill()
+        child.wait()
+
+
+def until(holds):
+    while not holds():
+        time.sleep(0.05)
+
+
+def test_check_gives_file_line_and_suggestion(wayline):
+    assert wayline("check", "echo.yaml") == (0, "echo.yaml: no problems.\n")
+    Path("bad.yaml").write_text(ECHO_TEXT.replace("start.text", "start.txt"))
+    status, out = wayline("check", "bad.yaml")
+    assert status == 2
+    assert out.startswith("bad.yaml:5: error: done.values") and "Did you mean" in out
+
+
+def test_outputs_stay_text(wayline):
+    result = wayline("run", "echo.yaml", "--input", "text=[red]a=b\x1b[2J")
+    assert result == (0, "[red]a=b\\x1b[2J\n")
+
+
+def test_a_file_input_is_read_from_beside_the_inputs(wayline):
+    Path("echo.yaml").write_text(ECHO_TEXT.replace("{default: hi}", "{type: file}"))
+    Path("in").mkdir()
+    Path("in/a.txt").write_text("é", encoding="utf-8-sig")
+    Path("in/i.json").write_text('{"text": "a.txt"}', encoding="utf-8-sig")
+    assert wayline("run", "echo.yaml", "--inputs", "in/i.json") == (0, "é\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("run ehco.yaml", "Did you mean 'echo.yaml'"),
+        ("run echo.yaml --input pause=soon", "must be a number"),
+        ("run echo.yaml --budget call=1", "Did you mean 'calls'"),
+        ("run echo.yaml --inputs echo.yaml", "not JSON"),
+        ("run echo.yaml --nope", "No such option"),
+        ("show 01X", "no run"),
+    ],
+)
+def test_a_refusal_is_one_json_value(wayline, arguments, cause):
+    status, result = wayline(*arguments.split(), "--json")
+    assert status == 2 and cause in result["error"]
+
+
+def test_a_stopped_run_needs_a_higher_budget(wayline):
+    status, run = wayline("run", "echo.yaml", "--budget", "steps=1", "--json")
+    assert (status, run["status"]) == (1, "stopped")
+    assert wayline("resume", run["run"])[0] == 2
+    assert wayline("resume", run["run"], "--budget", "steps=9") == (0, "hi\n")
+
+
+def test_cancel_from_another_process_and_ctrl_c(wayline, spawn):
+    children = [spawn("run", "echo.yaml", "--input", "pause=100") for _ in "ab"]
+    until(lambda: len(wayline("runs", "--json")[1]) == 2)
+    id = wayline("runs", "--json")[1][0]["run"]
+    assert "already running" in wayline("resume", id, "--json")[1]["error"]
+    assert "was cancelled" in wayline("cancel", id)[1]
+    until(lambda: any(child.poll() is not None for child in children))
+    for child in children:
+        child.send_signal(signal.SIGINT)
+        assert json.loads(child.communicate()[0])["status"] == "cancelled"
+        assert child.returncode == 1
+
+
+def test_after_kill_9_one_of_two_resumes_and_no_finished_call_is_repeated(wayline, spawn):
+    Path("chain.yaml").write_text(CHAIN)
+    with ScriptedModel(["A", Reply("lost", fault="stall"), "B"]) as model:
+        victim = spawn("run", "chain.yaml", env=model.env)
+        until(lambda: len(model.requests) == 2)
+        victim.kill()
+        victim.wait()
+        (run,) = wayline("runs", "--json")[1]
+        assert run["status"] == "failed"
+        rivals = [spawn("resume", run["run"], env=model.env) for _ in "ab"]
+        assert sorted(rival.wait() for rival in rivals) == [0, 2]
+        assert [request.prompt for request in model.requests] == ["first", "second", "second"]
+    assert wayline("show", run["run"], "--json")[1]["outputs"] == {"text": "A B"}

@@ -1,0 +1,48 @@
+import pytest
+
+from builder_app import Refusal
+from builder_app.models.settings import ModelSettings, Provider
+from builder_app.workspace import NotFound, StaleDraft
+from tests.samples import ECHO
+
+
+def test_a_stale_save_is_refused(workspace):
+    first = workspace.workflows.create(ECHO)
+    newer = workspace.workflows.save(first.id, ECHO.model_copy(update={"name": "請求書"}), 1)
+    with pytest.raises(StaleDraft):
+        workspace.workflows.save(first.id, ECHO, 1)
+    assert workspace.workflows.get(first.id) == newer
+
+
+def test_names_are_resolved(workspace):
+    first, second = (workspace.workflows.create(ECHO) for _ in "ab")
+    with pytest.raises(Refusal, match="2 saved workflows"):
+        workspace.resolve("Echo")
+    workspace.workflows.delete(first.id)
+    assert workspace.resolve("echo").workflow == second.id
+    for given, meant in {"Ecko": "Echo", "gallery:votng": "voting"}.items():
+        with pytest.raises(NotFound, match=f"Did you mean '{meant}'"):
+            workspace.resolve(given)
+    assert list(workspace.gallery())[:2] == ["prompt-chain", "routing"]
+
+
+def test_keys_are_encrypted_and_outlast_a_mislaid_key_file(workspace, home):
+    settings = ModelSettings(providers={"openai": Provider(api_key="sk-plain")})
+    workspace.settings.save(settings)
+    assert not any(b"sk-plain" in file.read_bytes() for file in home.glob("wayline.db*"))
+    assert (home / "secret.key").stat().st_mode & 0o777 == 0o600
+    mislaid = (home / "secret.key").rename(home / "elsewhere")
+    assert "openai cannot be read" in workspace.settings.warning()
+    workspace.settings.save(workspace.settings.load())
+    mislaid.rename(home / "secret.key")
+    assert workspace.settings.load() == settings
+
+
+def test_which_model_wins(workspace, monkeypatch):
+    assert workspace.model_for(ECHO) == "local"
+    workspace.settings.save(ModelSettings(default_model="page"))
+    assert workspace.model_for(ECHO) == "page"
+    monkeypatch.setenv("WAYLINE_MODEL", "variable")
+    assert workspace.model_for(ECHO) == "variable"
+    named = ECHO.model_copy(update={"model": "file"})
+    assert (workspace.model_for(named), workspace.model_for(named, "flag")) == ("file", "flag")
