@@ -9,8 +9,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from builder_app.template.inputs import MAX_INPUT_BYTES, InputField
-from builder_app.template.problems import Refusal, describe, did_you_mean, explain
+from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.schema import Budget
+from builder_app.template.validation import problems_from
 
 
 def read_inputs(
@@ -33,7 +34,8 @@ def read_budget(pairs: Iterable[str]) -> Budget:
     try:
         return Budget.model_validate(limits)
     except ValidationError as error:
-        raise Refusal(f"--budget: {' '.join(map(explain, error.errors()))}") from None
+        problems = problems_from(error.errors(), Budget, limits)
+        raise Refusal("\n".join(f"--budget: {each.message}" for each in problems)) from None
 
 
 def _named(option: str, pairs: Iterable[str]) -> dict[str, Any]:

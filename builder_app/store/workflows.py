@@ -49,7 +49,7 @@ class Workflows:
     def list(self) -> list[WorkflowSummary]:
         """The most recently changed first."""
         columns = workflows.c["id", "name", "description", "updated", "nodes"]
-        query = select(columns).where(workflows.c.deleted.is_(None))
+        query = select(*columns).where(workflows.c.deleted.is_(None))
         with self._database.transaction() as connection:
             rows = connection.execute(query.order_by(workflows.c.updated.desc()))
             return [WorkflowSummary(*row) for row in rows]

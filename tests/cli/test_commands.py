@@ -55,7 +55,9 @@ def spawn(wayline):
 
 
 def until(holds):
+    deadline = time.monotonic() + 60
     while not holds():
+        assert time.monotonic() < deadline
         time.sleep(0.05)
 
 
