@@ -18,7 +18,6 @@ def read(field, typed, last=None):
         ({"type": "text", "default": None}, "", {}),
         ({"type": "boolean"}, "false", {"x": "false"}),
         ({"type": "file", "default": "notes"}, None, {}),
-        ({"type": "file", "default": "notes"}, "", {"x": ""}),
     ],
 )
 def test_an_empty_field_takes_its_default_unless_empty_is_a_value(field, typed, given):
@@ -34,6 +33,7 @@ def test_with_no_file_chosen_the_last_runs_is_used():
     [
         ({"type": "text"}, "  ", "Fill this in."),
         ({"type": "file"}, None, "Choose a file."),
+        ({"type": "file", "default": "notes"}, "", "This file is empty."),
         ({"type": "number"}, "1,5", "This must be a number"),
         ({"type": "json"}, "[1,", "This must be JSON"),
     ],

@@ -44,7 +44,9 @@ class Form:
         given: dict[str, Any] = {}
         faults = {name: _UNREAD[reason] for name, reason in submission.unread.items()}
         for name, field in self._fields.items():
-            if (value := self._value(name, submission.values.get(name))) is not None:
+            if field.type == "file" and submission.values.get(name) == "":
+                faults[name] = "This file is empty. Choose another."
+            elif (value := self._value(name, submission.values.get(name))) is not None:
                 given[name] = value
             elif field.is_required:
                 faults.setdefault(name, _MISSING.get(field.type, "Fill this in."))

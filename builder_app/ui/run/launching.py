@@ -57,6 +57,13 @@ class RunState(Watching):
         return next((control.name for control in self.controls if control.name in self.faults), "")
 
     @rx.event
+    async def attach(self, workflow_id: str) -> None:
+        """Shows the workflow's unfinished run, or else its most recent."""
+        if workflow_id != self._workflow:
+            self._close()
+        await self._show_newest(str(workflow_id))
+
+    @rx.event
     async def ask(self, workflow_id: str) -> None:
         """Runs the saved draft, after asking for whatever that needs."""
         self._close()

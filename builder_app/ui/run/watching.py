@@ -39,20 +39,6 @@ class Watching(rx.State):
     _playhead: Playhead | None = None
 
     @rx.event
-    async def attach(self, workflow_id: str) -> None:
-        """Shows the workflow's unfinished run, or else its most recent."""
-        if workflow_id != self._workflow:
-            self._workflow, self.view, self.node = str(workflow_id), "template", ""
-        runs = workspace.current().runs.list(workflow=self._workflow, limit=RECENT_RUNS)
-        run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
-        if not run:
-            self.run_id = self.stream_url = self.status = self.step = ""
-            self._playhead = None
-        # Reflex loads a page again at each reconnection, which must not disturb what is shown.
-        elif (run.id, run.status) != (self.run_id, self.status):
-            await self._show(run.id)
-
-    @rx.event
     async def show_moment(self, reported: dict) -> None:
         moment = Moment.model_validate(reported)
         if self._playhead and moment.url == self.stream_url:
@@ -102,6 +88,18 @@ class Watching(rx.State):
             return rx.toast.error(str(refusal))
         await self._show(self.run_id)
         return None
+
+    async def _show_newest(self, workflow_id: str) -> None:
+        if workflow_id != self._workflow:
+            self._workflow, self.view, self.node = workflow_id, "template", ""
+        runs = workspace.current().runs.list(workflow=self._workflow, limit=RECENT_RUNS)
+        run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
+        if not run:
+            self.run_id = self.stream_url = self.status = self.step = ""
+            self._playhead = None
+        # Reflex loads a page again at each reconnection, which must not disturb what is shown.
+        elif (run.id, run.status) != (self.run_id, self.status):
+            await self._show(run.id)
 
     async def _show(self, run_id: str) -> None:
         run = workspace.current().runs.summary(run_id)
