@@ -9,7 +9,7 @@ from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
-from builder_app.ui import home, not_found, settings
+from builder_app.ui import editor, home, not_found, settings
 from builder_app.ui.errors import show_error
 
 
@@ -30,5 +30,6 @@ app = rx.App(
 )
 app.register_lifespan_task(close_workspace_at_exit)
 home.register(app)
+editor.register(app)
 settings.register(app)
 not_found.register(app)

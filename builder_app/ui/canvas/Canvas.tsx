@@ -1,0 +1,33 @@
+// The canvas: a template with a run drawn over it or, at the flick of a switch, that run's own graph.
+import { ReactFlowProvider } from "@xyflow/react";
+import "@xyflow/react/dist/base.css";
+import { RealizedGraph, RunProvider } from "./run";
+import { TemplateGraph, type TemplateGraphProps } from "./TemplateGraph";
+
+interface CanvasProps extends TemplateGraphProps {
+  /** Another subject starts with a fresh view. */
+  subject: string;
+  streamUrl: string;
+  view: "template" | "realized";
+  selectedStep?: string;
+  onSelectStep: (step: string) => void;
+}
+
+export function Canvas({ subject, streamUrl, view, selectedStep, onSelectStep, ...template }: CanvasProps) {
+  const isRealized = view === "realized" && streamUrl !== "";
+  return (
+    <RunProvider url={streamUrl}>
+      {/* Kept alive while it is hidden, so that switching back finds the view as it was left. */}
+      <div className="canvas-layer" inert={isRealized}>
+        <ReactFlowProvider key={subject}>
+          <TemplateGraph {...template} onGesture={isRealized ? undefined : template.onGesture} />
+        </ReactFlowProvider>
+      </div>
+      {isRealized && (
+        <div className="canvas-layer">
+          <RealizedGraph selected={selectedStep ?? ""} onSelect={onSelectStep} />
+        </div>
+      )}
+    </RunProvider>
+  );
+}

@@ -1,0 +1,71 @@
+import { Handle, type NodeProps, Position, useUpdateNodeInternals } from "@xyflow/react";
+import { memo, useEffect, useRef } from "react";
+import { namesItsPorts } from "./flow";
+import { CardRun, useNodeStatus } from "./run";
+import type { CardNode, NodePicture } from "./types";
+
+export const Card = memo(function Card({ data: { node }, selected, isConnectable }: NodeProps<CardNode>) {
+  const status = useNodeStatus(node.id);
+  useRemeasuredHandles(node);
+  const exit = (port: string, position = Position.Right) => (
+    <Handle type="source" id={port} position={position} isConnectable={isConnectable} title={`Drag to connect: ${port}`} />
+  );
+  return (
+    <div
+      className={node.isContainer ? "card card-container" : "card"}
+      data-node={node.id}
+      data-status={status}
+      data-problem={node.problems[0]?.severity}
+      data-selected={selected || undefined}
+    >
+      {!node.isStart && <Handle type="target" position={Position.Left} isConnectable={isConnectable} isConnectableStart={false} />}
+      <div className="card-head">
+        <span className="card-icon" title={node.label}>
+          <i className={`icon-${node.icon}`} aria-hidden />
+        </span>
+        <span className="card-title">{node.title}</span>
+        <Problems problems={node.problems} />
+      </div>
+      <CardRun node={node.id} summary={node.summary} />
+      {namesItsPorts(node) ? (
+        <div className="card-ports">
+          {node.ports.map((port) => (
+            <div className="card-port" key={port}>
+              <span>{port}</span>
+              {exit(port)}
+            </div>
+          ))}
+        </div>
+      ) : (
+        node.ports.length > 0 && exit(node.ports[0])
+      )}
+      <div className="card-error-port" data-wired={node.catchesErrors || undefined}>
+        <span>on error</span>
+        {exit("error", Position.Bottom)}
+      </div>
+    </div>
+  );
+});
+
+function Problems({ problems }: { problems: NodePicture["problems"] }) {
+  if (!problems.length) return null;
+  const { severity } = problems[0];
+  const text = problems.map((problem) => problem.text).join("\n");
+  return (
+    <span className="card-problems" data-severity={severity} title={text} role="img" aria-label={text}>
+      <i className={severity === "error" ? "icon-circle-alert" : "icon-triangle-alert"} />
+      {problems.length > 1 && problems.length}
+    </span>
+  );
+}
+
+/** React Flow measures handles when a node's size changes, which renaming a port does not do. */
+function useRemeasuredHandles({ id, ports }: NodePicture) {
+  const remeasure = useUpdateNodeInternals();
+  const names = ports.join("\n");
+  const measured = useRef(names);
+  useEffect(() => {
+    if (measured.current !== names) remeasure(id);
+    measured.current = names;
+  }, [id, names, remeasure]);
+}

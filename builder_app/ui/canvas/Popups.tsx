@@ -1,0 +1,102 @@
+// The search that adds nodes and runs commands, and the sheet of shortcuts.
+import { type CSSProperties, type ReactNode, useEffect, useRef, useState } from "react";
+import type { Command } from "./actions";
+
+export interface Choice extends Command {
+  about?: string;
+}
+
+export function Search({ choices, at, onClose }: { choices: Choice[]; at?: { x: number; y: number }; onClose: () => void }) {
+  const [query, setQuery] = useState("");
+  const [index, setIndex] = useState(0);
+  const wanted = query.trim().toLowerCase();
+  const rank = ({ label, about = "" }: Choice) =>
+    [label.toLowerCase().startsWith(wanted), label.toLowerCase().includes(wanted), about.toLowerCase().includes(wanted)].indexOf(true);
+  const found = choices.filter((choice) => rank(choice) >= 0).toSorted((a, b) => rank(a) - rank(b));
+  const choose = (choice?: Choice) => choice && (onClose(), choice.run());
+  const style = at && { margin: 0, left: Math.min(at.x, innerWidth - 350), top: Math.min(at.y, innerHeight - 380) };
+  return (
+    <Popup label="Search" style={style} onClose={onClose}>
+      <input
+        role="combobox"
+        aria-label="Search"
+        aria-expanded
+        aria-controls="popup-choices"
+        aria-activedescendant={`popup-choice-${index}`}
+        placeholder={at ? "Add a node…" : "Add a node or run a command…"}
+        value={query}
+        onChange={({ target }) => (setQuery(target.value), setIndex(0))}
+        onKeyDown={(event) => {
+          if (event.nativeEvent.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;
+          event.preventDefault();
+          if (event.key === "Enter") choose(found[index]);
+          else setIndex((index + found.length + (event.key === "ArrowDown" ? 1 : -1)) % (found.length || 1));
+        }}
+      />
+      <ul id="popup-choices" role="listbox" aria-label="Matches">
+        {found.map((choice, position) => (
+          <li
+            key={choice.label}
+            id={`popup-choice-${position}`}
+            role="option"
+            aria-selected={position === index}
+            title={choice.about}
+            ref={(element) => void (position === index && element?.scrollIntoView({ block: "nearest" }))}
+            onMouseMove={() => setIndex(position)}
+            onClick={() => choose(choice)}
+          >
+            <Row {...choice} />
+          </li>
+        ))}
+      </ul>
+      {!found.length && <p>Nothing matches “{query}”.</p>}
+    </Popup>
+  );
+}
+
+const GESTURES = [
+  { icon: "clipboard-paste", label: "Paste nodes or YAML", keys: ["mod+v"] },
+  { icon: "square-dashed-mouse-pointer", label: "Select an area", keys: ["shift+drag"] },
+  { icon: "move", label: "Move the selected nodes", keys: ["arrows"] },
+  { icon: "plus", label: "Add a node here", keys: ["double-click"] },
+];
+
+export function Shortcuts({ commands, onClose }: { commands: Command[]; onClose: () => void }) {
+  return (
+    <Popup label="Keyboard shortcuts" onClose={onClose}>
+      <h2>Keyboard shortcuts</h2>
+      <ul className="popup-sheet">
+        {[...commands, ...GESTURES].map((row) => (
+          <li key={row.label}>
+            <Row {...row} />
+          </li>
+        ))}
+      </ul>
+    </Popup>
+  );
+}
+
+export function spoken(keys: string): string {
+  const mod = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
+  return keys.replace("mod", mod).replace(/(^|\+)(.)/g, (_, plus, first) => (plus ? " " : "") + first.toUpperCase());
+}
+
+function Row({ icon, label, keys }: Omit<Command, "run">) {
+  return (
+    <>
+      <i className={`icon-${icon}`} aria-hidden />
+      <span>{label}</span>
+      {keys[0] && <kbd>{spoken(keys[0])}</kbd>}
+    </>
+  );
+}
+
+function Popup({ label, style, onClose, children }: { label: string; style?: CSSProperties; onClose: () => void; children: ReactNode }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} className="popup" aria-label={label} style={style} onClose={onClose} onPointerDown={(event) => event.target === dialog.current && onClose()}>
+      {children}
+    </dialog>
+  );
+}

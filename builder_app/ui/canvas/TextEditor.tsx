@@ -1,0 +1,129 @@
+// Every text field of the inspector. The text lives here while it is typed, and is sent after a
+// pause, on leaving the field, and never in the middle of an input method's composition.
+import { acceptCompletion, startCompletion } from "@codemirror/autocomplete";
+import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirror/commands";
+import { Compartment, EditorState, type Extension } from "@codemirror/state";
+import { EditorView, keymap, placeholder } from "@codemirror/view";
+import { useEffect, useRef } from "react";
+import { expressions, type Reference, suggestions } from "./references";
+
+const PAUSE_MS = 350;
+
+interface TextEditorProps {
+  address: string;
+  value: string;
+  /** A `name` is sent only when it is finished, since references follow it. */
+  mode: "text" | "line" | "name" | "code";
+  label: string;
+  hint?: string;
+  references?: Reference[];
+  options?: string[];
+  /** Changes when a field must show `value` again although that has not changed. */
+  serial?: number;
+  onCommit: (address: string, text: string) => void;
+}
+
+export function TextEditor(props: TextEditorProps) {
+  const { address, value, mode, label, hint, references, options, serial } = props;
+  const host = useRef<HTMLDivElement>(null);
+  const latest = useRef(props);
+  const field = useRef<Field>(null);
+
+  useEffect(() => {
+    field.current = new Field(host.current!, (text) => latest.current.onCommit(latest.current.address, text));
+    return () => field.current?.destroy();
+  }, []);
+
+  const setup = JSON.stringify([mode, label, hint, references, options]);
+  useEffect(() => {
+    latest.current = props;
+  });
+  useEffect(() => field.current?.configure(latest.current), [setup]);
+  useEffect(() => field.current?.show(value), [address, value, serial]);
+
+  return (
+    <div className="text-editor" data-mode={mode}>
+      <div ref={host} />
+      {mode === "text" && !!references?.length && (
+        <button type="button" tabIndex={-1} aria-label="Insert a value" title="Insert a value, or type {{" onMouseDown={(event) => (event.preventDefault(), field.current?.offer())}>
+          <i className="icon-braces" aria-hidden />
+        </button>
+      )}
+    </div>
+  );
+}
+
+class Field {
+  private readonly view: EditorView;
+  private readonly setup = new Compartment();
+  private extensions: Extension = [];
+  private sent = "";
+  private sendsOnPause = true;
+  private timer?: number;
+
+  constructor(
+    parent: HTMLElement,
+    private readonly commit: (text: string) => void,
+  ) {
+    this.view = new EditorView({ parent, state: this.stateFor("") });
+  }
+
+  configure({ mode, label, hint, references, options }: TextEditorProps) {
+    const leave = (view: EditorView) => (view.contentDOM.blur(), true);
+    const isOneLine = mode === "line" || mode === "name";
+    this.sendsOnPause = mode !== "name";
+    this.extensions = [
+      EditorView.contentAttributes.of({ "aria-label": label, "aria-multiline": String(!isOneLine) }),
+      placeholder(hint ?? ""),
+      options?.length ? suggestions(options) : mode === "text" ? expressions(references ?? []) : [],
+      keymap.of([
+        { key: "Enter", run: isOneLine ? leave : insertNewline },
+        { key: "Escape", run: leave },
+        { key: "Tab", run: acceptCompletion },
+      ]),
+    ];
+    this.view.dispatch({ effects: this.setup.reconfigure(this.extensions) });
+  }
+
+  /** While it has the focus, what arrives can only be an echo of older keystrokes. */
+  show(text: string) {
+    if (this.view.hasFocus || text === this.view.state.doc.toString()) return;
+    this.view.setState(this.stateFor(text));
+    this.sent = this.view.state.doc.toString();
+  }
+
+  offer() {
+    this.view.focus();
+    startCompletion(this.view);
+  }
+
+  destroy() {
+    this.send();
+    this.view.destroy();
+  }
+
+  private stateFor(doc: string) {
+    return EditorState.create({
+      doc,
+      extensions: [
+        this.setup.of(this.extensions),
+        history(),
+        keymap.of([...historyKeymap, ...standardKeymap]),
+        EditorView.lineWrapping,
+        EditorView.updateListener.of((update) => update.docChanged && this.sendSoon()),
+        EditorView.domEventHandlers({ blur: () => this.send(), compositionend: () => this.sendSoon() }),
+      ],
+    });
+  }
+
+  private sendSoon() {
+    clearTimeout(this.timer);
+    if (this.sendsOnPause) this.timer = window.setTimeout(() => this.view.compositionStarted || this.send(), PAUSE_MS);
+  }
+
+  private send() {
+    clearTimeout(this.timer);
+    const text = this.view.state.doc.toString();
+    if (text !== this.sent) this.commit((this.sent = text));
+  }
+}

@@ -1,0 +1,88 @@
+// What can be done to the canvas, whether by a button, a shortcut or the command palette.
+import { clearOf, type Flow, type Spot, spotAround } from "./geometry";
+import { isCard, isNote, tidy, toPoint } from "./flow";
+import type { Gesture, Offer, Picture, Point, Port } from "./types";
+
+export interface Command {
+  label: string;
+  icon: string;
+  /** Such as "mod+shift+z", where mod is Ctrl or Cmd. The first is the one that is shown. */
+  keys: string[];
+  run: () => void;
+}
+
+export interface Surface {
+  flow: Flow;
+  picture: Picture;
+  send: (gesture: Gesture) => void;
+  /** The middle of the view, on the canvas. */
+  centre: () => { x: number; y: number };
+  copy: (nodes: string[]) => void;
+  open: (popup: "search" | "shortcuts") => void;
+  run: () => void;
+}
+
+export const FIT = { padding: 0.1, maxZoom: 1 };
+
+export const selectedCards = (flow: Flow) => flow.getNodes().filter(isCard).filter((node) => node.selected);
+
+export function commands(surface: Surface) {
+  const { flow, send } = surface;
+  const ids = () => selectedCards(flow).map((node) => node.id);
+  const remove = () => {
+    const edges = flow.getEdges().filter((edge) => edge.selected);
+    const notes = flow.getNodes().filter(isNote).filter((node) => node.selected);
+    send({ type: "delete", nodes: ids(), edges: edges.map((edge) => edge.id), notes: notes.map((node) => node.data.note.id) });
+  };
+  const command = (label: string, icon: string, keys: string[], run: () => void): Command => ({ label, icon, keys, run });
+  return {
+    run: command("Run", "play", ["mod+enter"], surface.run),
+    search: command("Add a node or find a command", "search", ["mod+k"], () => surface.open("search")),
+    undo: command("Undo", "undo-2", ["mod+z"], () => send({ type: "undo" })),
+    redo: command("Redo", "redo-2", ["mod+shift+z", "mod+y"], () => send({ type: "redo" })),
+    all: command("Select all", "box-select", ["mod+a"], () => flow.setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true })))),
+    copy: command("Copy as YAML", "copy", ["mod+c"], () => surface.copy(ids())),
+    cut: command("Cut", "scissors", ["mod+x"], () => (surface.copy(ids()), remove())),
+    duplicate: command("Duplicate", "copy-plus", ["mod+d"], () => duplicate(surface)),
+    remove: command("Delete", "trash-2", ["delete", "backspace"], remove),
+    note: command("Add a note", "sticky-note", ["n"], () => send({ type: "note", position: toPoint(surface.centre()) })),
+    tidy: command("Tidy up the layout", "wand-sparkles", ["shift+l"], () => tidyUp(surface)),
+    fit: command("Fit to view", "maximize", ["f"], () => void flow.fitView({ ...FIT, duration: 200 })),
+    shortcuts: command("Keyboard shortcuts", "keyboard", ["?"], () => surface.open("shortcuts")),
+  };
+}
+
+/** Puts a palette entry at a spot. */
+export function place({ send }: Surface, offer: Pick<Offer, "type" | "name">, spot: Spot, extra: { after?: Port; on_edge?: string } = {}) {
+  if (offer.type === "pattern") send({ type: "pattern", name: offer.name, position: spot.position });
+  else send({ type: "add", kind: offer.name, ...spot, ...extra });
+}
+
+/** Adds a palette entry with no pointer to say where: after the selected node, or mid-view. */
+export function append(surface: Surface, offer: Pick<Offer, "type" | "name">) {
+  const { flow } = surface;
+  const [last, ...others] = selectedCards(flow);
+  if (!last || others.length) return place(surface, offer, clearOf(flow, spotAround(flow, surface.centre())));
+  const wired = new Set(flow.getEdges().flatMap((edge) => (edge.source === last.id ? [edge.sourceHandle] : [])));
+  const { ports } = last.data.node;
+  const port = ports.find((name) => !wired.has(name)) ?? ports[0];
+  const position: Point = [last.position.x + last.width! + 64, last.position.y];
+  place(surface, offer, clearOf(flow, { position, container: last.parentId ?? null }), port ? { after: { node: last.id, port } } : {});
+}
+
+function duplicate({ flow, send }: Surface) {
+  const chosen = selectedCards(flow);
+  const tops = chosen.filter((node) => node.parentId === chosen[0].parentId);
+  if (!tops.length) return;
+  const x = Math.min(...tops.map((node) => node.position.x));
+  const y = Math.max(...tops.map((node) => node.position.y + node.height!)) + 36;
+  send({ type: "duplicate", nodes: chosen.map((node) => node.id), position: toPoint({ x, y }) });
+}
+
+function tidyUp({ picture, send, flow }: Surface) {
+  const placed = tidy(picture);
+  const nodes = picture.nodes.map(({ id, parent }) => ({ id, container: parent, position: toPoint(placed.get(id)!) }));
+  flow.setNodes((all) => all.map((node) => (placed.has(node.id) ? { ...node, position: placed.get(node.id)! } : node)));
+  send({ type: "move", nodes });
+  void flow.fitView({ ...FIT, duration: 200 });
+}

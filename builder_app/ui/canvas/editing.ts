@@ -1,0 +1,5 @@
+import { createContext } from "react";
+import type { Gesture } from "./types";
+
+/** Reports a finished gesture to Python. Null on a canvas that only shows a template. */
+export const Editing = createContext<((gesture: Gesture) => void) | null>(null);

@@ -1,0 +1,79 @@
+// The shapes that Python sends (editor/picture.py) and receives (editor/gestures.py).
+import type { Edge, Node } from "@xyflow/react";
+
+export type Point = [number, number];
+
+export interface NodePicture {
+  id: string;
+  parent: string | null;
+  position: Point | null;
+  title: string;
+  label: string;
+  icon: string;
+  summary: string;
+  isContainer: boolean;
+  isStart: boolean;
+  ports: string[];
+  catchesErrors: boolean;
+  problems: { severity: "error" | "warning"; text: string }[];
+}
+
+export interface EdgePicture {
+  id: string;
+  source: string;
+  port: string;
+  target: string;
+  isFaulty: boolean;
+  /** `rings` counts the loops nested inside this one; `lane` tells its closing edges apart. */
+  loop: { maxRounds: number; body: string[]; rings: number; lane: number } | null;
+}
+
+export interface NotePicture {
+  id: string;
+  text: string;
+  at: Point;
+}
+
+export interface Picture {
+  nodes: NodePicture[];
+  edges: EdgePicture[];
+  notes: NotePicture[];
+}
+
+/** A palette entry: a node kind, or a whole pattern from the gallery. */
+export interface Offer {
+  type: "kind" | "pattern";
+  name: string;
+  label: string;
+  icon: string;
+  about: string;
+}
+
+export interface Port {
+  node: string;
+  port: string;
+}
+
+export interface Placement {
+  id: string;
+  position: Point;
+  container: string | null;
+}
+
+export type Gesture =
+  | { type: "add"; kind: string; position: Point; container: string | null; after?: Port; on_edge?: string }
+  | { type: "wire"; source: string; port: string; target: string }
+  | { type: "move"; nodes: Placement[]; notes?: Record<string, Point>; on_edge?: string }
+  | { type: "place"; positions: Record<string, Point> }
+  | { type: "delete"; nodes?: string[]; edges?: string[]; notes?: string[] }
+  | { type: "rounds"; edge: string; rounds: number }
+  | { type: "note"; id?: string; text?: string; position: Point }
+  | { type: "paste"; text: string; position: Point; container: string | null }
+  | { type: "pattern"; name: string; position: Point }
+  | { type: "duplicate"; nodes: string[]; position: Point }
+  | { type: "undo" | "redo" };
+
+export type CardNode = Node<{ node: NodePicture }, "card" | "container">;
+export type NoteNode = Node<{ note: NotePicture }, "note">;
+export type FlowNode = CardNode | NoteNode;
+export type FlowEdge = Edge<{ edge: EdgePicture }, "wire" | "loop">;

@@ -1,0 +1,69 @@
+"""Pieces of templates, cut out and put in. A piece is itself a template, so it travels as YAML."""
+
+from collections.abc import Collection
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.document import Document
+from builder_app.template.edits import AddNode, Connect, Edit, SetSetting, apply_edits
+from builder_app.template.files import from_document
+from builder_app.template.kinds import names_in
+from builder_app.template.names import unused_name
+from builder_app.template.renaming import rename_nodes
+from builder_app.template.schema import Position, Template
+
+
+def outermost(analysis: Analysis, ids: Collection[str]) -> list[str]:
+    """Those of these nodes that are not inside another of them, in file order."""
+
+    def is_inside_one(id: str) -> bool:
+        container = analysis.nodes[id].container
+        return bool(container and (container in ids or is_inside_one(container)))
+
+    return [id for id in analysis.nodes if id in ids and not is_inside_one(id)]
+
+
+def cut_out(analysis: Analysis, ids: Collection[str]) -> Template:
+    """These nodes, all that is inside them, and the edges between them."""
+    nodes = {id: analysis.nodes[id].node for id in outermost(analysis, ids)}
+    edges = (edge for _, graph in analysis.template.graphs() for edge in graph.edges)
+    between = tuple(edge for edge in edges if edge.source in nodes and edge.target in nodes)
+    template = analysis.template
+    return Template(name=template.name, nodes=nodes, edges=between, layout=template.layout)
+
+
+def put_in(
+    analysis: Analysis, piece: Template, at: Position, container: str | None
+) -> tuple[Template, list[str]]:
+    """The template with the piece added under ids that are free, and those ids.
+
+    A template has one input node, so the piece's joins the one that is there.
+    """
+    inner = Analysis(piece, analysis.catalogue)
+    starts = zip(inner.with_role("start"), analysis.with_role("start"), strict=False)
+    shared = {} if container else {theirs.id: ours.id for theirs, ours in starts}
+    names = dict(shared)
+    for id in (id for id in inner.nodes if id not in shared):
+        taken = {*analysis.nodes, *names.values(), *(inner.nodes.keys() - {id})}
+        names[id] = unused_name(id, taken)
+    document = Document(piece, analysis.catalogue)
+    rename_nodes(document, names)
+    piece = from_document(document.root)
+
+    added = [id for id in piece.nodes if id not in shared.values()]
+    edits: list[Edit] = [AddNode(id=id, node=piece.nodes[id], container=container) for id in added]
+    edits += [Connect(edge=edge) for edge in piece.edges]
+    for id in shared.values():
+        ours, theirs = analysis.nodes[id].node.settings, piece.nodes[id].model_dump()
+        for name in set(names_in(theirs, "fields")) - set(names_in(ours, "fields")):
+            edits.append(SetSetting(node=id, path=("fields", name), value=theirs["fields"][name]))
+    template = apply_edits(analysis.template, edits, analysis.catalogue)
+    layout = _shifted(piece, added, at) | analysis.template.layout
+    return template.model_copy(update={"layout": layout}), added
+
+
+def _shifted(piece: Template, tops: list[str], at: Position) -> dict[str, Position]:
+    placed = {id: piece.layout[id] for id in tops if id in piece.layout}
+    left = min((x for x, _ in placed.values()), default=0)
+    top = min((y for _, y in placed.values()), default=0)
+    moved = {id: (x - left + at[0], y - top + at[1]) for id, (x, y) in placed.items()}
+    return piece.layout | moved

@@ -1,0 +1,112 @@
+"""Draws one control of a generated form."""
+
+from typing import Any
+
+import reflex as rx
+
+from builder_app.ui.editor.forms.controls import Control
+from builder_app.ui.editor.state import EditorState
+from builder_app.ui.editor.widgets import TextEditor
+from builder_app.ui.parts import Text, icon
+
+
+def field(control: Control) -> rx.Component:
+    return rx.el.div(
+        rx.cond(
+            control.label, _heading(control), rx.cond(control.widget == "group", _heading(control))
+        ),
+        rx.cond(
+            control.widget != "group",
+            rx.el.div(_input(control), _remove(control), class_name="field-row"),
+        ),
+        rx.cond(control.problem, complaint(control.problem, control.severity)),
+        rx.cond(control.help, rx.el.p(control.help, class_name="field-help")),
+        class_name="field",
+        data_widget=control.widget,
+        data_depth=control.depth,
+        data_severity=control.severity,
+        style={"--depth": control.depth},
+    )
+
+
+def complaint(text: Text, severity: Text) -> rx.Component:
+    return rx.el.p(
+        icon(rx.cond(severity == "error", "circle-alert", "triangle-alert"), 13),
+        rx.el.span(text),
+        class_name="complaint",
+        data_severity=severity,
+    )
+
+
+def small_button(icon_name: str, label: Text, on_click: Any) -> rx.Component:
+    return rx.el.button(
+        icon(icon_name, 14),
+        aria_label=label,
+        title=label,
+        on_click=on_click,
+        class_name="small-button",
+    )
+
+
+def _heading(control: Control) -> rx.Component:
+    return rx.el.div(
+        rx.el.span(control.label, class_name="field-label"),
+        rx.cond(
+            control.other_view,
+            rx.el.button(
+                f"Edit as {control.other_view}",
+                on_click=EditorState.switch_view(control.address),
+                class_name="field-link",
+            ),
+        ),
+        rx.cond(
+            control.form,
+            rx.el.select(
+                *(rx.el.option(form.title(), value=form) for form in ("text", "list", "mapping")),
+                value=control.form,
+                aria_label=f"Form of {control.name}",
+                on_change=lambda form: EditorState.change(control.address, "reshape", form),
+                class_name="field-link",
+            ),
+        ),
+        rx.cond(
+            control.can_add,
+            rx.el.button(
+                icon("plus", 13),
+                "Add",
+                aria_label=f"Add to {control.name}",
+                on_click=EditorState.change(control.address, "add", ""),
+                class_name="field-link",
+            ),
+        ),
+        rx.cond(control.widget == "group", _remove(control)),
+        class_name="field-heading",
+    )
+
+
+def _remove(control: Control) -> rx.Component:
+    remove = EditorState.change(control.address, "remove", "")
+    return rx.cond(control.can_remove, small_button("x", f"Remove {control.name}", remove))
+
+
+def _input(control: Control) -> rx.Component:
+    select = rx.el.select(
+        rx.foreach(control.options, lambda option: rx.el.option(option, value=option)),
+        value=control.value,
+        aria_label=control.name,
+        on_change=lambda option: EditorState.change(control.address, "set", option),
+    )
+    text = TextEditor.create(
+        address=control.address,
+        value=control.value,
+        mode=control.mode,
+        label=control.name,
+        hint=control.placeholder,
+        references=EditorState.inspection.references,
+        options=rx.cond(control.widget == "model", EditorState.models, control.options),
+        serial=EditorState.refusals,
+        on_commit=lambda address, text: EditorState.change(
+            address, rx.cond(control.widget == "key", "rename", "set"), text
+        ),
+    )
+    return rx.cond(control.widget == "select", select, text)

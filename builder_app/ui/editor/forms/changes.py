@@ -1,0 +1,123 @@
+"""Turns the use of a control into edits."""
+
+import json
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any, Literal
+
+from pydantic_core import from_json
+
+from builder_app.template.edits import (
+    Edit,
+    RenameKey,
+    SetSetting,
+    UnsetSetting,
+    drop,
+    pick,
+    put,
+    rekey,
+)
+from builder_app.template.jinja import to_json
+from builder_app.template.names import unused_name
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Frozen, Location
+from builder_app.ui.editor.forms.controls import as_held
+from builder_app.ui.editor.forms.lenses import LENSES, Lens
+from builder_app.ui.editor.forms.shapes import VALUE, Shape
+
+
+class Change(Frozen):
+    action: Literal["set", "add", "remove", "rename", "reshape"]
+    node: str | None
+    path: Location
+    text: str = ""
+
+    @classmethod
+    def at(cls, address: str, action: str, text: str) -> "Change":
+        node, *path = json.loads(address)
+        return cls.model_validate({"action": action, "node": node, "path": path, "text": text})
+
+    def edit(self, shape: Shape, settings: dict[str, Any]) -> Edit:
+        """`shape` and `settings` are the whole node's."""
+        value: Any = settings
+        for depth, key in enumerate(self.path):
+            if lens := LENSES.get(shape.widget):
+                return self._through(lens, value, depth)
+            held = as_held(shape, value)
+            shape = held.fields.get(str(key), VALUE) if held.fields else held.item or VALUE
+            value = pick(value, (key,))
+        if lens := LENSES.get(shape.widget):
+            if self.action == "add":
+                return self._through(lens, value, len(self.path))
+            shape = lens.raw
+        edit = self._on(shape, value)
+        # An empty `retry: {}` would mean more than no `retry`, so it goes with its last part.
+        is_last = len(self.path) == 2 and pick(settings, self.path[:1]) == {self.path[1]: value}
+        if isinstance(edit, UnsetSetting) and self.action == "set" and is_last:
+            return UnsetSetting(node=self.node, path=self.path[:1])
+        return edit
+
+    def _on(self, shape: Shape, value: Any) -> Edit:
+        node, path = self.node, self.path
+        match self.action:
+            case "add":
+                item = as_held(shape, value).item or VALUE
+                is_list = as_held(shape, value).widget == "list"
+                key = len(value or ()) if is_list else unused_name(_singular(path), value or ())
+                return SetSetting(node=node, path=(*path, key), value=_blank(item))
+            case "rename" if node:
+                return RenameKey(node=node, path=path, to=self.text.strip())
+            case "reshape":
+                return SetSetting(node=node, path=path, value=_reshaped(value, self.text))
+            case "set" if self.text or shape.is_required or shape is VALUE:
+                return SetSetting(node=node, path=path, value=_typed(shape, self.text))
+            case _:
+                return UnsetSetting(node=node, path=path)
+
+    def _through(self, lens: Lens, value: Any, depth: int) -> Edit:
+        """Makes the change in the lens's simpler value, and sets the whole setting from that."""
+        if (view := lens.view(value)) is None:
+            raise Refusal("That setting has changed, and no longer fits the form.")
+        holder = {"field": deepcopy(view)}
+        inner = self.model_copy(update={"node": "lens", "path": ("field", *self.path[depth:])})
+        match inner.edit(Shape("object", fields={"field": lens.shape}), holder):
+            case SetSetting(path=path, value=new):
+                put(holder, path, new)
+            case RenameKey(path=path, to=name):
+                rekey(holder, path, name)
+            case UnsetSetting(path=path):
+                drop(holder, path)
+            case _:
+                pass
+        if (restored := lens.restore(holder["field"])) is None:
+            return UnsetSetting(node=self.node, path=self.path[:depth])
+        return SetSetting(node=self.node, path=self.path[:depth], value=restored)
+
+
+def _typed(shape: Shape, text: str) -> Any:
+    """Text that does not suit its setting is kept as typed, for the checker to explain."""
+    if shape.widget in ("number", "json", "scalar") or shape.options == ("false", "true"):
+        with suppress(ValueError):
+            value = from_json(text, allow_inf_nan=False)
+            # Where text is allowed too, 1.50 and 1e3 stay as they were typed.
+            if shape.widget != "scalar" or (to_json(value) == text and not isinstance(value, str)):
+                return value
+    return text
+
+
+def _blank(shape: Shape) -> Any:
+    if shape.widget == "object":
+        return {name: _blank(field) for name, field in shape.fields.items() if field.is_required}
+    return {"list": [], "mapping": {}}.get(shape.widget, "")
+
+
+def _singular(path: Location) -> str:
+    return str(path[-1]).removesuffix("s")
+
+
+def _reshaped(value: Any, form: str) -> Any:
+    items = list(value.values()) if isinstance(value, dict) else value
+    items = items if isinstance(items, list) else [items] if items else []
+    if form == "text":
+        return "\n".join(item if isinstance(item, str) else to_json(item) for item in items)
+    return items if form == "list" else {f"key_{n}": item for n, item in enumerate(items, 1)}

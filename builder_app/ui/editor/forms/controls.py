@@ -1,0 +1,166 @@
+"""Lays a node's settings out as a flat list of controls, which the inspector draws in order."""
+
+import json
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from builder_app.template.jinja import to_json, to_text
+from builder_app.template.problems import Problem
+from builder_app.template.schema import Location
+from builder_app.ui.editor.forms.lenses import LENSES
+from builder_app.ui.editor.forms.shapes import VALUE, Shape
+
+
+@dataclass
+class Control:
+    address: str
+    """The node's id and the path to the value, as JSON."""
+    widget: str
+    label: str = ""
+    name: str = ""
+    """For screen readers: the label with those of the groups around it."""
+    help: str = ""
+    mode: str = "line"
+    """How the text editor behaves."""
+    value: str = ""
+    placeholder: str = ""
+    options: list[str] = field(default_factory=list)
+    depth: int = 0
+    problem: str = ""
+    severity: str = ""
+    can_add: bool = False
+    can_remove: bool = False
+    form: str = ""
+    """For a value that may be text, a list or a mapping: which it is."""
+    other_view: str = ""
+    """The name of the other way to edit it."""
+
+
+_MODES = {"text": "text", "value": "text", "json": "code"}
+
+
+def address_of(node: str | None, path: Location) -> str:
+    return json.dumps([node, *path], ensure_ascii=False)
+
+
+def as_held(shape: Shape, value: Any) -> Shape:
+    """The shape that suits what a setting really holds, which in a draft may be anything."""
+    if shape.widget == "value" and isinstance(value, list | dict):
+        return replace(shape, widget="list" if isinstance(value, list) else "mapping", item=VALUE)
+    holder = {"list": list, "mapping": dict, "object": dict}.get(shape.widget)
+    if holder and value is not None and not isinstance(value, holder):
+        return replace(shape, widget="value")
+    if shape.widget == "select" and isinstance(value, str) and "{{" in value:
+        return replace(shape, widget="value")
+    return shape
+
+
+@dataclass
+class Form:
+    node: str | None
+    problems: Sequence[Problem] = ()
+    references: Sequence[str] = ()
+    raw: Collection[str] = ()
+    """The addresses at which the person has set the lens aside."""
+
+    def controls(
+        self, fields: Mapping[str, Shape], values: Mapping[str, Any], around: Mapping[str, Any]
+    ) -> list[Control]:
+        return list(self._fields(fields, values, (), 0, around))
+
+    def _fields(
+        self,
+        fields: Mapping[str, Shape],
+        values: Mapping[str, Any],
+        path: Location,
+        depth: int,
+        around: Mapping[str, Any],
+    ) -> Iterator[Control]:
+        seen = ChainMap(
+            {k: values.get(k, shape.default) for k, shape in fields.items()}, dict(around)
+        )
+        for name, shape in fields.items():
+            wanted = ((seen.get(key), want) for key, want in shape.only_if.items())
+            is_tucked = depth and shape.is_advanced and not values.get(name)
+            if not is_tucked and all(
+                has in (w if isinstance(w, list) else [w]) for has, w in wanted
+            ):
+                yield from self._value(shape, values.get(name), (*path, name), depth, seen)
+
+    def _value(
+        self, declared: Shape, value: Any, path: Location, depth: int, around: Mapping[str, Any]
+    ) -> Iterator[Control]:
+        control = self._control(declared, path, depth)
+        shape = declared
+        if lens := LENSES.get(declared.widget):
+            view = lens.view(value)
+            if view is None or control.address in self.raw:
+                shape, control.other_view = lens.raw, "" if view is None else "form"
+            else:
+                shape, value, control.other_view = lens.shape, view, lens.raw_name
+        shape = as_held(shape, value)
+        control.widget = shape.widget
+        is_listed = isinstance(path[-1], int)
+        if (declared.widget == "value" and not depth) or declared.widget == "list" != shape.widget:
+            control.form = shape.widget if shape.widget in ("list", "mapping") else "text"
+        control.can_remove = is_listed
+        if shape.widget not in ("object", "list", "mapping"):
+            yield self._filled(control, shape, value)
+            return
+        control.widget, control.can_add = "group", shape.widget != "object"
+        if is_listed:
+            control.label = f"No. {int(path[-1]) + 1}"
+        if control.label or control.can_add or control.problem:
+            yield control
+            depth += shape.widget == "object"
+        yield from self._inside(shape, value, path, depth, around)
+
+    def _inside(
+        self, shape: Shape, value: Any, path: Location, depth: int, around: Mapping[str, Any]
+    ) -> Iterator[Control]:
+        item = shape.item or VALUE
+        if shape.widget == "object":
+            yield from self._fields(shape.fields, value or {}, path, depth, around)
+        elif shape.widget == "list":
+            for index, each in enumerate(value or ()):
+                yield from self._value(item, each, (*path, index), max(depth, 1), around)
+        else:
+            for key, each in (value or {}).items():
+                entry = Control(address_of(self.node, (*path, key)), "key", value=key, depth=depth)
+                yield replace(entry, name=f"Name of {key}", mode="name", can_remove=True)
+                yield from self._value(item, each, (*path, key), depth + 1, around)
+
+    def _control(self, shape: Shape, path: Location, depth: int) -> Control:
+        spoken = [str(part + 1) if isinstance(part, int) else part for part in path]
+        name = " ".join([*spoken[:-1], shape.label.lower() or spoken[-1]]).capitalize()
+        control = Control(address_of(self.node, path), shape.widget, shape.label, name, depth=depth)
+        control.help = "" if depth else shape.help
+        setting = ".".join(map(str, path))
+        if found := [problem for problem in self.problems if problem.setting == setting]:
+            control.severity = found[0].severity
+            control.problem = " ".join(f"{p.message} {p.suggestion}".strip() for p in found[:3])
+        return control
+
+    def _filled(self, control: Control, shape: Shape, value: Any) -> Control:
+        control.mode = _MODES.get(shape.widget, "line")
+        if value is None and shape.widget == "select":
+            value = shape.default
+        elif shape.default not in (None, ""):
+            control.placeholder = to_text(shape.default)
+        if value is None:
+            control.value = ""
+        elif shape.widget == "json":
+            control.value = to_json(value, indent=2)
+        elif shape.widget == "value" and not isinstance(value, str):
+            control.value = f"{{{{ {to_json(value)} }}}}"
+        else:
+            control.value = to_text(value)
+        if shape.widget in ("select", "reference"):
+            offered = self.references if shape.widget == "reference" else shape.options
+            control.widget = "select"
+            control.options = list(
+                offered if control.value in offered else [control.value, *offered]
+            )
+        return control

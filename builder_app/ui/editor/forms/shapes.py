@@ -1,0 +1,76 @@
+"""The shape of a setting, read from its JSON Schema: which control edits it, and what is in it."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+
+from builder_app.template.jinja import to_text
+
+
+@dataclass(frozen=True)
+class Shape:
+    widget: str
+    label: str = ""
+    help: str = ""
+    default: Any = None
+    is_required: bool = False
+    is_advanced: bool = False
+    only_if: dict[str, Any] = field(default_factory=dict)
+    options: tuple[str, ...] = ()
+    fields: dict[str, "Shape"] = field(default_factory=dict)
+    """Of an object."""
+    item: "Shape | None" = None
+    """Of a list or a mapping."""
+
+
+VALUE = Shape("value")
+_BY_TYPE = {"string": "line", "integer": "number", "number": "number"}
+
+
+@cache
+def shape_of(model: type[BaseModel]) -> Shape:
+    schema = model.model_json_schema()
+    return _shape(schema, schema.get("$defs", {}), "", is_required=True)
+
+
+def _shape(schema: dict[str, Any], known: dict[str, Any], name: str, *, is_required: bool) -> Shape:
+    if schema.get("type") == "boolean":
+        schema = schema | {"enum": [False, True]}
+    if "$ref" in schema:
+        target = known[schema["$ref"].rpartition("/")[2]]
+        schema = {key: value for key, value in target.items() if key != "title"} | schema
+    choices = [each for each in schema.get("anyOf", ()) if each.get("type") != "null"]
+    if len(choices) == 1 or (choices and schema.get("widget") == "list"):
+        own = {key: value for key, value in schema.items() if key != "anyOf"}
+        return _shape(choices[0] | own, known, name, is_required=is_required)
+
+    required = schema.get("required", ())
+    fields = {
+        key: _shape(each, known, key, is_required=key in required)
+        for key, each in schema.get("properties", {}).items()
+    }
+    inner = schema.get("items", schema.get("additionalProperties"))
+    item = _shape(inner, known, "", is_required=True) if isinstance(inner, dict) else VALUE
+    return Shape(
+        widget=schema.get("widget") or _widget(schema),
+        label=(schema.get("title") or name).replace("_", " ").capitalize() if name else "",
+        help=" ".join(schema.get("description", "").replace("`", "").split()),
+        default=schema.get("default"),
+        is_required=is_required,
+        is_advanced=schema.get("advanced", False),
+        only_if=schema.get("only_if", {}),
+        options=tuple(map(to_text, schema.get("enum", ()))),
+        fields=fields,
+        item=item,
+    )
+
+
+def _widget(schema: dict[str, Any]) -> str:
+    if "enum" in schema:
+        return "select"
+    if "properties" in schema:
+        return "object"
+    by_type = _BY_TYPE | {"array": "list", "object": "mapping"}
+    return by_type.get(str(schema.get("type")), "scalar")

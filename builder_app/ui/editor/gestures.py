@@ -1,0 +1,242 @@
+"""What the canvas reports when a gesture is finished. Each is one undo step.
+
+`canvas/types.ts` has the same shapes.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.edits import (
+    AddNode,
+    Connect,
+    Disconnect,
+    Edit,
+    MoveNode,
+    RemoveNode,
+    SetSetting,
+    UnsetSetting,
+    apply_edits,
+)
+from builder_app.template.files import read_text
+from builder_app.template.names import unused_name
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Edge, Frozen, Node, Position, Template
+from builder_app.ui.editor.clipboard import cut_out, outermost, put_in
+from builder_app.ui.editor.draft import Draft
+from builder_app.ui.editor.wiring import settle_in, wire
+
+Selection = list[str] | None
+"""The nodes to select afterwards; None leaves the selection alone."""
+
+
+class Port(Frozen):
+    node: str
+    port: str
+
+
+class Add(Frozen):
+    type: Literal["add"]
+    kind: str
+    position: Position
+    container: str | None = None
+    after: Port | None = None
+    """The port that it was drawn out of."""
+    on_edge: str | None = None
+    """The edge that it was dropped on, and goes into the middle of."""
+
+    def perform(self, draft: Draft) -> Selection:
+        if not (kind := draft.workspace.catalogue.get(self.kind)):
+            raise Refusal(f"There is no kind '{self.kind}'.")
+        analysis = draft.analysis
+        split = _edge(analysis, self.on_edge) if self.on_edge and kind.role != "start" else None
+        id = unused_name(kind.name, analysis.nodes)
+        node = Node(kind=kind.name, **kind.starter(None))
+        add = AddNode(id=id, node=node, container=self.container, position=self.position)
+        analysis = _after(analysis, [add])
+        analysis = _after(analysis, list(settle_in(analysis, id)))
+        if split:
+            analysis = _insert(analysis, id, split)
+        elif self.after and kind.role != "start":
+            _known(analysis, self.after.node)
+            analysis = _after(analysis, wire(analysis, self.after.node, self.after.port, id))
+        draft.replace(analysis.template)
+        return [id]
+
+
+class Wire(Frozen):
+    type: Literal["wire"]
+    source: str
+    port: str
+    target: str
+
+    def perform(self, draft: Draft) -> Selection:
+        _known(draft.analysis, self.source, self.target)
+        draft.edit(wire(draft.analysis, self.source, self.port, self.target))
+
+
+class Placement(Frozen):
+    id: str
+    position: Position
+    container: str | None = None
+
+
+class Move(Frozen):
+    type: Literal["move"]
+    nodes: list[Placement]
+    notes: dict[str, Position] = {}
+    on_edge: str | None = None
+
+    def perform(self, draft: Draft) -> Selection:
+        before = draft.analysis
+        _known(before, *(each.id for each in self.nodes))
+        edits: list[Edit] = [MoveNode(**each.model_dump()) for each in self.nodes]
+        # Nodes that cross a border together keep the edges between them.
+        homes = {each.id: each.container for each in self.nodes}
+        for edge in (edge for _, graph in before.template.graphs() for edge in graph.edges):
+            if {edge.source, edge.target} <= homes.keys() and homes[edge.source] == homes[
+                edge.target
+            ]:
+                edits.append(Connect(edge=edge))
+        for id in self.notes.keys() & before.template.notes.keys():
+            edits.append(SetSetting(node=None, path=("notes", id, "at"), value=self.notes[id]))
+        analysis = _after(before, edits)
+        for id in (id for id, home in homes.items() if home != before.nodes[id].container):
+            analysis = _after(analysis, list(settle_in(analysis, id)))
+        if self.on_edge and len(self.nodes) == 1:
+            analysis = _insert(analysis, self.nodes[0].id, _edge(analysis, self.on_edge))
+        draft.replace(analysis.template)
+
+
+class Place(Frozen):
+    type: Literal["place"]
+    positions: dict[str, Position]
+
+    def perform(self, draft: Draft) -> Selection:
+        draft.adopt_positions(self.positions)
+
+
+class Delete(Frozen):
+    type: Literal["delete"]
+    nodes: list[str] = []
+    edges: list[str] = []
+    notes: list[str] = []
+
+    def perform(self, draft: Draft) -> Selection:
+        draft.edit(
+            [
+                *(Disconnect(edge=id) for id in self.edges),
+                *(RemoveNode(id=id) for id in outermost(draft.analysis, self.nodes)),
+                *(UnsetSetting(node=None, path=("notes", id)) for id in self.notes),
+            ]
+        )
+        return [] if self.nodes else None
+
+
+class LimitRounds(Frozen):
+    type: Literal["rounds"]
+    edge: str
+    rounds: int = Field(ge=1)
+
+    def perform(self, draft: Draft) -> Selection:
+        edge = _edge(draft.analysis, self.edge).model_copy(update={"max_rounds": self.rounds})
+        draft.edit([Connect(edge=edge)], typing_in=self.edge)
+
+
+class WriteNote(Frozen):
+    type: Literal["note"]
+    id: str | None = None
+    text: str = ""
+    position: Position
+
+    def perform(self, draft: Draft) -> Selection:
+        id = self.id or unused_name("note", draft.template.notes)
+        note = {"text": self.text, "at": self.position}
+        draft.edit([SetSetting(node=None, path=("notes", id), value=note)])
+
+
+class Paste(Frozen):
+    type: Literal["paste"]
+    text: str
+    position: Position
+    container: str | None = None
+
+    def perform(self, draft: Draft) -> Selection:
+        return _put(draft, read_text(self.text).template, self.position, self.container)
+
+
+class InsertPattern(Frozen):
+    type: Literal["pattern"]
+    name: str
+    position: Position
+
+    def perform(self, draft: Draft) -> Selection:
+        if not (pattern := draft.workspace.gallery().get(self.name)):
+            raise Refusal(f"There is no pattern '{self.name}'.")
+        return _put(draft, pattern, self.position, None)
+
+
+class Duplicate(Frozen):
+    type: Literal["duplicate"]
+    nodes: list[str] = Field(min_length=1)
+    position: Position
+
+    def perform(self, draft: Draft) -> Selection:
+        _known(draft.analysis, *self.nodes)
+        container = draft.analysis.nodes[outermost(draft.analysis, self.nodes)[0]].container
+        return _put(draft, cut_out(draft.analysis, self.nodes), self.position, container)
+
+
+class Travel(Frozen):
+    type: Literal["undo", "redo"]
+
+    def perform(self, draft: Draft) -> Selection:
+        (draft.undo if self.type == "undo" else draft.redo)()
+
+
+Gesture = (
+    Add
+    | Wire
+    | Move
+    | Place
+    | Delete
+    | LimitRounds
+    | WriteNote
+    | Paste
+    | InsertPattern
+    | Duplicate
+    | Travel
+)
+GESTURE = TypeAdapter[Gesture](Annotated[Gesture, Field(discriminator="type")])
+
+
+def _after(analysis: Analysis, edits: list[Edit]) -> Analysis:
+    if not edits:
+        return analysis
+    return Analysis(apply_edits(analysis.template, edits, analysis.catalogue), analysis.catalogue)
+
+
+def _insert(analysis: Analysis, id: str, edge: Edge) -> Analysis:
+    analysis = _after(analysis, [Disconnect(edge=edge.id)])
+    analysis = _after(analysis, wire(analysis, edge.source, edge.port, id))
+    onward = edge.model_copy(update={"source": id, "port": analysis.ports(id)[0]})
+    return _after(analysis, [Connect(edge=onward)])
+
+
+def _put(draft: Draft, piece: Template, at: Position, container: str | None) -> Selection:
+    template, added = put_in(draft.analysis, piece, at, container)
+    draft.replace(template)
+    return added
+
+
+def _edge(analysis: Analysis, id: str) -> Edge:
+    edges = (edge for _, graph in analysis.template.graphs() for edge in graph.edges)
+    if not (edge := next((edge for edge in edges if edge.id == id), None)):
+        raise Refusal("That edge is no longer there.")
+    return edge
+
+
+def _known(analysis: Analysis, *ids: str) -> None:
+    if gone := set(ids) - analysis.nodes.keys():
+        raise Refusal(f"The node '{min(gone)}' is no longer there.")

@@ -1,0 +1,109 @@
+"""What the inspector shows for a node, or for the workflow when no node is selected."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from builder_app.engine.node import ModelKind
+from builder_app.template.kinds import Kind, OnDemand, markers
+from builder_app.template.schema import Budget
+from builder_app.ui.editor.draft import Draft
+from builder_app.ui.editor.forms.controls import Control, Form, address_of
+from builder_app.ui.editor.forms.shapes import Shape, shape_of
+
+WORKFLOW = Shape(
+    "object",
+    fields={
+        "description": Shape("line", "Description", "What it is for, and when to use it."),
+        "model": Shape("model", "Model", "For the nodes that name none."),
+        "budget": replace(shape_of(Budget), label="Budget"),
+    },
+)
+_MODEL_SETTINGS = ModelKind.model_fields.keys() - Kind.model_fields.keys()
+
+
+@dataclass
+class Exit:
+    port: str
+    edge: str
+    target: str
+
+
+@dataclass
+class Inspection:
+    node: str = ""
+    title: str = ""
+    title_address: str = ""
+    label: str = ""
+    icon: str = "workflow"
+    about: str = ""
+    controls: list[Control] = field(default_factory=list)
+    advanced: list[Control] = field(default_factory=list)
+    has_advanced_problem: bool = False
+    problems: list[Control] = field(default_factory=list)
+    """Those that belong to no control."""
+    references: list[dict[str, str]] = field(default_factory=list)
+    ports: list[str] = field(default_factory=list)
+    exits: list[Exit] = field(default_factory=list)
+    neighbours: list[str] = field(default_factory=list)
+
+
+def subject(draft: Draft, node: str | None) -> tuple[Shape, dict[str, Any]]:
+    """The shape and the values of what a form edits."""
+    if node is None or node not in draft.analysis.nodes:
+        return WORKFLOW, draft.template.model_dump(include=set(WORKFLOW.fields))
+    placed = draft.analysis.nodes[node]
+    shape, settings = shape_of(placed.kind or Kind), dict(placed.node.settings)
+    # A setting that the kind does not know is shown too, so that it can be read and cleared.
+    strays = {name: Shape("scalar", name) for name in settings if name not in shape.fields}
+    return replace(shape, fields=shape.fields | strays), settings
+
+
+def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
+    shape, settings = subject(draft, node)
+    if node is None:
+        return Inspection(controls=Form(None).controls(shape.fields, settings, {}))
+    analysis, placed = draft.analysis, draft.analysis.nodes[node]
+    kind = placed.kind or Kind
+    problems = [problem for problem in draft.problems if problem.node == node]
+    readable = analysis.readable(node)
+    if any(isinstance(mark, OnDemand) and mark.reads_body for mark in markers(kind).values()):
+        readable |= analysis.readable(node, after_body=True)
+    form = Form(node, problems, list(readable), raw)
+
+    hidden = {"title", *(() if kind.models(settings) else _MODEL_SETTINGS - settings.keys())}
+    order = sorted(shape.fields.keys() - hidden, key=lambda name: _rank(name, shape))
+    folded = [n for n in order if n in Kind.model_fields or shape.fields[n].is_advanced]
+    around = {name: settings.get(name, each.default) for name, each in shape.fields.items()}
+    controls = form.controls(
+        {n: shape.fields[n] for n in order if n not in folded}, settings, around
+    )
+    advanced = form.controls({name: shape.fields[name] for name in folded}, settings, around)
+    shown = " ".join(control.problem for control in (*controls, *advanced))
+    graph = analysis.nodes[placed.container].node if placed.container else draft.template
+    return Inspection(
+        node=node,
+        title=str(settings.get("title") or ""),
+        title_address=address_of(node, ("title",)),
+        label=placed.kind.label if placed.kind else placed.node.kind,
+        icon=placed.kind.icon if placed.kind else "circle-help",
+        about=(kind.__doc__ or "").replace("`", "") if placed.kind else "",
+        controls=controls,
+        advanced=advanced,
+        has_advanced_problem=any(control.problem for control in advanced),
+        problems=[
+            Control("", "", problem=f"{p.message} {p.suggestion}".strip(), severity=p.severity)
+            for p in problems
+            if p.message not in shown
+        ],
+        references=[{"name": name, "type": type} for name, type in readable.items()],
+        ports=list(analysis.ports(node)),
+        exits=[Exit(e.port, e.id, e.target) for e in graph.edges if e.source == node],
+        neighbours=list(graph.nodes),
+    )
+
+
+def _rank(name: str, shape: Shape) -> tuple[int, int]:
+    """A kind's own settings first, then its model's, then those that every node has."""
+    tier = 2 if name in Kind.model_fields else name in _MODEL_SETTINGS
+    return tier, list(shape.fields).index(name)

@@ -1,0 +1,152 @@
+"""The column beside the canvas: the settings of a node or of the workflow, and the last run."""
+
+import reflex as rx
+
+from builder_app.ui.editor.fields import complaint, field, small_button
+from builder_app.ui.editor.inspection import Exit
+from builder_app.ui.editor.state import EditorState, Listed
+from builder_app.ui.editor.widgets import TextEditor
+from builder_app.ui.parts import empty_state, icon
+from builder_app.ui.run import run_panel
+
+SHOWN = EditorState.inspection
+
+
+def inspector() -> rx.Component:
+    settings = rx.cond(
+        SHOWN.node,
+        _node_settings(),
+        rx.cond(EditorState.selected_count, _many(), _workflow_settings()),
+    )
+    return rx.el.aside(
+        rx.tabs.root(
+            rx.tabs.list(
+                rx.tabs.trigger("Settings", value="settings"),
+                rx.tabs.trigger("Last run", value="run"),
+                size="2",
+            ),
+            rx.tabs.content(settings, value="settings"),
+            rx.tabs.content(run_panel(), value="run"),
+            value=EditorState.tab,
+            on_change=EditorState.show_tab,
+        ),
+        aria_label="Inspector",
+        class_name="inspector",
+    )
+
+
+def _node_settings() -> rx.Component:
+    return rx.el.div(
+        rx.el.header(
+            rx.el.span(icon(SHOWN.icon, 16), class_name="card-icon"),
+            rx.el.h2(SHOWN.label),
+            small_button("trash-2", "Delete this node", EditorState.delete_selected),
+        ),
+        rx.el.p(SHOWN.about, class_name="inspector-about"),
+        rx.el.div(_title_field(), _id_field(), class_name="field-pair"),
+        rx.foreach(SHOWN.problems, lambda each: complaint(each.problem, each.severity)),
+        rx.foreach(SHOWN.controls, field),
+        rx.el.details(
+            rx.el.summary("Connections"),
+            rx.foreach(SHOWN.ports, _port),
+        ),
+        rx.el.details(
+            rx.el.summary(
+                "Advanced", rx.cond(SHOWN.has_advanced_problem, icon("circle-alert", 13))
+            ),
+            rx.foreach(SHOWN.advanced, field),
+        ),
+        # A new form for each node, so that no field carries its text or its undo history across.
+        key=SHOWN.node,
+        class_name="inspector-form",
+    )
+
+
+def _title_field() -> rx.Component:
+    editor = TextEditor.create(
+        address=SHOWN.title_address,
+        value=SHOWN.title,
+        mode="line",
+        label="Title",
+        hint=SHOWN.node,
+        on_commit=lambda address, text: EditorState.change(address, "set", text),
+    )
+    return _labelled("Title", editor)
+
+
+def _id_field() -> rx.Component:
+    editor = TextEditor.create(
+        address=SHOWN.node,
+        value=SHOWN.node,
+        mode="name",
+        label="Id",
+        serial=EditorState.refusals,
+        on_commit=EditorState.rename_node,
+    )
+    return _labelled("Id in expressions", editor)
+
+
+def _labelled(label: str, editor: rx.Component) -> rx.Component:
+    heading = rx.el.div(rx.el.span(label, class_name="field-label"), class_name="field-heading")
+    return rx.el.div(heading, rx.el.div(editor, class_name="field-row"), class_name="field")
+
+
+def _port(port: rx.Var[str]) -> rx.Component:
+    """Wiring without a pointer."""
+
+    def exit_chip(exit: Exit) -> rx.Component:
+        remove = small_button(
+            "x", f"Disconnect {port} from {exit.target}", EditorState.disconnect(exit.edge)
+        )
+        return rx.cond(exit.port == port, rx.el.span(exit.target, remove, class_name="chip"))
+
+    return rx.el.div(
+        rx.el.span(port, class_name="field-label"),
+        rx.foreach(SHOWN.exits, exit_chip),
+        rx.el.select(
+            rx.el.option("Connect…", value=""),
+            rx.foreach(SHOWN.neighbours, lambda id: rx.el.option(id, value=id)),
+            value="",
+            aria_label=f"Connect {port} to",
+            on_change=lambda target: EditorState.connect(port, target),
+            class_name="field-link",
+        ),
+        class_name="port-row",
+    )
+
+
+def _workflow_settings() -> rx.Component:
+    return rx.el.div(
+        rx.el.header(
+            rx.el.span(icon("workflow", 16), class_name="card-icon"), rx.el.h2("Workflow")
+        ),
+        rx.el.p("Select a node to change its settings.", class_name="inspector-about"),
+        rx.el.ul(
+            rx.foreach(EditorState.problems, _problem),
+            aria_label="Problems",
+            class_name="problem-list",
+        ),
+        rx.foreach(SHOWN.controls, field),
+        class_name="inspector-form",
+    )
+
+
+def _problem(problem: Listed) -> rx.Component:
+    return rx.el.li(
+        rx.el.button(
+            rx.cond(problem.node, rx.el.strong(problem.node)),
+            complaint(problem.text, problem.severity),
+            on_click=EditorState.go_to(problem.node),
+        )
+    )
+
+
+def _many() -> rx.Component:
+    return empty_state(
+        "box-select",
+        f"{EditorState.selected_count} nodes selected",
+        "Drag them together, or copy, duplicate or delete them.",
+        rx.button(
+            "Delete", on_click=EditorState.delete_selected, variant="soft", color_scheme="red"
+        ),
+    )

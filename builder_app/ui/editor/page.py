@@ -1,0 +1,108 @@
+"""The editor's page."""
+
+import reflex as rx
+
+from builder_app.ui.editor.inspector import inspector
+from builder_app.ui.editor.palette import palette
+from builder_app.ui.editor.state import EditorState
+from builder_app.ui.editor.widgets import Canvas, TextEditor
+from builder_app.ui.parts import empty_state, icon, page, top_bar
+from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
+
+
+def editor_page() -> rx.Component:
+    missing = empty_state(
+        "file-question",
+        "This workflow cannot be opened",
+        EditorState.missing,
+        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
+    )
+    return page(
+        rx.cond(EditorState.workflow, _top_bar(), top_bar()),
+        rx.cond(EditorState.parted_from, _conflict()),
+        rx.cond(EditorState.missing, missing),
+        rx.cond(
+            EditorState.workflow, rx.el.div(palette(), _stage(), inspector(), class_name="editor")
+        ),
+        run_dialog(),
+    )
+
+
+def _top_bar() -> rx.Component:
+    name = TextEditor.create(
+        address=EditorState.workflow,
+        value=EditorState.name,
+        mode="name",
+        label="Workflow name",
+        serial=EditorState.refusals,
+        on_commit=EditorState.rename_workflow,
+    )
+    return top_bar(
+        rx.el.div(name, class_name="workflow-name"),
+        rx.el.span(
+            icon("check", 13), "Saved", title="Every edit is saved at once", class_name="saved"
+        ),
+        rx.spacer(),
+        _problem_count(),
+        run_controls(EditorState.run),
+    )
+
+
+def _problem_count() -> rx.Component:
+    def count(number: rx.Var[int], severity: str, icon_name: str) -> rx.Component:
+        words = f"{number} {severity}{rx.cond(number == 1, '', 's')}"
+        return rx.cond(number, rx.el.span(icon(icon_name, 14), words, data_severity=severity))
+
+    return rx.cond(
+        EditorState.errors + EditorState.warnings,
+        rx.el.button(
+            count(EditorState.errors, "error", "circle-alert"),
+            count(EditorState.warnings, "warning", "triangle-alert"),
+            on_click=EditorState.go_to(""),
+            title="List the problems",
+            class_name="problem-count",
+        ),
+    )
+
+
+def _conflict() -> rx.Component:
+    return rx.el.p(
+        icon("triangle-alert", 14),
+        "Another tab had saved newer work, so your edits here go on in this copy.",
+        rx.el.a("Open the other version", href=f"/w/{EditorState.parted_from}"),
+        role="alert",
+        class_name="editor-notice",
+    )
+
+
+def _stage() -> rx.Component:
+    canvas = Canvas.create(
+        subject=EditorState.workflow,
+        picture=EditorState.picture,
+        focus=EditorState.focus,
+        offers=EditorState.offers,
+        stream_url=RunState.stream_url,
+        view=RunState.view,
+        selected_step=RunState.step,
+        on_gesture=EditorState.gesture,
+        on_select=EditorState.select,
+        on_select_step=EditorState.select_step,
+        on_copy=EditorState.copy_nodes,
+        on_run=EditorState.run,
+    )
+    welcome = empty_state(
+        "mouse-pointer-2",
+        "Drag an Input here to begin",
+        "Then draw a wire out of its dot and let go to add the next node. "
+        "A wire drawn backwards makes a loop.",
+    )
+    return rx.el.main(
+        rx.el.div(
+            canvas,
+            rx.cond(EditorState.is_empty, rx.el.div(welcome, class_name="stage-welcome")),
+            rx.cond(RunState.run_id, rx.el.div(view_switch(), class_name="stage-switch")),
+            class_name="stage-canvas",
+        ),
+        run_bar(on_select=EditorState.select_step),
+        class_name="stage",
+    )

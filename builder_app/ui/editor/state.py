@@ -1,0 +1,202 @@
+"""The editor's view state. The draft itself stays on the server, and is saved at every edit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.models.providers import KNOWN
+from builder_app.template.edits import Disconnect, RenameNode, SetSetting
+from builder_app.template.files import write_text
+from builder_app.template.problems import Refusal
+from builder_app.ui.editor.clipboard import cut_out
+from builder_app.ui.editor.draft import Draft
+from builder_app.ui.editor.forms.changes import Change
+from builder_app.ui.editor.gestures import GESTURE, Delete, Selection, Wire
+from builder_app.ui.editor.inspection import Inspection, inspect, subject
+from builder_app.ui.editor.offers import Section, sections
+from builder_app.ui.editor.picture import picture
+from builder_app.ui.run import RunState
+
+MAX_LISTED_PROBLEMS = 50
+Events = list[EventSpec]
+
+
+@dataclass
+class Listed:
+    """A problem, as the workflow's list shows it."""
+
+    node: str
+    text: str
+    severity: str
+
+
+class EditorState(rx.State):
+    workflow: rx.Field[str] = rx.field("")
+    missing: rx.Field[str] = rx.field("")
+    """Why the workflow cannot be opened."""
+    parted_from: rx.Field[str] = rx.field("")
+    name: rx.Field[str] = rx.field("")
+    picture: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
+    is_empty: rx.Field[bool] = rx.field(False)
+    focus: rx.Field[dict[str, Any]] = rx.field(default_factory=lambda: {"nodes": [], "serial": 0})
+    problems: rx.Field[list[Listed]] = rx.field(default_factory=list)
+    errors: rx.Field[int] = rx.field(0)
+    warnings: rx.Field[int] = rx.field(0)
+    inspection: rx.Field[Inspection] = rx.field(default_factory=Inspection)
+    selected_count: rx.Field[int] = rx.field(0)
+    tab: rx.Field[str] = rx.field("settings")
+    refusals: rx.Field[int] = rx.field(0)
+    """Counts up to put a field whose text was refused back as it was."""
+    offers: rx.Field[list[dict[str, str]]] = rx.field(default_factory=list)
+    palette: rx.Field[list[Section]] = rx.field(default_factory=list)
+    models: rx.Field[list[str]] = rx.field(default_factory=list)
+
+    _draft: Draft | None = None
+    _selected: tuple[str, ...] = ()
+    _raw: frozenset[str] = frozenset()
+
+    @rx.event
+    def load(self) -> Events:
+        """Also runs at every reconnection, ahead of the edits that were made while offline."""
+        id, current = self.router.url.path.rstrip("/").rpartition("/")[2], workspace.current()
+        try:
+            if not (self._draft and self._draft.is_current(id)):
+                self._draft, self._selected, self.tab = Draft(current, id), (), "settings"
+                self.palette = sections(current)
+                self.offers = [offer for section in sections(current) for offer in section.offers]
+        except Refusal as refusal:
+            self._draft, self.workflow, self.missing = None, "", str(refusal)
+            return []
+        self.missing = ""
+        self.models = ["local", *(provider.example_model for provider in KNOWN)]
+        self.focus = {"nodes": list(self._selected), "serial": self.focus["serial"]}
+        self._refresh(self._draft)
+        return [RunState.attach(id)]
+
+    @rx.event
+    def gesture(self, reported: dict) -> Events:
+        return self._edit(GESTURE.validate_python(reported).perform)
+
+    @rx.event
+    def change(self, address: str, action: str, text: str) -> Events:
+        change = Change.at(address, action, text)
+
+        def perform(draft: Draft) -> Selection:
+            edit = change.edit(*subject(draft, change.node))
+            draft.edit([edit], typing_in=address if action == "set" else None)
+
+        return self._edit(perform)
+
+    @rx.event
+    def rename_workflow(self, _address: str, name: str) -> Events:
+        edit = SetSetting(node=None, path=("name",), value=name.strip() or "Untitled")
+        self.refusals += 1
+        return self._edit(lambda draft: draft.edit([edit]))
+
+    @rx.event
+    def rename_node(self, id: str, name: str) -> Events:
+        def perform(draft: Draft) -> Selection:
+            draft.edit([RenameNode(id=id, to=name.strip())])
+            return [name.strip()] if self._selected == (id,) else None
+
+        return self._edit(perform)
+
+    @rx.event
+    def connect(self, port: str, target: str) -> Events:
+        wire = Wire(type="wire", source=self.inspection.node, port=port, target=target)
+        return self._edit(wire.perform)
+
+    @rx.event
+    def disconnect(self, edge: str) -> Events:
+        return self._edit(lambda draft: draft.edit([Disconnect(edge=edge)]))
+
+    @rx.event
+    def delete_selected(self) -> Events:
+        return self._edit(Delete(type="delete", nodes=list(self._selected)).perform)
+
+    @rx.event
+    def select(self, ids: list) -> Events:
+        self._selected = tuple(map(str, ids))
+        self._inspect()
+        return [RunState.select_node(self.inspection.node)]
+
+    @rx.event
+    def go_to(self, node: str) -> Events:
+        """Selects a node, or none, and shows its settings."""
+        self._focus([str(node)] if node else [])
+        self._inspect()
+        return [RunState.show_view("template")]
+
+    @rx.event
+    def select_step(self, step: str) -> Events:
+        self.tab = "run"
+        return [RunState.select_step(step)]
+
+    @rx.event
+    def show_tab(self, tab: str) -> None:
+        self.tab = str(tab)
+
+    @rx.event
+    def switch_view(self, address: str) -> None:
+        self._raw ^= {str(address)}
+        self._inspect()
+
+    @rx.event
+    def search(self, query: str) -> None:
+        self.palette = sections(workspace.current(), str(query))
+
+    @rx.event
+    def copy_nodes(self, ids: list) -> Events:
+        if not self._draft:
+            return []
+        return [rx.set_clipboard(write_text(cut_out(self._draft.analysis, set(map(str, ids)))))]
+
+    @rx.event
+    def run(self) -> Events:
+        """Goes through this state so that it comes after any edit that is still on its way."""
+        if not self.errors:
+            self._focus([])
+            self._inspect()
+            self.tab = "run"
+        return [RunState.ask(self.workflow)]
+
+    def _edit(self, perform: Callable[[Draft], Selection]) -> Events:
+        if not (draft := self._draft):
+            return []
+        try:
+            selection = perform(draft)
+        except Refusal as refusal:
+            self.refusals += 1
+            return [rx.toast.error(str(refusal))]
+        if selection is not None:
+            self._focus(selection)
+        is_copy = draft.id != self.workflow
+        self._refresh(draft)
+        return [rx.redirect(f"/w/{draft.id}", replace=True)] if is_copy else []
+
+    def _focus(self, nodes: list[str]) -> None:
+        self._selected, self.tab = tuple(nodes), "settings"
+        self.focus = {"nodes": nodes, "serial": self.focus["serial"] + 1}
+
+    def _refresh(self, draft: Draft) -> None:
+        self.workflow, self.parted_from = draft.id, draft.parted_from or ""
+        self.name, self.is_empty = draft.template.name, not draft.template.nodes
+        self.picture = picture(draft.analysis, draft.problems)
+        problems = [] if self.is_empty else draft.problems
+        self.errors = sum(problem.severity == "error" for problem in problems)
+        self.warnings = len(problems) - self.errors
+        self.problems = [
+            Listed(each.node or "", f"{each.message} {each.suggestion}", each.severity)
+            for each in problems[:MAX_LISTED_PROBLEMS]
+        ]
+        self._inspect()
+
+    def _inspect(self) -> None:
+        if draft := self._draft:
+            present = [id for id in self._selected if id in draft.analysis.nodes]
+            self.selected_count = len(present)
+            self.inspection = inspect(draft, present[0] if len(present) == 1 else None, self._raw)

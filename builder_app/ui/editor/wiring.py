@@ -1,0 +1,158 @@
+"""What a person means by a new node or a new wire: the edge, and the settings that go with it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.edits import Connect, Edit, SetSetting
+from builder_app.template.kinds import OnDemand, markers, reading
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import ERROR, NEXT, Edge
+from builder_app.template.syntax import spell
+
+USUAL_ROUNDS = 3
+_DECISIONS = ("boolean", "choice")
+
+
+def wire(analysis: Analysis, source: str, port: str, target: str) -> list[Edit]:
+    """A wire that closes a cycle becomes a loop. Any other gives its target a value to read."""
+    start, target = _in_one_graph(analysis, source, target)
+    edge = Edge(source=start, port=port if start == source else NEXT, target=target)
+    if (kind := analysis.nodes[target].kind) and kind.role == "start":
+        raise Refusal("A run starts at the input, so nothing can lead to it.")
+    if any(other.id == edge.id for other in _edges_beside(analysis, target)):
+        return []
+    shape = analysis.shapes.get(analysis.nodes[target].container)
+    if start == target or (shape and shape.is_upstream(target, start)):
+        loop = edge.model_copy(update={"max_rounds": USUAL_ROUNDS})
+        return [Connect(edge=loop), *_use_feedback(analysis, edge)]
+    return [Connect(edge=edge), *_read_source(analysis, edge), *_collect_further(analysis, edge)]
+
+
+def settle_in(analysis: Analysis, id: str) -> Iterator[Edit]:
+    """A node that has come into a container reads the item, and is collected if nothing is yet."""
+    if container := analysis.nodes[id].container:
+        for name, value in _starter(analysis, id, _item(analysis, id)).items():
+            if analysis.nodes[id].node.settings.get(name) == _starter(analysis, id, None)[name]:
+                yield SetSetting(node=id, path=(name,), value=value)
+        for name in _collecting(analysis, container):
+            if not analysis.nodes[container].node.settings.get(name) and (
+                own := _own(analysis, id)
+            ):
+                yield SetSetting(node=container, path=(name,), value=reading(own))
+
+
+def flowing_from(analysis: Analysis, edge: Edge) -> str | None:
+    """The reference for what an edge brings. A gate or a router passes on what came to it."""
+    seen: set[str] = set()
+    while edge.port != ERROR and edge.source not in seen:
+        seen.add(edge.source)
+        if own := _own(analysis, edge.source):
+            return own
+        if not (entries := _entries(analysis, edge.source)):
+            return _item(analysis, edge.source)
+        edge = entries[0]
+    return spell((edge.source, ERROR)) if edge.port == ERROR else None
+
+
+def _own(analysis: Analysis, id: str) -> str | None:
+    kind = analysis.nodes[id].kind
+    for name, type in (analysis.outputs(id) or {}).items():
+        if name != ERROR and (type not in _DECISIONS or (kind and kind.role == "start")):
+            return spell((id, name))
+    return None
+
+
+def _item(analysis: Analysis, id: str) -> str | None:
+    container = analysis.nodes[id].container
+    values = analysis.outputs(container, from_inside=True) if container else None
+    return spell((container, next(iter(values)))) if container and values else None
+
+
+def _starter(analysis: Analysis, id: str, source: str | None) -> dict[str, Any]:
+    kind = analysis.nodes[id].kind
+    return kind.starter(source) if kind else {}
+
+
+def _read_source(analysis: Analysis, edge: Edge) -> Iterator[Edit]:
+    """Only settings that are still as they were given are touched, and lists, which grow."""
+    id, new = edge.target, flowing_from(analysis, edge)
+    entries = _entries(analysis, id)
+    old = list(dict.fromkeys(filter(None, (flowing_from(analysis, each) for each in entries))))
+    if not new or new in old:
+        return
+    blank = _starter(analysis, id, None)
+    for name, value in _starter(analysis, id, new).items():
+        current = analysis.nodes[id].node.settings.get(name)
+        if value == blank[name]:
+            continue
+        if isinstance(value, list) and isinstance(current, list):
+            if not all(item in current for item in value):
+                yield SetSetting(node=id, path=(name,), value=current + value)
+        elif current in (blank[name], _starter(analysis, id, _item(analysis, id))[name]):
+            yield SetSetting(node=id, path=(name,), value=value)
+        elif old and current == _starter(analysis, id, " or ".join(old))[name]:
+            either = _starter(analysis, id, " or ".join([*old, new]))[name]
+            if _are_alternatives(analysis, entries[0], edge):
+                yield SetSetting(node=id, path=(name,), value=either)
+
+
+def _are_alternatives(analysis: Analysis, first: Edge, second: Edge) -> bool:
+    container = analysis.nodes[first.source].container
+    if container not in analysis.shapes or not analysis.is_live(second.source):
+        return False
+    return not analysis.certainty(container).is_taken(first, second.source)
+
+
+def _collect_further(analysis: Analysis, edge: Edge) -> Iterator[Edit]:
+    """A container that collects the end of its chain goes on doing so as the chain grows."""
+    container = analysis.nodes[edge.target].container
+    old, new = _own(analysis, edge.source), _own(analysis, edge.target)
+    for name in _collecting(analysis, container) if container and old and new else ():
+        if container and analysis.nodes[container].node.settings.get(name) == reading(old):
+            yield SetSetting(node=container, path=(name,), value=reading(new))
+
+
+def _collecting(analysis: Analysis, container: str) -> list[str]:
+    kind = analysis.nodes[container].kind
+    marked = markers(kind).items() if kind else ()
+    return [name for name, marker in marked if isinstance(marker, OnDemand) and marker.reads_body]
+
+
+def _use_feedback(analysis: Analysis, edge: Edge) -> Iterator[Edit]:
+    """A writer that never sees its critic's feedback would write the same thing every round."""
+    prompt = analysis.nodes[edge.target].node.settings.get("prompt")
+    feedback, draft = f"{edge.source}.feedback", _own(analysis, edge.target)
+    gives_feedback = "feedback" in (analysis.outputs(edge.source) or {})
+    if gives_feedback and draft and isinstance(prompt, str) and feedback not in prompt:
+        revision = (
+            f"{{% if {feedback} %}}\nYour last attempt: {reading(draft)}\n"
+            f"Improve it: {reading(feedback)}\n{{% endif %}}"
+        )
+        yield SetSetting(node=edge.target, path=("prompt",), value=f"{prompt}\n{revision}")
+
+
+def _in_one_graph(analysis: Analysis, source: str, target: str) -> tuple[str, str]:
+    """A wire across a container's border is taken to mean the container."""
+    ends = {analysis.nodes[id].container: id for id in _lineage(analysis, target)}
+    start = next(id for id in _lineage(analysis, source) if analysis.nodes[id].container in ends)
+    end = ends[analysis.nodes[start].container]
+    if start == end and source != target:
+        raise Refusal(f"The nodes inside {start} start by themselves: they need no wire from it.")
+    return start, end
+
+
+def _lineage(analysis: Analysis, id: str | None) -> Iterator[str]:
+    while id:
+        yield id
+        id = analysis.nodes[id].container
+
+
+def _edges_beside(analysis: Analysis, id: str) -> tuple[Edge, ...]:
+    container = analysis.nodes[id].container
+    return (analysis.nodes[container].node if container else analysis.template).edges
+
+
+def _entries(analysis: Analysis, id: str) -> list[Edge]:
+    edges = (edge for edge in _edges_beside(analysis, id) if edge.source in analysis.nodes)
+    return [edge for edge in edges if edge.target == id and not edge.closes_loop]

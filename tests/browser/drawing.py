@@ -1,0 +1,98 @@
+"""A person at the editor, with a real mouse. It counts its actions."""
+
+from builder_app.workspace import Workspace
+from playwright.sync_api import expect
+
+from builder_app.template.files import read_text
+from builder_app.template.schema import Template
+
+
+class Person:
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.workspace = Workspace(server.home)
+        self.actions = 0
+
+    def open(self, text=None, *, workflow=None):
+        template = read_text(text).template if text else Template()
+        self.workflow = workflow or self.workspace.workflows.create(template).id
+        self.page.goto(f"{self.server.url}/w/{self.workflow}")
+        expect(self.page.locator(".react-flow__pane")).to_be_visible()
+        if template.nodes:
+            expect(self.card(next(iter(template.nodes)))).to_be_visible()
+        return self
+
+    @property
+    def saved(self):
+        return self.workspace.workflows.get(self.workflow).template
+
+    def until_saved(self, holds):
+        for _ in range(300):
+            if holds(self.saved):
+                return self.saved
+            self.page.wait_for_timeout(50)
+        raise AssertionError(f"The draft is still {self.saved.to_document()}")
+
+    def card(self, id):
+        return self.page.locator(f'.canvas [data-node="{id}"]')
+
+    def edge(self, id):
+        return self.page.locator(f'.canvas [data-edge="{id}"]')
+
+    def field(self, name):
+        return self.page.get_by_role("complementary").get_by_label(name, exact=True)
+
+    def point(self, x, y):
+        box = self.page.locator(".canvas").bounding_box()
+        return box["x"] + x, box["y"] + y
+
+    def drag(self, start, end):
+        self.actions += 1
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(start[0] + 3, start[1] + 3)
+        self.page.mouse.move(*end, steps=6)
+        self.page.mouse.up()
+
+    def drop(self, kind, at, *, becomes=None):
+        self.drag(middle(self.page.locator(f'[data-offer="kind"][data-name="{kind}"]')), at)
+        expect(self.field("Id")).to_have_text(becomes or kind)
+        expect(self.card(becomes or kind)).to_be_visible()
+
+    def port(self, source, port):
+        return middle(self.page.locator(f'[data-nodeid="{source}"][data-handleid="{port}"]'))
+
+    def wire(self, source, target, port="next"):
+        self.drag(self.port(source, port), self.title(target))
+        expect(self.edge(f"{source}:{port}:{target}")).to_be_attached()
+
+    def title(self, id):
+        return middle(self.card(id).locator(".card-title"))
+
+    def select(self, id):
+        self.click(self.card(id).locator(".card-title"))
+        expect(self.card(id)).to_have_attribute("data-selected", "true")
+        expect(self.field("Id")).to_have_text(id)
+
+    def click(self, locator):
+        self.actions += 1
+        locator.click()
+
+    def write(self, name, text):
+        self.actions += 1
+        self.field(name).click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(text)
+
+    def run(self, **inputs):
+        self.click(self.page.get_by_role("button", name="Run", exact=True))
+        dialog = self.page.get_by_role("dialog")
+        for name, value in inputs.items():
+            self.actions += 1
+            dialog.get_by_label(name).fill(value)
+        self.click(dialog.get_by_role("button", name="Run"))
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

@@ -1,0 +1,96 @@
+import pytest
+
+from builder_app.nodes import catalogue
+from builder_app.template.schema import Node, Template
+from builder_app.ui.editor.draft import Draft
+from builder_app.ui.editor.forms.changes import Change
+from builder_app.ui.editor.forms.lenses import LENSES
+from builder_app.ui.editor.inspection import inspect, subject
+from builder_app.workspace import current
+
+
+class Form:
+    def __init__(self, kind, **settings):
+        template = Template(nodes={"it": Node(kind=kind, **settings)})
+        self.draft = Draft(current(), current().workflows.create(template).id)
+
+    @property
+    def controls(self):
+        shown = inspect(self.draft, "it", ())
+        return {control.name: control for control in (*shown.controls, *shown.advanced)}
+
+    @property
+    def settings(self):
+        return self.draft.template.nodes["it"].settings
+
+    def use(self, name, action, text=""):
+        change = Change.at(self.controls[name].address, action, text)
+        self.draft.edit([change.edit(*subject(self.draft, "it"))])
+
+
+@pytest.mark.parametrize("kind", catalogue())
+def test_every_kind_has_a_form_whatever_its_draft_holds(kind):
+    names = [info.alias or name for name, info in catalogue()[kind].model_fields.items()]
+    for junk in (None, "{{ x }}", 7, [None, [1]], {"a": {"b": None}}):
+        assert "Timeout" in Form(kind, **dict.fromkeys(names, junk)).controls
+
+
+def test_numbers_are_read_and_other_text_is_kept_and_explained():
+    form = Form("wait", seconds=1)
+    form.use("Seconds", "set", "2.5")
+    assert form.settings == {"seconds": 2.5}
+    form.use("Seconds", "set", "soon")
+    assert form.controls["Seconds"].value == "soon"
+    assert "must be a number" in form.controls["Seconds"].problem
+
+
+def test_clearing_the_last_part_of_retry_clears_retry():
+    form = Form("wait", seconds=1)
+    form.use("Retry attempts", "set", "5")
+    assert form.settings["retry"] == {"attempts": 5}
+    form.use("Retry attempts", "set", "")
+    assert form.settings == {"seconds": 1}
+
+
+def test_a_router_shows_what_its_way_of_choosing_needs():
+    form = Form("router", text="x", routes={"a": {}})
+    assert {"Model", "Routes a description"} <= form.controls.keys()
+    form.use("By", "set", "rules")
+    assert "Routes a when test" in form.controls
+    assert not {"Model", "Routes a description"} & form.controls.keys()
+
+
+def test_a_reply_schema_is_built_without_writing_json():
+    form = Form("llm", prompt="x")
+    form.use("Reply schema", "add")
+    form.use("Name of field", "rename", "mood")
+    form.use("Schema mood type", "set", "choice")
+    form.use("Schema mood options 1", "set", "glad")
+    assert form.settings["schema"] == {
+        "type": "object",
+        "properties": {"mood": {"type": "string", "enum": ["glad"]}},
+        "required": ["mood"],
+        "additionalProperties": False,
+    }
+    form.use("Name of mood", "remove")
+    assert "schema" not in form.settings
+
+
+def test_a_schema_beyond_the_form_is_edited_as_json():
+    form = Form("llm", prompt="x", schema={"type": "array"})
+    assert form.controls["Reply schema"].widget == "json"
+
+
+@pytest.mark.parametrize("operand", ["3.5", "007", 'he said "hi"', "請求", "}} a\\b"])
+@pytest.mark.parametrize("test", ["equals", "is more than", "does not contain"])
+def test_a_condition_reads_back_as_it_was_filled_in(test, operand):
+    lens, form = LENSES["condition"], {"value": "a.b", "test": test, "with": operand}
+    assert lens.view(lens.restore(form)) == form
+
+
+def test_a_value_changes_form_without_losing_its_text():
+    form = Form("transform", value="{{ run.id }}")
+    form.use("Value", "reshape", "mapping")
+    assert form.settings["value"] == {"key_1": "{{ run.id }}"}
+    form.use("Value", "reshape", "text")
+    assert form.settings["value"] == "{{ run.id }}"
