@@ -10,7 +10,7 @@ from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
 from builder_app.ui import editor, home, not_found, settings
-from builder_app.ui.errors import show_error
+from builder_app.ui.errors import offline_notice, show_error
 
 
 @asynccontextmanager
@@ -28,6 +28,8 @@ app = rx.App(
     html_lang="en",
     backend_exception_handler=show_error,
 )
+# In place of Reflex's own notice, which speaks of websockets.
+app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.register_lifespan_task(close_workspace_at_exit)
 home.register(app)
 editor.register(app)

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import http.client
 import json
 import os
@@ -33,6 +34,7 @@ def serve(host: str, port: int, *, open_browser: bool) -> None:
             timeout_graceful_shutdown=1,
         )
         _Server(config, _url(host, listener.getsockname()[1]), open_browser).run([listener])
+    gc.freeze()  # Or Python spends seconds on its way out, collecting litellm's objects.
 
 
 class _Server(uvicorn.Server):

@@ -1,11 +1,13 @@
-"""What the user sees when an event handler raises."""
+"""What the user sees when an event handler raises, or the server goes away."""
 
 import logging
 
 import reflex as rx
 from reflex.event import EventSpec
+from reflex_components_core.core.banner import has_too_many_connection_errors
 
 from builder_app.template.problems import Refusal
+from builder_app.ui.parts import icon
 
 logger = logging.getLogger(__name__)
 
@@ -16,3 +18,14 @@ def show_error(exception: Exception) -> EventSpec:
     logger.error("An action in the browser failed.", exc_info=exception)
     details = "The details are in the terminal where Wayline is running."
     return rx.toast.error("That did not work.", description=details, id="fault")
+
+
+@rx.memo
+def offline_notice() -> rx.Component:
+    notice = rx.el.div(
+        icon("unplug", 14),
+        "Wayline is not answering. Start it again, and this page will reconnect.",
+        role="alert",
+        class_name="offline-notice",
+    )
+    return rx.fragment(rx.cond(has_too_many_connection_errors, notice))

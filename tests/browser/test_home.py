@@ -24,15 +24,26 @@ def opened(page, workspace):
     return workspace.workflows.get(EDITOR.search(page.url)[1]).template
 
 
-def test_a_first_visit_says_what_to_do_and_draws_the_gallery(page, start_server, workspace):
-    page.goto(start_server().url)
-    expect(page.get_by_text("No workflows yet")).to_be_visible()
+def test_each_gallery_card_has_its_note_and_its_graph(page, server, workspace):
+    page.goto(server.url)
     cards = page.get_by_role("region", name="Gallery").get_by_role("button")
     expect(cards).to_have_count(len(workspace.gallery()))
     for card, template in zip(cards.all(), workspace.gallery().values(), strict=True):
         expect(card).to_contain_text(template.description.strip())
         expect(card.locator("svg g")).to_have_count(len(template.nodes))
         expect(card.locator("svg path")).to_have_count(len(template.edges))
+
+
+def test_an_open_page_says_when_the_server_stops_and_reconnects(page, page_faults, start_server):
+    server = start_server()
+    page.goto(server.url)
+    expect(page.get_by_text("No workflows yet")).to_be_visible()
+    assert server.stop() == 0
+    assert len(server.output.splitlines()) == 1
+    expect(page.get_by_text("Wayline is not answering")).to_be_visible()
+    server.start()
+    expect(page.get_by_text("Wayline is not answering")).to_have_count(0)
+    page_faults.clear()
 
 
 def test_new_workflow_opens_an_empty_one(page, server, workspace):

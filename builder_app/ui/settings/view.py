@@ -76,7 +76,7 @@ def _local_model() -> rx.Component:
             rx.cond(
                 state.is_downloading,
                 state.stage,
-                rx.cond(is_usual, "724 MB, from Hugging Face. Demo quality.", "Your own choice."),
+                rx.cond(is_usual, "724 MB, from Hugging Face. Demo quality.", "Chosen as the default."),
             ),
             class_name="muted settings-detail",
         ),
