@@ -13,7 +13,14 @@ interface CanvasProps extends TemplateGraphProps {
   onSelectStep: (step: string) => void;
 }
 
-export function Canvas({ subject, streamUrl, view, selectedStep, onSelectStep, ...template }: CanvasProps) {
+export function Canvas({
+  subject,
+  streamUrl,
+  view,
+  selectedStep,
+  onSelectStep,
+  ...template
+}: CanvasProps) {
   const isRealized = view === "realized" && streamUrl !== "";
   return (
     <RunProvider url={streamUrl}>

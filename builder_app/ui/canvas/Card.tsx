@@ -4,11 +4,21 @@ import { namesItsPorts } from "./flow";
 import { CardRun, useNodeStatus } from "./run";
 import type { CardNode, NodePicture } from "./types";
 
-export const Card = memo(function Card({ data: { node }, selected, isConnectable }: NodeProps<CardNode>) {
+export const Card = memo(function Card({
+  data: { node },
+  selected,
+  isConnectable,
+}: NodeProps<CardNode>) {
   const status = useNodeStatus(node.id);
   useRemeasuredHandles(node);
   const exit = (port: string, position = Position.Right) => (
-    <Handle type="source" id={port} position={position} isConnectable={isConnectable} title={`Drag to connect: ${port}`} />
+    <Handle
+      type="source"
+      id={port}
+      position={position}
+      isConnectable={isConnectable}
+      title={`Drag to connect: ${port}`}
+    />
   );
   return (
     <div
@@ -18,7 +28,14 @@ export const Card = memo(function Card({ data: { node }, selected, isConnectable
       data-problem={node.problems[0]?.severity}
       data-selected={selected || undefined}
     >
-      {!node.isStart && <Handle type="target" position={Position.Left} isConnectable={isConnectable} isConnectableStart={false} />}
+      {!node.isStart && (
+        <Handle
+          type="target"
+          position={Position.Left}
+          isConnectable={isConnectable}
+          isConnectableStart={false}
+        />
+      )}
       <div className="card-head">
         <span className="card-icon" title={node.label}>
           <i className={`icon-${node.icon}`} aria-hidden />
@@ -52,7 +69,13 @@ function Problems({ problems }: { problems: NodePicture["problems"] }) {
   const { severity } = problems[0];
   const text = problems.map((problem) => problem.text).join("\n");
   return (
-    <span className="card-problems" data-severity={severity} title={text} role="img" aria-label={text}>
+    <span
+      className="card-problems"
+      data-severity={severity}
+      title={text}
+      role="img"
+      aria-label={text}
+    >
       <i className={severity === "error" ? "icon-circle-alert" : "icon-triangle-alert"} />
       {problems.length > 1 && problems.length}
     </span>

@@ -1,4 +1,10 @@
-import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath, useStore } from "@xyflow/react";
+import {
+  BaseEdge,
+  EdgeLabelRenderer,
+  type EdgeProps,
+  getBezierPath,
+  useStore,
+} from "@xyflow/react";
 import { memo, useContext } from "react";
 import { Editing } from "./editing";
 import { LOOP_ROOM } from "./flow";
@@ -33,10 +39,24 @@ export const Loop = memo(function Loop(props: EdgeProps<FlowEdge>) {
   ]);
   return (
     <>
-      {lane === 0 && <rect className="loop-shade" x={back} y={top - room} width={right + room - back} height={floor - top + room} rx={CORNER} />}
+      {lane === 0 && (
+        <rect
+          className="loop-shade"
+          x={back}
+          y={top - room}
+          width={right + room - back}
+          height={floor - top + room}
+          rx={CORNER}
+        />
+      )}
       <Line {...props} path={path} />
       <EdgeLabelRenderer>
-        <label className="loop-limit nodrag nopan" style={{ transform: `translate(-50%, -50%) translate(${(out + back) / 2}px, ${floor}px)` }}>
+        <label
+          className="loop-limit nodrag nopan"
+          style={{
+            transform: `translate(-50%, -50%) translate(${(out + back) / 2}px, ${floor}px)`,
+          }}
+        >
           <i className="icon-repeat" aria-hidden /> up to
           <input
             key={maxRounds}
@@ -48,7 +68,8 @@ export const Loop = memo(function Loop(props: EdgeProps<FlowEdge>) {
             defaultValue={maxRounds}
             onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
             onBlur={({ target }) => {
-              if (target.validity.valid) send?.({ type: "rounds", edge: props.id, rounds: target.valueAsNumber });
+              if (target.validity.valid)
+                send?.({ type: "rounds", edge: props.id, rounds: target.valueAsNumber });
               else target.valueAsNumber = maxRounds;
             }}
           />
@@ -79,7 +100,15 @@ function useBounds(ids: string[]): number[] {
     ({ nodeLookup }) => {
       const rects = ids.flatMap((id) => {
         const node = nodeLookup.get(id);
-        return node ? [{ ...node.internals.positionAbsolute, width: node.width ?? 0, height: node.height ?? 0 }] : [];
+        return node
+          ? [
+              {
+                ...node.internals.positionAbsolute,
+                width: node.width ?? 0,
+                height: node.height ?? 0,
+              },
+            ]
+          : [];
       });
       return [
         Math.min(...rects.map((rect) => rect.x)),
@@ -98,6 +127,8 @@ function rounded(corners: [number, number][]): string {
     const step = Math.min(CORNER, length / 2) / length;
     return `${x + (toX - x) * step},${y + (toY - y) * step}`;
   };
-  const turns = corners.slice(1, -1).map((at, index) => `L${toward(at, corners[index])} Q${at} ${toward(at, corners[index + 2])}`);
+  const turns = corners
+    .slice(1, -1)
+    .map((at, index) => `L${toward(at, corners[index])} Q${at} ${toward(at, corners[index + 2])}`);
   return `M${corners[0]} ${turns.join(" ")} L${corners.at(-1)}`;
 }

@@ -17,7 +17,9 @@ export const Note = memo(function Note({ data: { note }, selected }: NodeProps<N
         placeholder="Write a note…"
         readOnly={!send}
         defaultValue={note.text}
-        onBlur={({ target }) => send?.({ type: "note", id: note.id, text: target.value, position: note.at })}
+        onBlur={({ target }) =>
+          send?.({ type: "note", id: note.id, text: target.value, position: note.at })
+        }
       />
     </div>
   );

@@ -6,15 +6,31 @@ export interface Choice extends Command {
   about?: string;
 }
 
-export function Search({ choices, at, onClose }: { choices: Choice[]; at?: { x: number; y: number }; onClose: () => void }) {
+export function Search({
+  choices,
+  at,
+  onClose,
+}: {
+  choices: Choice[];
+  at?: { x: number; y: number };
+  onClose: () => void;
+}) {
   const [query, setQuery] = useState("");
   const [index, setIndex] = useState(0);
   const wanted = query.trim().toLowerCase();
   const rank = ({ label, about = "" }: Choice) =>
-    [label.toLowerCase().startsWith(wanted), label.toLowerCase().includes(wanted), about.toLowerCase().includes(wanted)].indexOf(true);
+    [
+      label.toLowerCase().startsWith(wanted),
+      label.toLowerCase().includes(wanted),
+      about.toLowerCase().includes(wanted),
+    ].indexOf(true);
   const found = choices.filter((choice) => rank(choice) >= 0).toSorted((a, b) => rank(a) - rank(b));
   const choose = (choice?: Choice) => choice && (onClose(), choice.run());
-  const style = at && { margin: 0, left: Math.min(at.x, innerWidth - 350), top: Math.min(at.y, innerHeight - 380) };
+  const style = at && {
+    margin: 0,
+    left: Math.min(at.x, innerWidth - 350),
+    top: Math.min(at.y, innerHeight - 380),
+  };
   return (
     <Popup label="Search" style={style} onClose={onClose}>
       <input
@@ -27,10 +43,17 @@ export function Search({ choices, at, onClose }: { choices: Choice[]; at?: { x: 
         value={query}
         onChange={({ target }) => (setQuery(target.value), setIndex(0))}
         onKeyDown={(event) => {
-          if (event.nativeEvent.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;
+          if (
+            event.nativeEvent.isComposing ||
+            !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)
+          )
+            return;
           event.preventDefault();
           if (event.key === "Enter") choose(found[index]);
-          else setIndex((index + found.length + (event.key === "ArrowDown" ? 1 : -1)) % (found.length || 1));
+          else
+            setIndex(
+              (index + found.length + (event.key === "ArrowDown" ? 1 : -1)) % (found.length || 1),
+            );
         }}
       />
       <ul id="popup-choices" role="listbox" aria-label="Matches">
@@ -41,7 +64,9 @@ export function Search({ choices, at, onClose }: { choices: Choice[]; at?: { x: 
             role="option"
             aria-selected={position === index}
             title={choice.about}
-            ref={(element) => void (position === index && element?.scrollIntoView({ block: "nearest" }))}
+            ref={(element) =>
+              void (position === index && element?.scrollIntoView({ block: "nearest" }))
+            }
             onMouseMove={() => setIndex(position)}
             onClick={() => choose(choice)}
           >
@@ -78,7 +103,9 @@ export function Shortcuts({ commands, onClose }: { commands: Command[]; onClose:
 
 export function spoken(keys: string): string {
   const mod = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
-  return keys.replace("mod", mod).replace(/(^|\+)(.)/g, (_, plus, first) => (plus ? " " : "") + first.toUpperCase());
+  return keys
+    .replace("mod", mod)
+    .replace(/(^|\+)(.)/g, (_, plus, first) => (plus ? " " : "") + first.toUpperCase());
 }
 
 function Row({ icon, label, keys }: Omit<Command, "run">) {
@@ -91,11 +118,28 @@ function Row({ icon, label, keys }: Omit<Command, "run">) {
   );
 }
 
-function Popup({ label, style, onClose, children }: { label: string; style?: CSSProperties; onClose: () => void; children: ReactNode }) {
+function Popup({
+  label,
+  style,
+  onClose,
+  children,
+}: {
+  label: string;
+  style?: CSSProperties;
+  onClose: () => void;
+  children: ReactNode;
+}) {
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} className="popup" aria-label={label} style={style} onClose={onClose} onPointerDown={(event) => event.target === dialog.current && onClose()}>
+    <dialog
+      ref={dialog}
+      className="popup"
+      aria-label={label}
+      style={style}
+      onClose={onClose}
+      onPointerDown={(event) => event.target === dialog.current && onClose()}
+    >
       {children}
     </dialog>
   );

@@ -67,7 +67,11 @@ export function TemplateGraph(props: TemplateGraphProps) {
 
   useEffect(() => {
     const wanted = new Set(latest.current.focus?.nodes);
-    setNodes((all) => all.map((node) => (!!node.selected === wanted.has(node.id) ? node : { ...node, selected: !node.selected })));
+    setNodes((all) =>
+      all.map((node) =>
+        !!node.selected === wanted.has(node.id) ? node : { ...node, selected: !node.selected },
+      ),
+    );
     const timer = setTimeout(() => reveal(flow, [...wanted], root.current), 60);
     return () => clearTimeout(timer);
   }, [focus?.serial, flow, setNodes]);
@@ -100,9 +104,15 @@ export function TemplateGraph(props: TemplateGraphProps) {
       applyNodeChanges(changes);
       // Arrow keys move nodes without a drag.
       const nudged = changes.flatMap((change) =>
-        change.type === "position" && change.position && !isDragging.current ? [{ ...flow.getNode(change.id)!, position: change.position }] : [],
+        change.type === "position" && change.position && !isDragging.current
+          ? [{ ...flow.getNode(change.id)!, position: change.position }]
+          : [],
       );
-      const placements = nudged.filter(isCard).map((node) => ({ id: node.id, container: node.parentId ?? null, position: toPoint(node.position) }));
+      const placements = nudged.filter(isCard).map((node) => ({
+        id: node.id,
+        container: node.parentId ?? null,
+        position: toPoint(node.position),
+      }));
       if (nudged.length) send({ type: "move", nodes: placements, notes: notePositions(nudged) });
     },
     [applyNodeChanges, flow, send],
@@ -118,8 +128,13 @@ export function TemplateGraph(props: TemplateGraphProps) {
         const grip = { x: corner.x + CARD.width / 2, y: corner.y + CARD.height / 2 };
         return { id, ...spotIn(flow, corner, containerAt(flow, grip, moving)) };
       });
-      const isLoose = !flow.getEdges().some((edge) => moving.has(edge.source) || moving.has(edge.target));
-      const on_edge = isLoose && placements.length === 1 && "clientX" in event ? edgeAt(flow, event, placements[0].container) : undefined;
+      const isLoose = !flow
+        .getEdges()
+        .some((edge) => moving.has(edge.source) || moving.has(edge.target));
+      const on_edge =
+        isLoose && placements.length === 1 && "clientX" in event
+          ? edgeAt(flow, event, placements[0].container)
+          : undefined;
       send({ type: "move", nodes: placements, notes: notePositions(dragged), on_edge });
     },
     [flow, send],
@@ -127,16 +142,25 @@ export function TemplateGraph(props: TemplateGraphProps) {
 
   /** A wire may end on a port, anywhere on a card, or in the open, where it asks what to add. */
   const onConnectEnd = useCallback(
-    (event: MouseEvent | TouchEvent, { fromNode, fromHandle, toNode, isValid }: FinalConnectionState) => {
+    (
+      event: MouseEvent | TouchEvent,
+      { fromNode, fromHandle, toNode, isValid }: FinalConnectionState,
+    ) => {
       if (!fromNode || !fromHandle?.id) return;
-      const { clientX: x, clientY: y } = "changedTouches" in event ? event.changedTouches[0] : event;
+      const { clientX: x, clientY: y } =
+        "changedTouches" in event ? event.changedTouches[0] : event;
       const under = document.elementFromPoint(x, y);
       const card = under?.closest<HTMLElement>("[data-node]")?.dataset.node;
       const target = isValid && toNode ? toNode.id : card;
       if (target && target !== fromNode.parentId) {
-        if (target !== fromNode.id || isValid) send({ type: "wire", source: fromNode.id, port: fromHandle.id, target });
+        if (target !== fromNode.id || isValid)
+          send({ type: "wire", source: fromNode.id, port: fromHandle.id, target });
       } else if (root.current?.contains(under)) {
-        setPopup({ name: "search", at: { x, y }, after: { node: fromNode.id, port: fromHandle.id } });
+        setPopup({
+          name: "search",
+          at: { x, y },
+          after: { node: fromNode.id, port: fromHandle.id },
+        });
       }
     },
     [send],
@@ -149,10 +173,16 @@ export function TemplateGraph(props: TemplateGraphProps) {
       const point = flow.screenToFlowPosition(at);
       if (!after) return place(surface, offer, spotAround(flow, point));
       const container = flow.getNode(after.node)?.parentId ?? null;
-      place(surface, offer, spotIn(flow, { x: point.x, y: point.y - CARD.height / 2 }, container), { after });
+      place(surface, offer, spotIn(flow, { x: point.x, y: point.y - CARD.height / 2 }, container), {
+        after,
+      });
     };
-    const offered = offers.filter((offer) => !after || offer.type === "kind").map((offer) => ({ ...offer, keys: [], run: () => add(offer) }));
-    return at ? offered : [...offered, ...Object.values(all).filter((command) => command !== all.search)];
+    const offered = offers
+      .filter((offer) => !after || offer.type === "kind")
+      .map((offer) => ({ ...offer, keys: [], run: () => add(offer) }));
+    return at
+      ? offered
+      : [...offered, ...Object.values(all).filter((command) => command !== all.search)];
   };
 
   return (
@@ -160,7 +190,9 @@ export function TemplateGraph(props: TemplateGraphProps) {
       ref={root}
       className="canvas"
       onDoubleClick={({ target, clientX: x, clientY: y }) =>
-        onGesture && (target as Element).matches(".react-flow__pane") && setPopup({ name: "search", at: { x, y } })
+        onGesture &&
+        (target as Element).matches(".react-flow__pane") &&
+        setPopup({ name: "search", at: { x, y } })
       }
     >
       <Editing value={onGesture ? send : null}>
@@ -190,32 +222,58 @@ export function TemplateGraph(props: TemplateGraphProps) {
           attributionPosition="top-right"
         >
           <Background gap={20} size={1.5} />
-          {nodes.length > 8 && <MiniMap pannable zoomable ariaLabel="Minimap" style={{ width: 150, height: 90 }} />}
+          {nodes.length > 8 && (
+            <MiniMap pannable zoomable ariaLabel="Minimap" style={{ width: 150, height: 90 }} />
+          )}
           <Panel position="bottom-left" className="canvas-tools">
-            <Tool label="Zoom out" icon="minus" keys={[]} run={() => void flow.zoomOut({ duration: 150 })} />
-            <Tool label="Zoom in" icon="plus" keys={[]} run={() => void flow.zoomIn({ duration: 150 })} />
-            {(onGesture ? [all.fit, all.tidy, all.note, all.undo, all.redo, all.shortcuts] : [all.fit]).map((command) => (
+            <Tool
+              label="Zoom out"
+              icon="minus"
+              keys={[]}
+              run={() => void flow.zoomOut({ duration: 150 })}
+            />
+            <Tool
+              label="Zoom in"
+              icon="plus"
+              keys={[]}
+              run={() => void flow.zoomIn({ duration: 150 })}
+            />
+            {(onGesture
+              ? [all.fit, all.tidy, all.note, all.undo, all.redo, all.shortcuts]
+              : [all.fit]
+            ).map((command) => (
               <Tool key={command.label} {...command} />
             ))}
           </Panel>
         </ReactFlow>
       </Editing>
-      {popup?.name === "search" && <Search choices={choices()} at={popup.at} onClose={() => setPopup(null)} />}
-      {popup?.name === "shortcuts" && <Shortcuts commands={Object.values(all)} onClose={() => setPopup(null)} />}
+      {popup?.name === "search" && (
+        <Search choices={choices()} at={popup.at} onClose={() => setPopup(null)} />
+      )}
+      {popup?.name === "shortcuts" && (
+        <Shortcuts commands={Object.values(all)} onClose={() => setPopup(null)} />
+      )}
     </div>
   );
 }
 
 function Tool({ label, icon, keys, run }: Command) {
   return (
-    <button type="button" aria-label={label} title={keys[0] ? `${label} (${spoken(keys[0])})` : label} onClick={run}>
+    <button
+      type="button"
+      aria-label={label}
+      title={keys[0] ? `${label} (${spoken(keys[0])})` : label}
+      onClick={run}
+    >
       <i className={`icon-${icon}`} aria-hidden />
     </button>
   );
 }
 
 function notePositions(nodes: FlowNode[]) {
-  return Object.fromEntries(nodes.filter(isNote).map((node) => [node.data.note.id, toPoint(node.position)]));
+  return Object.fromEntries(
+    nodes.filter(isNote).map((node) => [node.data.note.id, toPoint(node.position)]),
+  );
 }
 
 /** Moves the view only if the middle of one of these nodes is outside it. */
@@ -224,8 +282,16 @@ function reveal(flow: Flow, ids: string[], root: HTMLElement | null) {
   const shown = ids.filter((id) => flow.getInternalNode(id));
   const isOutside = (id: string) => {
     const rect = rectOf(flow, id);
-    const { x, y } = flow.flowToScreenPosition({ x: rect.x + CARD.width / 2, y: rect.y + CARD.height / 2 });
+    const { x, y } = flow.flowToScreenPosition({
+      x: rect.x + CARD.width / 2,
+      y: rect.y + CARD.height / 2,
+    });
     return view && (x < view.left || x > view.right || y < view.top || y > view.bottom);
   };
-  if (shown.some(isOutside)) void flow.fitView({ nodes: shown.map((id) => ({ id })), maxZoom: flow.getZoom(), duration: 250 });
+  if (shown.some(isOutside))
+    void flow.fitView({
+      nodes: shown.map((id) => ({ id })),
+      maxZoom: flow.getZoom(),
+      duration: 250,
+    });
 }

@@ -30,7 +30,9 @@ export function TextEditor(props: TextEditorProps) {
   const field = useRef<Field>(null);
 
   useEffect(() => {
-    field.current = new Field(host.current!, (text) => latest.current.onCommit(latest.current.address, text));
+    field.current = new Field(host.current!, (text) =>
+      latest.current.onCommit(latest.current.address, text),
+    );
     return () => field.current?.destroy();
   }, []);
 
@@ -45,7 +47,13 @@ export function TextEditor(props: TextEditorProps) {
     <div className="text-editor" data-mode={mode}>
       <div ref={host} />
       {mode === "text" && !!references?.length && (
-        <button type="button" tabIndex={-1} aria-label="Insert a value" title="Insert a value, or type {{" onMouseDown={(event) => (event.preventDefault(), field.current?.offer())}>
+        <button
+          type="button"
+          tabIndex={-1}
+          aria-label="Insert a value"
+          title="Insert a value, or type {{"
+          onMouseDown={(event) => (event.preventDefault(), field.current?.offer())}
+        >
           <i className="icon-braces" aria-hidden />
         </button>
       )}
@@ -73,7 +81,10 @@ class Field {
     const isOneLine = mode === "line" || mode === "name";
     this.sendsOnPause = mode !== "name";
     this.extensions = [
-      EditorView.contentAttributes.of({ "aria-label": label, "aria-multiline": String(!isOneLine) }),
+      EditorView.contentAttributes.of({
+        "aria-label": label,
+        "aria-multiline": String(!isOneLine),
+      }),
       placeholder(hint ?? ""),
       options?.length ? suggestions(options) : mode === "text" ? expressions(references ?? []) : [],
       keymap.of([
@@ -111,14 +122,18 @@ class Field {
         keymap.of([...historyKeymap, ...standardKeymap]),
         EditorView.lineWrapping,
         EditorView.updateListener.of((update) => update.docChanged && this.sendSoon()),
-        EditorView.domEventHandlers({ blur: () => this.send(), compositionend: () => this.sendSoon() }),
+        EditorView.domEventHandlers({
+          blur: () => this.send(),
+          compositionend: () => this.sendSoon(),
+        }),
       ],
     });
   }
 
   private sendSoon() {
     clearTimeout(this.timer);
-    if (this.sendsOnPause) this.timer = window.setTimeout(() => this.view.compositionStarted || this.send(), PAUSE_MS);
+    if (this.sendsOnPause)
+      this.timer = window.setTimeout(() => this.view.compositionStarted || this.send(), PAUSE_MS);
   }
 
   private send() {

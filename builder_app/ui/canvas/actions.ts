@@ -24,37 +24,71 @@ export interface Surface {
 
 export const FIT = { padding: 0.1, maxZoom: 1 };
 
-export const selectedCards = (flow: Flow) => flow.getNodes().filter(isCard).filter((node) => node.selected);
+export const selectedCards = (flow: Flow) =>
+  flow
+    .getNodes()
+    .filter(isCard)
+    .filter((node) => node.selected);
 
 export function commands(surface: Surface) {
   const { flow, send } = surface;
   const ids = () => selectedCards(flow).map((node) => node.id);
   const remove = () => {
     const edges = flow.getEdges().filter((edge) => edge.selected);
-    const notes = flow.getNodes().filter(isNote).filter((node) => node.selected);
-    send({ type: "delete", nodes: ids(), edges: edges.map((edge) => edge.id), notes: notes.map((node) => node.data.note.id) });
+    const notes = flow
+      .getNodes()
+      .filter(isNote)
+      .filter((node) => node.selected);
+    send({
+      type: "delete",
+      nodes: ids(),
+      edges: edges.map((edge) => edge.id),
+      notes: notes.map((node) => node.data.note.id),
+    });
   };
-  const command = (label: string, icon: string, keys: string[], run: () => void): Command => ({ label, icon, keys, run });
+  const command = (label: string, icon: string, keys: string[], run: () => void): Command => ({
+    label,
+    icon,
+    keys,
+    run,
+  });
   return {
     run: command("Run", "play", ["mod+enter"], surface.run),
-    search: command("Add a node or find a command", "search", ["mod+k"], () => surface.open("search")),
+    search: command("Add a node or find a command", "search", ["mod+k"], () =>
+      surface.open("search"),
+    ),
     undo: command("Undo", "undo-2", ["mod+z"], () => send({ type: "undo" })),
     redo: command("Redo", "redo-2", ["mod+shift+z", "mod+y"], () => send({ type: "redo" })),
-    all: command("Select all", "box-select", ["mod+a"], () => flow.setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true })))),
+    all: command("Select all", "box-select", ["mod+a"], () =>
+      flow.setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true }))),
+    ),
     copy: command("Copy as YAML", "copy", ["mod+c"], () => surface.copy(ids())),
     cut: command("Cut", "scissors", ["mod+x"], () => (surface.copy(ids()), remove())),
     duplicate: command("Duplicate", "copy-plus", ["mod+d"], () => duplicate(surface)),
     remove: command("Delete", "trash-2", ["delete", "backspace"], remove),
-    note: command("Add a note", "sticky-note", ["n"], () => send({ type: "note", position: toPoint(surface.centre()) })),
+    note: command("Add a note", "sticky-note", ["n"], () =>
+      send({ type: "note", position: toPoint(surface.centre()) }),
+    ),
     tidy: command("Tidy up the layout", "wand-sparkles", ["shift+l"], () => tidyUp(surface)),
-    fit: command("Fit to view", "maximize", ["f"], () => void flow.fitView({ ...FIT, duration: 200 })),
+    fit: command(
+      "Fit to view",
+      "maximize",
+      ["f"],
+      () => void flow.fitView({ ...FIT, duration: 200 }),
+    ),
     shortcuts: command("Keyboard shortcuts", "keyboard", ["?"], () => surface.open("shortcuts")),
   };
 }
 
 /** Puts a palette entry at a spot. */
-export function place({ send }: Surface, offer: Pick<Offer, "type" | "name">, spot: Spot, extra: { after?: Port; on_edge?: string } = {}) {
-  if (offer.type === "pattern") send({ type: "pattern", name: offer.name, position: spot.position });
+export function place(
+  { send }: Surface,
+  offer: Pick<Offer, "type" | "name">,
+  spot: Spot,
+  extra: { after?: Port; on_edge?: string } = {},
+) {
+  if (offer.type === "pattern")
+    send({ type: "pattern", name: offer.name, position: spot.position });
   else send({ type: "add", kind: offer.name, ...spot, ...extra });
 }
 
@@ -62,12 +96,20 @@ export function place({ send }: Surface, offer: Pick<Offer, "type" | "name">, sp
 export function append(surface: Surface, offer: Pick<Offer, "type" | "name">) {
   const { flow } = surface;
   const [last, ...others] = selectedCards(flow);
-  if (!last || others.length) return place(surface, offer, clearOf(flow, spotAround(flow, surface.centre())));
-  const wired = new Set(flow.getEdges().flatMap((edge) => (edge.source === last.id ? [edge.sourceHandle] : [])));
+  if (!last || others.length)
+    return place(surface, offer, clearOf(flow, spotAround(flow, surface.centre())));
+  const wired = new Set(
+    flow.getEdges().flatMap((edge) => (edge.source === last.id ? [edge.sourceHandle] : [])),
+  );
   const { ports } = last.data.node;
   const port = ports.find((name) => !wired.has(name)) ?? ports[0];
   const position: Point = [last.position.x + last.width! + 64, last.position.y];
-  place(surface, offer, clearOf(flow, { position, container: last.parentId ?? null }), port ? { after: { node: last.id, port } } : {});
+  place(
+    surface,
+    offer,
+    clearOf(flow, { position, container: last.parentId ?? null }),
+    port ? { after: { node: last.id, port } } : {},
+  );
 }
 
 function duplicate({ flow, send }: Surface) {
@@ -81,8 +123,14 @@ function duplicate({ flow, send }: Surface) {
 
 function tidyUp({ picture, send, flow }: Surface) {
   const placed = tidy(picture);
-  const nodes = picture.nodes.map(({ id, parent }) => ({ id, container: parent, position: toPoint(placed.get(id)!) }));
-  flow.setNodes((all) => all.map((node) => (placed.has(node.id) ? { ...node, position: placed.get(node.id)! } : node)));
+  const nodes = picture.nodes.map(({ id, parent }) => ({
+    id,
+    container: parent,
+    position: toPoint(placed.get(id)!),
+  }));
+  flow.setNodes((all) =>
+    all.map((node) => (placed.has(node.id) ? { ...node, position: placed.get(node.id)! } : node)),
+  );
   send({ type: "move", nodes });
   void flow.fitView({ ...FIT, duration: 200 });
 }

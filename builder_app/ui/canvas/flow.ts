@@ -3,7 +3,10 @@ import type { XYPosition } from "@xyflow/react";
 import { arrange, CARD, INSET, type Rect } from "./layout";
 import type { CardNode, FlowEdge, FlowNode, NodePicture, NoteNode, Picture, Point } from "./types";
 
-const EMPTY_CONTAINER = { width: CARD.width + 2 * INSET.side, height: INSET.top + CARD.height + INSET.bottom };
+const EMPTY_CONTAINER = {
+  width: CARD.width + 2 * INSET.side,
+  height: INSET.top + CARD.height + INSET.bottom,
+};
 export const LOOP_ROOM = 30;
 const NOTE_PREFIX = "note:";
 
@@ -25,7 +28,8 @@ function ownSize(node: NodePicture) {
 function loopRoom(picture: Picture): Map<string, number> {
   const room = new Map<string, number>();
   for (const { loop } of picture.edges) {
-    for (const id of loop?.body ?? []) room.set(id, Math.max(room.get(id) ?? 0, LOOP_ROOM * (1 + loop!.rings + loop!.lane)));
+    for (const id of loop?.body ?? [])
+      room.set(id, Math.max(room.get(id) ?? 0, LOOP_ROOM * (1 + loop!.rings + loop!.lane)));
   }
   return room;
 }
@@ -35,11 +39,17 @@ export function tidy(picture: Picture, nodes = picture.nodes): Map<string, Rect>
   const room = loopRoom(picture);
   const ids = new Set(nodes.map((node) => node.id));
   const ports = new Map(nodes.map((node) => [node.id, node.ports]));
-  const order = ({ source, port }: { source: string; port: string }) => (ports.get(source)?.indexOf(port) ?? 0) >>> 0;
+  const order = ({ source, port }: { source: string; port: string }) =>
+    (ports.get(source)?.indexOf(port) ?? 0) >>> 0;
   const boxes = nodes.map((node) => {
     const { width, height } = ownSize(node);
     const around = 2 * (room.get(node.id) ?? 0);
-    return { id: node.id, width, height: height + around, parent: ids.has(node.parent!) ? node.parent : null };
+    return {
+      id: node.id,
+      width,
+      height: height + around,
+      parent: ids.has(node.parent!) ? node.parent : null,
+    };
   });
   const links = picture.edges.filter((edge) => !edge.loop).toSorted((a, b) => order(a) - order(b));
   const placed = arrange(boxes, links);
@@ -52,17 +62,25 @@ export function missingPositions(picture: Picture): Record<string, Point> {
   const loose = picture.nodes.filter((node) => !node.position);
   if (!loose.length) return {};
   const fixed = picture.nodes.filter((node) => node.position);
-  const sizes = containerSizes(picture, new Map(fixed.map((node) => [node.id, toXY(node.position!)])));
+  const sizes = containerSizes(
+    picture,
+    new Map(fixed.map((node) => [node.id, toXY(node.position!)])),
+  );
   const placed = tidy(picture, loose);
   return Object.fromEntries(
     loose.map((node) => {
       const { x, y } = placed.get(node.id)!;
       if (placed.has(node.parent!)) return [node.id, [x, y]];
       const beside = fixed.filter((other) => other.parent === node.parent);
-      const bottoms = beside.map((other) => other.position![1] + (sizes.get(other.id) ?? ownSize(other)).height + 64);
+      const bottoms = beside.map(
+        (other) => other.position![1] + (sizes.get(other.id) ?? ownSize(other)).height + 64,
+      );
       const lefts = beside.map((other) => other.position![0]);
       const [left, top] = node.parent ? [INSET.side, INSET.top] : [0, 0];
-      return [node.id, beside.length ? [x + Math.min(...lefts), y + Math.max(...bottoms)] : [x + left, y + top]];
+      return [
+        node.id,
+        beside.length ? [x + Math.min(...lefts), y + Math.max(...bottoms)] : [x + left, y + top],
+      ];
     }),
   );
 }
@@ -90,19 +108,27 @@ function containerSizes(picture: Picture, positions: Map<string, XYPosition>) {
  * picture may be the answer to an earlier gesture, or a repeat after the connection dropped.
  * Unchanged nodes keep their identity, so React redraws only what an edit touched.
  */
-export function flowNodes(picture: Picture, before: FlowNode[], fallback: Record<string, Point>): FlowNode[] {
+export function flowNodes(
+  picture: Picture,
+  before: FlowNode[],
+  fallback: Record<string, Point>,
+): FlowNode[] {
   const known = new Map(before.map((node) => [node.id, node]));
   const positions = new Map<string, XYPosition>();
   for (const node of picture.nodes) {
     const old = known.get(node.id) as CardNode | undefined;
-    const stays = old && old.data.node.parent === node.parent && (old.dragging || same(old.data.node.position, node.position));
+    const stays =
+      old &&
+      old.data.node.parent === node.parent &&
+      (old.dragging || same(old.data.node.position, node.position));
     positions.set(node.id, stays ? old.position : toXY(node.position ?? fallback[node.id]));
   }
   const sizes = containerSizes(picture, positions);
   const cards = picture.nodes.map((node): CardNode => {
     const old = known.get(node.id) as CardNode | undefined;
     const size = sizes.get(node.id) ?? ownSize(node);
-    if (old && same(old.data.node, node) && old.width === size.width && old.height === size.height) return old;
+    if (old && same(old.data.node, node) && old.width === size.width && old.height === size.height)
+      return old;
     return {
       ...old,
       ...size,
@@ -130,6 +156,15 @@ export function flowEdges(picture: Picture, before: FlowEdge[]): FlowEdge[] {
     if (old && same(old.data?.edge, edge)) return old;
     const { id, source, target, port } = edge;
     const ariaLabel = `From ${source}, by ${port}, to ${target}`;
-    return { ...old, id, source, target, sourceHandle: port, type: edge.loop ? "loop" : "wire", ariaLabel, data: { edge } };
+    return {
+      ...old,
+      id,
+      source,
+      target,
+      sourceHandle: port,
+      type: edge.loop ? "loop" : "wire",
+      ariaLabel,
+      data: { edge },
+    };
   });
 }

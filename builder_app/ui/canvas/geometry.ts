@@ -13,12 +13,21 @@ export interface Spot {
 
 export function rectOf(flow: Flow, id: string): Rect {
   const node = flow.getInternalNode(id)!;
-  return { ...node.internals.positionAbsolute, width: node.width ?? CARD.width, height: node.height ?? CARD.height };
+  return {
+    ...node.internals.positionAbsolute,
+    width: node.width ?? CARD.width,
+    height: node.height ?? CARD.height,
+  };
 }
 
 /** The innermost container under a point, leaving out those that are being moved. */
-export function containerAt(flow: Flow, { x, y }: XYPosition, moving = new Set<string>()): string | null {
-  const isMoving = (id?: string): boolean => id !== undefined && (moving.has(id) || isMoving(flow.getNode(id)?.parentId));
+export function containerAt(
+  flow: Flow,
+  { x, y }: XYPosition,
+  moving = new Set<string>(),
+): string | null {
+  const isMoving = (id?: string): boolean =>
+    id !== undefined && (moving.has(id) || isMoving(flow.getNode(id)?.parentId));
   const found = flow.getNodes().findLast((node) => {
     if (node.type !== "container" || isMoving(node.id)) return false;
     const rect = rectOf(flow, node.id);
@@ -31,27 +40,48 @@ export function containerAt(flow: Flow, { x, y }: XYPosition, moving = new Set<s
 export function spotIn(flow: Flow, corner: XYPosition, container: string | null): Spot {
   if (!container) return { position: toPoint(corner), container };
   const { x, y } = rectOf(flow, container);
-  return { position: toPoint({ x: Math.max(corner.x - x, INSET.side), y: Math.max(corner.y - y, INSET.top) }), container };
+  return {
+    position: toPoint({
+      x: Math.max(corner.x - x, INSET.side),
+      y: Math.max(corner.y - y, INSET.top),
+    }),
+    container,
+  };
 }
 
 /** For a new card centred on a point. */
 export function spotAround(flow: Flow, { x, y }: XYPosition): Spot {
-  return spotIn(flow, { x: x - CARD.width / 2, y: y - CARD.height / 2 }, containerAt(flow, { x, y }));
+  return spotIn(
+    flow,
+    { x: x - CARD.width / 2, y: y - CARD.height / 2 },
+    containerAt(flow, { x, y }),
+  );
 }
 
 /** The first place at or below a spot where a card would cover no other. */
 export function clearOf(flow: Flow, { position: [x, y], container }: Spot): Spot {
-  const siblings = flow.getNodes().filter((node) => isCard(node) && (node.parentId ?? null) === container);
-  for (const { position, width = 0, height = 0 } of siblings.toSorted((a, b) => a.position.y - b.position.y)) {
+  const siblings = flow
+    .getNodes()
+    .filter((node) => isCard(node) && (node.parentId ?? null) === container);
+  for (const { position, width = 0, height = 0 } of siblings.toSorted(
+    (a, b) => a.position.y - b.position.y,
+  )) {
     const across = x < position.x + width + 16 && position.x < x + CARD.width + 16;
-    if (across && y < position.y + height + 16 && position.y < y + CARD.height + 16) y = position.y + height + 36;
+    if (across && y < position.y + height + 16 && position.y < y + CARD.height + 16)
+      y = position.y + height + 36;
   }
   return { position: [x, y], container };
 }
 
 /** The edge under a point of the screen, if it is one that a node in this container could split. */
-export function edgeAt(flow: Flow, { clientX, clientY }: { clientX: number; clientY: number }, container: string | null) {
-  const line = document.elementsFromPoint(clientX, clientY).find((element) => element.matches(".react-flow__edge-interaction"));
+export function edgeAt(
+  flow: Flow,
+  { clientX, clientY }: { clientX: number; clientY: number },
+  container: string | null,
+) {
+  const line = document
+    .elementsFromPoint(clientX, clientY)
+    .find((element) => element.matches(".react-flow__edge-interaction"));
   const edge = flow.getEdge(line?.closest<SVGElement>("[data-edge]")?.dataset.edge ?? "");
   return edge && (flow.getNode(edge.source)?.parentId ?? null) === container ? edge.id : undefined;
 }

@@ -29,7 +29,9 @@ const GAP = { rank: 64, node: 36 };
 export function arrange(boxes: Box[], links: Link[]): Map<string, Rect> {
   const families = Map.groupBy(boxes, (box) => box.parent ?? null);
   const parents = new Map(boxes.map((box) => [box.id, box.parent ?? null]));
-  const siblings = links.filter(({ source, target }) => parents.has(source) && parents.get(source) === parents.get(target));
+  const siblings = links.filter(
+    ({ source, target }) => parents.has(source) && parents.get(source) === parents.get(target),
+  );
   const linksIn = Map.groupBy(siblings, (link) => parents.get(link.source) ?? null);
   const placed = new Map<string, Rect>();
 
@@ -40,16 +42,25 @@ export function arrange(boxes: Box[], links: Link[]): Map<string, Rect> {
     // dagre keeps its nodes in a plain object, where an id such as "constructor" would collide.
     for (const box of family) {
       const inside = families.has(box.id) ? layOut(box.id) : box;
-      graph.setNode(`#${box.id}`, { width: Math.max(box.width, inside.width), height: Math.max(box.height, inside.height) });
+      graph.setNode(`#${box.id}`, {
+        width: Math.max(box.width, inside.width),
+        height: Math.max(box.height, inside.height),
+      });
     }
-    for (const link of linksIn.get(parent) ?? []) graph.setEdge(`#${link.source}`, `#${link.target}`, {});
+    for (const link of linksIn.get(parent) ?? [])
+      graph.setEdge(`#${link.source}`, `#${link.target}`, {});
     // Without dagre's own ordering, branches stay in the order of their ports.
     dagre.layout(graph, { disableOptimalOrderHeuristic: true });
     const [left, top] = parent === null ? [0, 0] : [INSET.side, INSET.top];
     const size = { width: 0, height: 0 };
     for (const { id } of family) {
       const { x, y, width, height } = graph.node(`#${id}`) as Rect;
-      const rect = { x: Math.round(left + x - width / 2), y: Math.round(top + y - height / 2), width, height };
+      const rect = {
+        x: Math.round(left + x - width / 2),
+        y: Math.round(top + y - height / 2),
+        width,
+        height,
+      };
       placed.set(id, rect);
       size.width = Math.max(size.width, rect.x + width + INSET.side);
       size.height = Math.max(size.height, rect.y + height + INSET.bottom);

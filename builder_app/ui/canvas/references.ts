@@ -12,17 +12,27 @@ export interface Reference {
 
 const TAG = /\{\{.*?\}\}|\{%.*?%\}/gs;
 const NAME = "[\\p{L}_][\\p{L}\\p{N}\\p{M}_]*";
-const STRING_OR_REFERENCE = new RegExp(`"[^"]*"|'[^']*'|(?<![.\\p{L}\\p{N}_])(${NAME})\\.${NAME}`, "gu");
+const STRING_OR_REFERENCE = new RegExp(
+  `"[^"]*"|'[^']*'|(?<![.\\p{L}\\p{N}_])(${NAME})\\.${NAME}`,
+  "gu",
+);
 const BINDING = new RegExp(`\\b(?:for|set)\\s+(${NAME})(?:\\s*,\\s*(${NAME}))?`, "gu");
 
 export function expressions(references: Reference[]): Extension {
-  return [autocompletion({ override: [(context) => complete(context, references)], icons: false }), marks(references)];
+  return [
+    autocompletion({ override: [(context) => complete(context, references)], icons: false }),
+    marks(references),
+  ];
 }
 
 /** For a field that is one of some names, or anything else. */
 export function suggestions(names: string[]): Extension {
   const options = names.map((label) => ({ label }));
-  return autocompletion({ override: [() => ({ from: 0, options })], icons: false, selectOnOpen: false });
+  return autocompletion({
+    override: [() => ({ from: 0, options })],
+    icons: false,
+    selectOnOpen: false,
+  });
 }
 
 function complete(context: CompletionContext, references: Reference[]) {
@@ -40,7 +50,12 @@ function complete(context: CompletionContext, references: Reference[]) {
   };
   const options = references.map(({ name, type, last }, index): Completion => {
     const isAside = name.startsWith("run.") || name.endsWith(".error");
-    return { label: name, detail: last ?? type, apply: written(name), boost: isAside ? -50 : -index / references.length };
+    return {
+      label: name,
+      detail: last ?? type,
+      apply: written(name),
+      boost: isAside ? -50 : -index / references.length,
+    };
   });
   return { from: isInTag ? from : context.pos, options };
 }
@@ -49,16 +64,24 @@ function marks(references: Reference[]): Extension {
   const known = new Map(references.map((reference) => [reference.name, reference]));
   return EditorView.decorations.compute(["doc"], ({ doc }) => {
     const text = doc.toString();
-    const locals = new Set(["loop", ...[...text.matchAll(BINDING)].flatMap((match) => match.slice(1))]);
+    const locals = new Set([
+      "loop",
+      ...[...text.matchAll(BINDING)].flatMap((match) => match.slice(1)),
+    ]);
     const ranges = [...text.matchAll(TAG)].flatMap((tag) => [
       Decoration.mark({ class: "cm-tag" }).range(tag.index, tag.index + tag[0].length),
       ...[...tag[0].matchAll(STRING_OR_REFERENCE)]
         .filter((match) => match[1] && !locals.has(match[1]))
         .map((match) => {
           const reference = known.get(match[0]);
-          const title = reference ? (reference.last ?? reference.type) : "This node cannot read that";
+          const title = reference
+            ? (reference.last ?? reference.type)
+            : "This node cannot read that";
           const from = tag.index + match.index;
-          return Decoration.mark({ class: reference ? "cm-reference" : "cm-unknown", attributes: { title } }).range(from, from + match[0].length);
+          return Decoration.mark({
+            class: reference ? "cm-reference" : "cm-unknown",
+            attributes: { title },
+          }).range(from, from + match[0].length);
         }),
     ]);
     return Decoration.set(ranges, true);

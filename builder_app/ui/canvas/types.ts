@@ -61,7 +61,14 @@ export interface Placement {
 }
 
 export type Gesture =
-  | { type: "add"; kind: string; position: Point; container: string | null; after?: Port; on_edge?: string }
+  | {
+      type: "add";
+      kind: string;
+      position: Point;
+      container: string | null;
+      after?: Port;
+      on_edge?: string;
+    }
   | { type: "wire"; source: string; port: string; target: string }
   | { type: "move"; nodes: Placement[]; notes?: Record<string, Point>; on_edge?: string }
   | { type: "place"; positions: Record<string, Point> }

@@ -14,12 +14,22 @@ export function useInput(root: RefObject<HTMLElement | null>, surface: Surface |
 
   useEffect(() => {
     const stop = new AbortController();
-    const on = <Name extends keyof DocumentEventMap>(name: Name, act: (event: DocumentEventMap[Name], surface: Surface) => void) =>
-      document.addEventListener(name, (event) => latest.current && act(event, latest.current), { signal: stop.signal });
+    const on = <Name extends keyof DocumentEventMap>(
+      name: Name,
+      act: (event: DocumentEventMap[Name], surface: Surface) => void,
+    ) =>
+      document.addEventListener(name, (event) => latest.current && act(event, latest.current), {
+        signal: stop.signal,
+      });
     const isOver = (event: Event) => root.current?.contains(event.target as Node);
 
     on("keydown", (event, surface) => {
-      if (event.isComposing || event.defaultPrevented || within(event, "[role=dialog], [role=menu], dialog")) return;
+      if (
+        event.isComposing ||
+        event.defaultPrevented ||
+        within(event, "[role=dialog], [role=menu], dialog")
+      )
+        return;
       const all = commands(surface);
       const usable: Command[] = isTyping(event) ? [all.run, all.search] : Object.values(all);
       const command = usable.find(({ keys }) => keys.includes(chord(event)));
@@ -32,9 +42,14 @@ export function useInput(root: RefObject<HTMLElement | null>, surface: Surface |
     on("paste", (event, { flow, send, centre }) => {
       const text = event.clipboardData?.getData("text/plain");
       if (!text || isTyping(event)) return;
-      if (new Blob([text]).size > MAX_PASTE_BYTES) return alert("That is too large to paste. Import it as a file instead.");
+      if (new Blob([text]).size > MAX_PASTE_BYTES)
+        return alert("That is too large to paste. Import it as a file instead.");
       const [x, y] = [centre().x, centre().y];
-      send({ type: "paste", text, ...clearOf(flow, { position: [Math.round(x - 120), Math.round(y - 38)], container: null }) });
+      send({
+        type: "paste",
+        text,
+        ...clearOf(flow, { position: [Math.round(x - 120), Math.round(y - 38)], container: null }),
+      });
     });
     on("click", (event, surface) => {
       const offer = offerIn(event);
@@ -44,21 +59,30 @@ export function useInput(root: RefObject<HTMLElement | null>, surface: Surface |
       const offer = offerIn(event);
       if (offer) event.dataTransfer?.setData(OFFER, JSON.stringify(offer));
     });
-    on("dragover", (event) => isOver(event) && event.dataTransfer?.types.includes(OFFER) && event.preventDefault());
+    on(
+      "dragover",
+      (event) =>
+        isOver(event) && event.dataTransfer?.types.includes(OFFER) && event.preventDefault(),
+    );
     on("drop", (event, surface) => {
       const offer = event.dataTransfer?.getData(OFFER);
       if (!offer || !isOver(event)) return;
       event.preventDefault();
       const { flow } = surface;
-      const spot = spotAround(flow, flow.screenToFlowPosition({ x: event.clientX, y: event.clientY }));
+      const spot = spotAround(
+        flow,
+        flow.screenToFlowPosition({ x: event.clientX, y: event.clientY }),
+      );
       place(surface, JSON.parse(offer), spot, { on_edge: edgeAt(flow, event, spot.container) });
     });
     return () => stop.abort();
   }, [root]);
 }
 
-const within = (event: Event, selector: string) => (event.target instanceof Element ? event.target.closest<HTMLElement>(selector) : null);
-const isTyping = (event: Event) => within(event, "input, textarea, select, [contenteditable]") !== null;
+const within = (event: Event, selector: string) =>
+  event.target instanceof Element ? event.target.closest<HTMLElement>(selector) : null;
+const isTyping = (event: Event) =>
+  within(event, "input, textarea, select, [contenteditable]") !== null;
 
 function offerIn(event: Event): Pick<Offer, "type" | "name"> | null {
   const entry = within(event, "[data-offer]")?.dataset;
