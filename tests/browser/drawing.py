@@ -1,10 +1,10 @@
 """A person at the editor, with a real mouse. It counts its actions."""
 
-from builder_app.workspace import Workspace
 from playwright.sync_api import expect
 
 from builder_app.template.files import read_text
 from builder_app.template.schema import Template
+from builder_app.workspace import Workspace
 
 
 class Person:

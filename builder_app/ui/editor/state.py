@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import reflex as rx
-from reflex.event import EventSpec
+from reflex.event import EventCallback, EventSpec
 
 from builder_app import workspace
 from builder_app.models.providers import KNOWN
@@ -22,7 +22,7 @@ from builder_app.ui.editor.picture import picture
 from builder_app.ui.run import RunState
 
 MAX_LISTED_PROBLEMS = 50
-Events = list[EventSpec]
+Events = list[EventSpec | EventCallback]
 
 
 @dataclass

@@ -76,7 +76,9 @@ def _local_model() -> rx.Component:
             rx.cond(
                 state.is_downloading,
                 state.stage,
-                rx.cond(is_usual, "724 MB, from Hugging Face. Demo quality.", "Chosen as the default."),
+                rx.cond(
+                    is_usual, "724 MB, from Hugging Face. Demo quality.", "Chosen as the default."
+                ),
             ),
             class_name="muted settings-detail",
         ),
