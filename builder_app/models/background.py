@@ -30,6 +30,12 @@ def _submit(work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
+def soon(work: Callable[[], object]) -> None:
+    """Has the background loop call `work`, without waiting for it."""
+    with _starting:
+        _loop().call_soon_threadsafe(work)
+
+
 async def run(work: Coroutine[Any, Any, T]) -> T:
     """Awaits `work` on the background loop. Cancelling the caller cancels it."""
     return await asyncio.wrap_future(_submit(work))

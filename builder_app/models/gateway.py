@@ -66,6 +66,10 @@ class Gateway:
             raise ModelError(message) from None
         return reply.text.strip() or reply.reasoning
 
+    def warm_up(self) -> None:
+        """Starts the seconds of importing that the first call would otherwise wait for."""
+        background.soon(litellm)
+
     async def aclose(self) -> None:
         await self.local.aclose()
 

@@ -14,7 +14,7 @@ from builder_app.frontend.bundles import current_bundle
 from builder_app.testing import ScriptedModel
 from tests.serving import Server
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 40_000  # A server's first model call imports litellm, slowly on a busy machine.
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 expect.set_options(timeout=PATIENCE_MS)

@@ -20,6 +20,11 @@ class Launch:
         self.inputs: dict[str, Any] = {}
         self.model: str | None = None
 
+    def warm_up(self) -> None:
+        """Uses the time in which a person fills in the inputs."""
+        if self.plan.models(self._space.model_for(self.template)):
+            self._space.models.warm_up()
+
     async def last_inputs(self) -> dict[str, Any]:
         """Those of the last run, but for fields that have been edited since."""
         runs = self._space.runs

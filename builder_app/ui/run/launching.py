@@ -78,6 +78,7 @@ class RunState(Watching):
         except Refusal as refusal:
             self.refusal, self.stage = str(refusal), "problems"
             return
+        launch.warm_up()
         if launch.plan.fields:
             self._form = Form(launch.plan.fields, await launch.last_inputs())
             self.controls, self.stage = self._form.controls(), "inputs"
