@@ -60,8 +60,10 @@ class Bench:
         self.models = models or FunctionModels(reply)
         self.services = Services(self.journal, self.models, **services)
 
-    async def start(self, **inputs):
-        opening = await starting(self.plan, self.models, id="r", inputs=inputs, model="test")
+    async def start(self, reuse=None, **inputs):
+        opening = await starting(
+            self.plan, self.models, id="r", inputs=inputs, model="test", reuse=reuse
+        )
         return Execution(self.plan, self.services, opening)
 
     async def run(self, **inputs):

@@ -15,7 +15,7 @@ from builder_app.services import Models, Services
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.trace.events import RunEnded, RunResumed, RunStarted, Warned
+from builder_app.trace.events import ForkPoint, Reuse, RunEnded, RunResumed, RunStarted, Warned
 from builder_app.trace.run import Run
 
 
@@ -27,6 +27,8 @@ async def starting(
     inputs: Mapping[str, Any],
     model: str,
     budget: Budget | None = None,
+    reuse: Reuse | None = None,
+    forked_from: ForkPoint | None = None,
 ) -> RunStarted:
     """The first event of a new run. Raises Refusal, before anything is stored, if it cannot be."""
     resolved = resolve_inputs(plan.fields, inputs)
@@ -34,7 +36,14 @@ async def starting(
     await _ensure_priced(plan, models, model, budget)
     document = plan.template.to_document()
     return RunStarted(
-        run=id, time=time.time(), template=document, inputs=resolved, model=model, budget=budget
+        run=id,
+        time=time.time(),
+        template=document,
+        inputs=resolved,
+        model=model,
+        budget=budget,
+        reuse=reuse or Reuse(),
+        forked_from=forked_from,
     )
 
 

@@ -63,6 +63,8 @@ class PlannedNode:
     loop_limits: dict[str, tuple[int, int]]
     """For a port with a loop edge: the depth of that loop in the node's graph, and max_rounds."""
     body: Scope | None = None
+    holds: set[str] = field(default_factory=set)
+    """The nodes inside it, at any depth."""
 
     @property
     def retry(self) -> Retry:
@@ -109,6 +111,9 @@ def compile_template(template: Template, catalogue: Mapping[str, "type[NodeKind]
     for node in nodes.values():
         if node.kind.has_body:
             node.body = scopes.get(node.id, Scope())
+    for id, placed in reversed(analysis.nodes.items()):
+        if placed.container:
+            nodes[placed.container].holds |= {id, *nodes[id].holds}
     (start,) = analysis.with_role("start")
     fields = _FIELDS.validate_python(start.node.settings.get("fields", {}))
     ends = [placed.id for placed in analysis.with_role("end")]

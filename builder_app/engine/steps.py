@@ -16,9 +16,18 @@ from builder_app.engine.recorder import Recorder
 from builder_app.services import JournalError, Outcome
 from builder_app.template.expressions import MISSING, is_expression, look_up
 from builder_app.template.jinja import ExpressionError
-from builder_app.template.schema import ERROR, EXHAUSTED
+from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
 from builder_app.template.validation import problems_from
-from builder_app.trace.events import AttemptFailed, StepEnded, StepSkipped, StepStarted, StepStatus
+from builder_app.trace.events import (
+    AttemptFailed,
+    LoopEnded,
+    Result,
+    Source,
+    StepEnded,
+    StepSkipped,
+    StepStarted,
+    StepStatus,
+)
 from builder_app.trace.run import Step
 
 MAX_OUTPUT_BYTES = 20_000_000
@@ -51,15 +60,22 @@ async def run_step(
     found = ((name, look_up(path, values)) for name, path in node.paths.items())
     reads = {name: value for name, value in found if value is not MISSING}
     fingerprint = _fingerprint(recorder, node, frame, reads)
+    if given := recorder.run.reuse.find(id, node.id, fingerprint):
+        # A result keeps the fingerprint it was made with, or it would pass for up to date.
+        fingerprint = given.fingerprint
+    source = given.source if given else None
     place = _place(node, frame)
     recorder.emit(StepStarted(step=id, after=after, reads=reads, fingerprint=fingerprint, **place))
     context = StepContext(recorder, node, frame, values, run_frame)
 
     def end(status: StepStatus, **details: Any) -> None:
-        recorder.emit(StepEnded(step=id, status=status, **details))
+        recorder.emit(StepEnded(step=id, status=status, reused_from=source, **details))
 
     try:
-        outcome, is_reused = await _obtain(recorder, node, context, fingerprint)
+        if given:
+            outcome = _reuse(recorder, node, context, given)
+        else:
+            outcome, source = await _obtain(recorder, node, context, fingerprint)
     except (StepError, StepFailed) as error:
         port = _way_out(node, frame, ERROR) if ERROR in node.ports else None
         end("failed", port=port, output={ERROR: str(error)} if port else {}, error=str(error))
@@ -70,7 +86,8 @@ async def run_step(
         raise
     else:
         if port := _way_out(node, frame, outcome.port):
-            end("succeeded", port=port, output=outcome.output, reused=is_reused)
+            instead_of = None if port == outcome.port else outcome.port
+            end("succeeded", port=port, instead_of=instead_of, output=outcome.output)
         else:
             reason = (
                 f"The loop used all its {node.loop_limits[outcome.port][1]} rounds (max_rounds), "
@@ -121,19 +138,41 @@ def _way_out(node: PlannedNode, frame: Frame, port: str) -> str | None:
     return EXHAUSTED if EXHAUSTED in node.ports and not is_spent(EXHAUSTED) else None
 
 
+def _reuse(recorder: Recorder, node: PlannedNode, context: StepContext, given: Result) -> Outcome:
+    for event in given.inside if _still_fits(given, node) else ():
+        # A crash may have come halfway through these.
+        known = None if isinstance(event, LoopEnded) else recorder.run.steps.get(event.step)
+        if not (known and known.is_finished):
+            recorder.emit(event.model_copy())
+    for warning in given.warnings:
+        context.warn(warning)
+    if given.error is not None:
+        raise StepError(given.error)
+    ports = node.kind.ports(node.settings) or (NEXT,)
+    if given.port and given.port not in (*ports, NEXT):
+        raise StepError(f"The result to reuse leaves by '{given.port}', a port that is gone.")
+    return Outcome(given.output, given.port or ports[0])
+
+
+def _still_fits(given: Result, node: PlannedNode) -> bool:
+    """A step whose node has since left the container would have no place on the canvas."""
+    placed = (event for event in given.inside if isinstance(event, StepStarted | StepSkipped))
+    return not node.body or all(event.node in node.holds for event in placed)
+
+
 async def _obtain(
     recorder: Recorder, node: PlannedNode, context: StepContext, fingerprint: str
-) -> tuple[Outcome, bool]:
-    """The step's outcome, and whether it came from the cache."""
+) -> tuple[Outcome, Source | None]:
+    """The step's outcome, and its source if it came from the cache."""
     lifetime = node.common.cache
     cache = recorder.services.cache
     if cache is None or not (lifetime and fingerprint):
-        return await _attempt_until_done(recorder, node, context), False
+        return await _attempt_until_done(recorder, node, context), None
     if hit := await cache.get(fingerprint, None if lifetime is True else lifetime):
-        return hit, True
+        return hit, Source(kind="cache")
     outcome = await _attempt_until_done(recorder, node, context)
     await cache.put(fingerprint, outcome)
-    return outcome, False
+    return outcome, None
 
 
 async def _attempt_until_done(

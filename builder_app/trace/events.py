@@ -58,21 +58,17 @@ class Usage(BaseModel):
         )
 
 
+class Source(BaseModel):
+    """Where a reused result came from: a step of another run, a person, or the cache."""
+
+    kind: Literal["run", "pin", "edit", "cache"]
+    run: str | None = None
+    step: str | None = None
+
+
 class _Event(BaseModel):
     at: float = 0.0
     """Seconds into the run, not counting time in which no process was running it."""
-
-
-class RunStarted(_Event):
-    type: Literal["run_started"] = "run_started"
-    run: str
-    time: float
-    """Seconds since the epoch."""
-    template: dict[str, Any]
-    inputs: dict[str, Any]
-    model: str
-    """For the nodes that name none."""
-    budget: Budget
 
 
 class RunResumed(_Event):
@@ -132,9 +128,11 @@ class StepEnded(_Event):
     status: StepStatus
     port: str | None = None
     """None unless the step has finished for good."""
+    instead_of: str | None = None
+    """The port that it chose, if its loop was out of rounds."""
     output: dict[str, Any] = {}
     error: str | None = None
-    reused: bool = False
+    reused_from: Source | None = None
 
 
 class CallStarted(_Event):
@@ -198,6 +196,64 @@ class Warned(_Event):
     type: Literal["warned"] = "warned"
     step: str | None = None
     message: str
+
+
+Inner = Annotated[StepStarted | StepSkipped | StepEnded | LoopEnded, Field(discriminator="type")]
+
+
+class Result(BaseModel):
+    """What a step gives in place of running."""
+
+    output: dict[str, Any]
+    source: Source
+    port: str | None = None
+    """None stands for the node's first."""
+    error: str | None = None
+    """The step failed, and left by `error`."""
+    fingerprint: str = ""
+    """Of the step that made it. Empty if a person did."""
+    warnings: list[str] = []
+    inside: list[Inner] = []
+    """What happened inside a container, to be recorded again."""
+
+
+class Reuse(BaseModel):
+    """The results that a run starts with. The first of these that has one for a step wins."""
+
+    steps: dict[str, Result] = {}
+    """By step id, whatever the step reads now."""
+    nodes: dict[str, Result] = {}
+    """By node id, for every step of that node."""
+    if_unchanged: dict[str, Result] = {}
+    """By step id, for a step that still has the result's fingerprint.
+
+    The fingerprint alone would give three like samples one answer.
+    """
+
+    def find(self, step: str, node: str, fingerprint: str) -> Result | None:
+        if result := self.steps.get(step) or self.nodes.get(node):
+            return result
+        result = self.if_unchanged.get(step)
+        return result if result and fingerprint and result.fingerprint == fingerprint else None
+
+
+class ForkPoint(BaseModel):
+    run: str
+    step: str
+
+
+class RunStarted(_Event):
+    type: Literal["run_started"] = "run_started"
+    run: str
+    time: float
+    """Seconds since the epoch."""
+    template: dict[str, Any]
+    inputs: dict[str, Any]
+    model: str
+    """For the nodes that name none."""
+    budget: Budget
+    reuse: Reuse = Field(default_factory=Reuse)
+    forked_from: ForkPoint | None = None
 
 
 Event = (

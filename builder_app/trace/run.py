@@ -60,12 +60,13 @@ class Step:
     end: float | None = None
     status: StepStatus = "running"
     port: str | None = None
+    instead_of: str | None = None
     after: list[str] = field(default_factory=list)
     reads: dict[str, Any] = field(default_factory=dict)
     fingerprint: str = ""
     output: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
-    reused: bool = False
+    reused_from: events.Source | None = None
     attempts: list[Attempt] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     recorded: dict[str, Any] = field(default_factory=dict)
@@ -73,6 +74,10 @@ class Step:
     """What a person has been asked and has not yet answered."""
     warnings: list[str] = field(default_factory=list)
     """Of its latest attempt."""
+
+    @property
+    def reused(self) -> bool:
+        return self.reused_from is not None
 
     @property
     def is_finished(self) -> bool:
@@ -100,6 +105,8 @@ class Run:
     inputs: dict[str, Any] = field(default_factory=dict)
     model: str = ""
     budget: Budget = field(default_factory=Budget)
+    reuse: events.Reuse = field(default_factory=events.Reuse, repr=False)
+    forked_from: events.ForkPoint | None = None
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     failed_step: str | None = None
@@ -122,6 +129,7 @@ class Run:
             case events.RunStarted():
                 self.id, self.started, self.document = event.run, event.time, event.template
                 self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
+                self.reuse, self.forked_from = event.reuse, event.forked_from
             case events.RunResumed():
                 self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
@@ -165,7 +173,8 @@ class Run:
     def _update_step(self, step: Step, event: Event) -> None:
         match event:
             case events.StepEnded():
-                step.port, step.output, step.reused = event.port, event.output, event.reused
+                step.port, step.instead_of = event.port, event.instead_of
+                step.output, step.reused_from = event.output, event.reused_from
                 _end(step, event.status, event.at, event.error)
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error

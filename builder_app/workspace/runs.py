@@ -18,7 +18,7 @@ from builder_app.store.journal import FenceLost
 from builder_app.store.runs import RunSummary, forget_stop_request
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Event
+from builder_app.trace.events import Event, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import POLL_SECONDS, History
@@ -54,12 +54,21 @@ class Runs:
         budget: Budget | None = None,
         workflow: str | None = None,
         origin: str = "api",
+        reuse: Reuse | None = None,
+        forked_from: ForkPoint | None = None,
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
         plan = compile_template(template, self._means.catalogue)
         id, model = str(ULID()), self._means.model_for(template, model)
         opening = await starting(
-            plan, self._means.models, id=id, inputs=inputs, model=model, budget=budget
+            plan,
+            self._means.models,
+            id=id,
+            inputs=inputs,
+            model=model,
+            budget=budget,
+            reuse=reuse,
+            forked_from=forked_from,
         )
         heading = {
             "name": template.name,

@@ -1,0 +1,69 @@
+"""Turns the steps of one run into results that another can start with."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from builder_app.trace.events import (
+    Inner,
+    LoopEnded,
+    Result,
+    Source,
+    StepEnded,
+    StepSkipped,
+    StepStarted,
+)
+from builder_app.trace.run import Run, Step
+
+
+def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
+    """By step id, for those that ran to their end. A container brings the steps inside it.
+
+    So leave out a container if anything inside it is to run again.
+    """
+    finished = {step.id: step for step in steps if step.port}
+    inside = defaultdict[str | None, list[Step]](list)
+    for step in run.steps.values():
+        inside[step.parent].append(step)
+    loops = defaultdict[str, list[LoopEnded]](list)
+    for loop in run.loops.values():
+        loops[loop.loop.rpartition("/")[0]].append(loop)
+
+    def copies(container: Step) -> Iterator[Inner]:
+        for step in inside[container.id]:
+            place = {"step": step.id, "node": step.node, "parent": step.parent}
+            place |= {"item": step.item, "rounds": step.rounds}
+            if step.status == "skipped":
+                yield StepSkipped.model_validate(place)
+                continue
+            start = {"after": step.after, "reads": step.reads, "fingerprint": step.fingerprint}
+            yield StepStarted.model_validate(place | start)
+            yield from copies(step)
+            yield StepEnded(
+                step=step.id,
+                status=step.status,
+                port=step.port,
+                instead_of=step.instead_of,
+                output=step.output,
+                error=step.error,
+                reused_from=_source(run, step),
+            )
+        for item in dict.fromkeys(step.id.rpartition("/")[0] for step in inside[container.id]):
+            yield from loops[item]
+
+    return {
+        id: Result(
+            output=step.output,
+            port=step.instead_of or step.port,
+            error=step.error,
+            fingerprint=step.fingerprint,
+            source=_source(run, step),
+            inside=list(copies(step)),
+        )
+        for id, step in finished.items()
+        if step.parent not in finished
+    }
+
+
+def _source(run: Run, step: Step) -> Source:
+    """A result that was itself reused still names where it was made."""
+    return step.reused_from or Source(kind="run", run=run.id, step=step.id)
