@@ -12,7 +12,44 @@ def _run() -> sa.Column[str]:
     return sa.Column("run", sa.String, owner, primary_key=True)
 
 
+def _create_knowledge() -> None:
+    op.create_table(
+        "knowledge_bases",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("key", sa.String, nullable=False, unique=True),
+        sa.Column("embedding_model", sa.String, nullable=False),
+        sa.Column("dimensions", sa.Integer),
+        sa.Column("chunk_size", sa.Integer, nullable=False),
+        sa.Column("revision", sa.Integer, nullable=False),
+    )
+    base = sa.ForeignKey("knowledge_bases.id", ondelete="CASCADE")
+    op.create_table(
+        "documents",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("base", sa.String, base, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("chunks", sa.Integer, nullable=False),
+        sa.Column("note", sa.String, nullable=False),
+        sa.Column("added", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_index("ix_documents_base", "documents", ["base", "name"], unique=True)
+    document = sa.ForeignKey("documents.id", ondelete="CASCADE")
+    op.create_table(
+        "chunks",
+        sa.Column("document", sa.String, document, primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("page", sa.Integer),
+        sa.Column("section", sa.String, nullable=False),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.Column("terms", sa.LargeBinary, nullable=False),
+    )
+
+
 def upgrade() -> None:
+    _create_knowledge()
     op.create_table(
         "workflows",
         sa.Column("id", sa.String, primary_key=True),
