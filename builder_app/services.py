@@ -1,8 +1,8 @@
-"""What the engine is handed to reach the world. `models` and `store` provide the real ones."""
+"""What the engine is handed to reach the world. The real ones are in the layers above."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from builder_app.trace.events import Event, ModelRequest, Price
@@ -60,6 +60,22 @@ class Models(Protocol):
         ...
 
 
+class ToolError(Exception):
+    """One call of a tool failed. The message names the cause and the fix."""
+
+    def __init__(
+        self, message: str, *, result: Any = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.result = result
+        """What there is to show all the same, such as printed output or a response's body."""
+        self.retry_after = retry_after
+
+
+Tool = Callable[..., Awaitable[Any]]
+"""Takes JSON values as keyword arguments, makes one attempt, and gives JSON or raises ToolError."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What a step gave, and the port it leaves by."""
@@ -85,3 +101,4 @@ class Services:
     models: Models
     cache: Cache | None = None
     answers: Answers | None = None
+    tools: Mapping[str, Tool] = field(default_factory=dict)

@@ -6,20 +6,23 @@ what was recorded under that key.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import copy
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from builder_app.engine.calls import Question, Reply, ask_model
+from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepFailed, Waiting
 from builder_app.engine.frame import Frame, Item
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.tasks import Team
+from builder_app.engine.tool_calls import call_tool
 from builder_app.template import expressions
 from builder_app.template.jinja import ExpressionError
-from builder_app.trace.events import PersonAsked, ValueRecorded, Warned
+from builder_app.trace.events import Part, PersonAsked, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
 T = TypeVar("T")
@@ -75,6 +78,32 @@ class StepContext:
         if reply.is_cut:
             self.warn("The reply was cut short at max_tokens.")
         return reply
+
+    async def call_tool(self, key: str, tool: str, arguments: dict[str, Any]) -> Any:
+        """A tool's result. A call that has succeeded is not made again. Raises StepError."""
+        return await call_tool(self._recorder, self._step, key, tool, arguments)
+
+    async def child(
+        self,
+        key: str,
+        part: Part,
+        work: Callable[["StepContext"], Awaitable[dict[str, Any]]],
+        *,
+        after: Sequence[str] = (),
+        keeps_failure: bool = False,
+    ) -> dict[str, Any]:
+        """The output of `work`, done as the step `ID/key`, with a card in the realized graph.
+
+        `after` has the keys of the children that led to it. With `keeps_failure`, a failure is the
+        output `error`, and is as final as a success.
+        """
+
+        def begin(id: str) -> Awaitable[dict[str, Any]]:
+            inner = copy.copy(self)
+            inner.id, inner._step = id, self._recorder.run.steps[id]
+            return work(inner)
+
+        return await run_child(self._recorder, self._step, key, part, begin, after, keeps_failure)
 
     async def once(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
         """Does work that has effects, or could differ next time, and records its JSON result."""

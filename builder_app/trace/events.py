@@ -98,6 +98,13 @@ class _StepPlaced(_Event):
     """The round of each loop around it, outermost first."""
 
 
+class Part(BaseModel):
+    """How to show a child step: a piece of its parent's work, such as an agent's turn."""
+
+    title: str
+    icon: str = ""
+
+
 class StepStarted(_StepPlaced):
     """A step that had not finished starts again under the same id when its run is resumed."""
 
@@ -107,6 +114,8 @@ class StepStarted(_StepPlaced):
     """The value of each reference in its settings, but for missing ones."""
     fingerprint: str = ""
     """Equal for two steps with the same kind, settings, model and values read."""
+    part: Part | None = None
+    """Set for a child step, whose `node` is its parent's, but whose output is not that node's."""
 
 
 class StepSkipped(_StepPlaced):
@@ -167,6 +176,25 @@ class CallEnded(_Event):
     error: str | None = None
 
 
+class ToolStarted(_Event):
+    type: Literal["tool_started"] = "tool_started"
+    step: str
+    key: str
+    """Names the call within its step, the same in every attempt."""
+    tool: str
+    arguments: dict[str, Any]
+
+
+class ToolEnded(_Event):
+    type: Literal["tool_ended"] = "tool_ended"
+    step: str
+    key: str
+    status: CallStatus
+    result: Any = None
+    """After a failure, what there was to show of it, such as printed output."""
+    error: str | None = None
+
+
 class PersonAsked(_Event):
     type: Literal["person_asked"] = "person_asked"
     step: str
@@ -175,7 +203,7 @@ class PersonAsked(_Event):
 
 
 class ValueRecorded(_Event):
-    """Something that could differ next time, such as a person's answer or a tool's result."""
+    """Something that could differ next time, such as a person's answer or the time."""
 
     type: Literal["value_recorded"] = "value_recorded"
     step: str
@@ -267,6 +295,8 @@ Event = (
     | CallStarted
     | TextStreamed
     | CallEnded
+    | ToolStarted
+    | ToolEnded
     | PersonAsked
     | ValueRecorded
     | LoopEnded

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from builder_app.trace.run import Call, Run, Step
+from builder_app.trace.run import Call, Run, Step, ToolCall
 
 
 def report(run: Run) -> dict[str, Any]:
@@ -42,6 +42,7 @@ def step_report(step: Step) -> dict[str, Any]:
         "warnings": step.warnings,
         "usage": step.usage.model_dump(),
         "calls": [_call_report(call) for call in step.calls],
+        "tool_calls": [_tool_report(call) for call in step.tool_calls],
     }
 
 
@@ -59,6 +60,10 @@ def _call_report(call: Call) -> dict[str, Any]:
         "end": _rounded(call.end),
         "usage": call.usage.model_dump(),
     }
+
+
+def _tool_report(call: ToolCall) -> dict[str, Any]:
+    return vars(call) | {"start": _rounded(call.start), "end": _rounded(call.end)}
 
 
 def _rounded(seconds: float | None) -> float | None:

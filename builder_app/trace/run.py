@@ -15,6 +15,7 @@ from builder_app.trace.events import (
     CallStatus,
     Event,
     ModelRequest,
+    Part,
     Price,
     RunStatus,
     StepStatus,
@@ -38,6 +39,19 @@ class Call:
     usage: Usage = field(default_factory=lambda: Usage(calls=1))
     error: str | None = None
     price: Price | None = None
+
+
+@dataclass
+class ToolCall:
+    key: str
+    attempt: int
+    tool: str
+    arguments: dict[str, Any]
+    start: float
+    end: float | None = None
+    status: CallStatus = "running"
+    result: Any = None
+    error: str | None = None
 
 
 @dataclass
@@ -69,6 +83,9 @@ class Step:
     reused_from: events.Source | None = None
     attempts: list[Attempt] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    part: Part | None = None
+    """Set for a child step, such as an agent's turn. Its output is not its node's."""
     recorded: dict[str, Any] = field(default_factory=dict)
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What a person has been asked and has not yet answered."""
@@ -91,6 +108,9 @@ class Step:
 
     def last_call(self, key: str) -> Call | None:
         return next((call for call in reversed(self.calls) if call.key == key), None)
+
+    def last_tool_call(self, key: str) -> ToolCall | None:
+        return next((call for call in reversed(self.tool_calls) if call.key == key), None)
 
 
 @dataclass
@@ -163,6 +183,7 @@ class Run:
             step.attempts.append(Attempt(event.at))
         step.status, step.end, step.error, step.output = "running", None, None, {}
         step.after, step.reads, step.fingerprint = event.after, event.reads, event.fingerprint
+        step.part = event.part
         self._withdraw_warnings(step)
 
     def _withdraw_warnings(self, step: Step) -> None:
@@ -194,6 +215,13 @@ class Run:
                 call.text, call.reasoning, call.is_cut = event.text, event.reasoning, event.is_cut
                 call.usage += event.usage
                 self.usage += event.usage
+            case events.ToolStarted():
+                step.tool_calls.append(
+                    ToolCall(event.key, len(step.attempts), event.tool, event.arguments, event.at)
+                )
+            case events.ToolEnded() if used := step.last_tool_call(event.key):
+                used.status, used.end = event.status, event.at
+                used.result, used.error = event.result, event.error
             case events.PersonAsked():
                 step.questions[event.key] = event.question
             case events.ValueRecorded():
@@ -206,6 +234,8 @@ class Run:
         """A process that was killed leaves steps and calls without an end."""
         for step in (step for step in self.steps.values() if step.status in statuses):
             _end(step, "cancelled", at, None)
+            for used in (used for used in step.tool_calls if used.status == "running"):
+                used.status, used.end = "cancelled", at
             for call in (call for call in step.calls if call.status == "running"):
                 usage = estimate_usage(call.request, call.text + call.reasoning, call.price)
                 call.status, call.end = "cancelled", at

@@ -12,7 +12,7 @@ from builder_app.template.kinds import Catalogue
 from builder_app.trace import events
 from builder_app.trace.events import Event, Usage
 from builder_app.trace.overlay.critical_path import critical_path
-from builder_app.trace.overlay.rows import Row, call_row, step_row, usage_row
+from builder_app.trace.overlay.rows import Row, call_row, step_row, tool_row, usage_row
 from builder_app.trace.overlay.tallies import Tallies
 from builder_app.trace.run import Run, Step
 
@@ -70,6 +70,7 @@ class Overlay:
             for index in calls.values():
                 self._show_call(step, index)
                 self._spend(step, step.calls[index].usage.model_copy(update={"calls": 0}))
+            self._show_tool_calls(step)
             self._show_step(step)
         if isinstance(event, events.RunResumed):
             self.epoch = event.time - event.at
@@ -88,6 +89,8 @@ class Overlay:
             case events.CallEnded():
                 self._show_call(step, self._open_calls[step.id].pop(event.key))
                 self._spend(step, event.usage)
+            case events.ToolStarted() | events.ToolEnded():
+                self._show_tool_calls(step, event.key)
             case events.AttemptFailed():
                 number = len(step.attempts)
                 span = {"step": step.id, "kind": "retry", "label": f"Wait for attempt {number}"}
@@ -98,10 +101,11 @@ class Overlay:
     def _spend(self, step: Step, usage: Usage) -> None:
         for each in self._with_containers(step):
             self._usage[each.id] += usage
-            node = self._tallies.nodes[each.node]
-            node.usage += usage
             self._put("steps", each.id, usage_row(self._usage[each.id]))
-            self._put("nodes", each.node, usage_row(node.usage))
+            if not each.part:
+                node = self._tallies.nodes[each.node]
+                node.usage += usage
+                self._put("nodes", each.node, usage_row(node.usage))
 
     def _with_containers(self, step: Step) -> Iterable[Step]:
         yield step
@@ -110,6 +114,11 @@ class Overlay:
 
     def _show_call(self, step: Step, index: int) -> None:
         self._put("spans", f"{step.id} call {index + 1}", call_row(step, step.calls[index]))
+
+    def _show_tool_calls(self, step: Step, key: str | None = None) -> None:
+        for number, call in enumerate(step.tool_calls, 1):
+            if key in (None, call.key):
+                self._put("spans", f"{step.id} tool {number}", tool_row(step, call))
 
     def _show_step(self, step: Step) -> None:
         tallies = self._tallies
@@ -120,6 +129,9 @@ class Overlay:
             row = step_row(step)
             row["startsRound"] = tallies.starts_round(step, self.run)
             self._put("steps", step.id, row)
+        if step.part:
+            self._put("nodes", step.node, {"text": row["text"], "tone": row["tone"]})
+            return
         tallies.nodes[step.node].count(step, row, self.run.seconds)
         self._put("nodes", step.node, tallies.nodes[step.node].row())
         if step.parent:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import Usage
-from builder_app.trace.run import Call, Step
+from builder_app.trace.run import Call, Step, ToolCall
 
 LINE_LENGTH = 80
 """A little more than a card has room for."""
@@ -30,6 +30,7 @@ def step_row(step: Step) -> Row:
         "reused": step.reused,
         "text": " ".join(text.split()),
         "tone": tone,
+        **(step.part.model_dump() if step.part else {}),
     }
 
 
@@ -38,6 +39,17 @@ def call_row(step: Step, call: Call) -> Row:
         "step": step.id,
         "kind": "call",
         "label": call.request.model,
+        "status": call.status,
+        "start": call.start,
+        "end": call.end,
+    }
+
+
+def tool_row(step: Step, call: ToolCall) -> Row:
+    return {
+        "step": step.id,
+        "kind": "tool",
+        "label": call.tool,
         "status": call.status,
         "start": call.start,
         "end": call.end,

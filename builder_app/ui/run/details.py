@@ -9,7 +9,7 @@ from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import StepStatus, Usage
 from builder_app.trace.report import step_report
-from builder_app.trace.run import Call, Run, Step
+from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.run.words import STATUSES, cost, duration, place
 
 MAX_SHOWN_CHARACTERS = 50_000
@@ -72,7 +72,7 @@ def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
     if not (node or step):
         return _of_run(run, as_json)
     node = run.steps[step].node if step in run.steps else node
-    steps = [each for each in run.steps.values() if each.node == node]
+    steps = [each for each in run.steps.values() if each.node == node and not each.part]
     if not steps or (step and step not in run.steps):
         reason = "It has not started yet." if run.status == "running" else "It was not in this run."
         return Details(step or node, notices=[*_failure(run), Notice("info", reason)])
@@ -116,7 +116,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
     facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
     facts += [("Left by", step.port)] if step.port and step.port != NEXT else []
     node = next(node for id, node, _ in run.template.walk() if id == step.node)
-    title = str(node.settings.get("title") or step.node)
+    title = step.part.title if step.part else str(node.settings.get("title") or step.node)
     return Details(
         title=title,
         subtitle="" if step.id == title else step.id,
@@ -124,7 +124,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         mark=_mark(step.status),
         facts=facts,
         notices=notices,
-        choices=_choices(step, siblings),
+        choices=[] if step.part else _choices(step, siblings),
         sections=[Section("Step", [_json(step_report(step))])] if as_json else _story(run, step),
     )
 
@@ -142,7 +142,9 @@ def _story(run: Run, step: Step) -> list[Section]:
         for call in own:
             title = " · ".join(filter(None, [name, call.key if len(own) > 1 else ""]))
             sections.append(_of_call(run, call, title or "Model call", call is calls[-1]))
-        if name and attempt.error and not (own and own[-1].error):
+        used = [call for call in step.tool_calls[-MAX_SHOWN_CALLS:] if call.attempt == number]
+        sections += [_of_tool_call(run, step, call, name) for call in used]
+        if name and attempt.error and not any(each[-1].error for each in (own, used) if each):
             sections.append(Section(name, [], mark=_mark("failed"), error=attempt.error))
     if step.reads:
         sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
@@ -161,6 +163,19 @@ def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
         price = cost(usage) if usage.usd is not None else "cost unknown"
         notes += [f"{usage.input_tokens:,} in, {usage.output_tokens:,} out", price]
     return Section(title, blocks, " · ".join(notes), _mark(call.status), is_last, call.error or "")
+
+
+def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section:
+    def filled(values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if value not in (None, "", {}, [])}
+
+    result = call.result if isinstance(call.result, dict) else {"result": call.result}
+    news = {name: value for name, value in result.items() if step.output.get(name) != value}
+    blocks = _blocks(filled(news), "code") + _blocks(filled(call.arguments), "code")
+    note = f"{call.tool} · {duration((run.seconds if call.end is None else call.end) - call.start)}"
+    is_last = call is step.tool_calls[-1]
+    error = "" if is_last and call.error == step.error else call.error or ""
+    return Section(attempt or "Tool call", blocks, note, _mark(call.status), is_last, error)
 
 
 def _choices(step: Step, siblings: Sequence[Step]) -> list[tuple[str, str]]:

@@ -48,9 +48,9 @@ export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
     >
       <div className="card-head">
         <span className="card-icon">
-          <i className={`icon-${node.icon}`} aria-hidden />
+          <i className={`icon-${step.icon || node.icon}`} aria-hidden />
         </span>
-        <span className="card-title">{node.title}</span>
+        <span className="card-title">{step.title ?? node.title}</span>
         <span className="realized-place" data-run="place" data-round={step.rounds[0]}>
           {place(step)}
         </span>
@@ -58,7 +58,7 @@ export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
       <div className="card-run">
         <RunLine
           line={step}
-          otherwise={status === "running" && node.callsModels ? AWAITING_MODEL : ""}
+          otherwise={status === "running" && node.callsModels && !step.title ? AWAITING_MODEL : ""}
         />
         <Facts
           status={status}

@@ -49,12 +49,15 @@ export interface StepRow extends Usage, Line {
   choice?: string;
   retries: number;
   reused: boolean;
+  /** A child step, such as an agent's turn, has its own in place of its node's. */
+  title?: string;
+  icon?: string;
 }
 
-/** A model call, or the wait before another attempt. */
+/** A call to a model or a tool, or the wait before another attempt. */
 export interface SpanRow {
   step: string;
-  kind: "call" | "retry";
+  kind: "call" | "tool" | "retry";
   label: string;
   status?: Status;
   start: number;

@@ -1,0 +1,61 @@
+"""A tool that is offered to a model is a node kind with some of its settings left open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.errors import StepError
+from builder_app.engine.node import NodeKind
+from builder_app.engine.replies import read_matching
+from builder_app.services import Outcome
+from builder_app.template.jinja import to_json
+from builder_app.template.kinds import Settings
+from builder_app.template.validation import problems_from
+from builder_app.trace.events import Part
+
+
+@dataclass(frozen=True)
+class OfferedTool:
+    name: str
+    kind: type[NodeKind]
+    settings: Settings
+    """Those that a person has set, with their expressions already evaluated."""
+    told: str = ""
+    """What that person says it is for."""
+
+    @property
+    def description(self) -> str:
+        return self.told or self.kind.purpose(self.settings)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The JSON Schema of its arguments."""
+        return {"additionalProperties": False, **self.kind.parameters(self.settings)}
+
+    async def use(
+        self, step: StepContext, key: str, arguments: Any, *, after: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        """The kind's outputs, or `error` for the model to read, as a child step of `step`."""
+        part = Part(title=self.name, icon=self.kind.icon)
+        return await step.child(
+            key, part, lambda child: self.run(child, arguments), after=after, keeps_failure=True
+        )
+
+    async def run(self, step: StepContext, arguments: Any) -> dict[str, Any]:
+        """Arguments are data, never expressions. Raises StepError."""
+        try:
+            read_matching(to_json(arguments), self.parameters)
+        except ValueError as error:
+            raise StepError(f"The arguments cannot be used: {error}.") from None
+        settings = self.kind.with_arguments(self.settings, arguments)
+        try:
+            node = self.kind.model_validate(settings)
+        except ValidationError as error:
+            problems = problems_from(error.errors(), self.kind, settings)
+            raise StepError(" ".join(problem.message for problem in problems)) from None
+        result = await node.run(step)
+        return result.output if isinstance(result, Outcome) else result
