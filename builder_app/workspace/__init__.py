@@ -10,6 +10,7 @@ import platformdirs
 
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
+from builder_app.services import Tool
 from builder_app.store.database import Database
 from builder_app.store.runs import RunSummary
 from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
@@ -41,7 +42,9 @@ class Workspace:
         self.settings = Settings(self._database)
         self.workflows = Workflows(self._database)
         self.models = Gateway(self.settings.load)
-        self._dispatcher = InProcess(self._database, self.models)
+        self.tools: dict[str, Tool] = {}
+        """What `step.call_tool` can call, by name."""
+        self._dispatcher = InProcess(self._database, self.models, self.tools)
         history = History(self._database, self._dispatcher)
         self.runs = Runs(history, self._dispatcher, self)
 
