@@ -7,6 +7,7 @@ from typing import Any
 
 from builder_app.engine.calls import unpriced
 from builder_app.engine.errors import LimitReached, StepFailed, Waiting
+from builder_app.engine.extent import root_frame
 from builder_app.engine.frame import Frame
 from builder_app.engine.plan import Plan
 from builder_app.engine.recorder import Recorder
@@ -15,8 +16,16 @@ from builder_app.services import Models, Services
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.trace.events import ForkPoint, Reuse, RunEnded, RunResumed, RunStarted, Warned
-from builder_app.trace.run import Run
+from builder_app.trace.events import (
+    Extent,
+    ForkPoint,
+    Reuse,
+    RunEnded,
+    RunResumed,
+    RunStarted,
+    Warned,
+)
+from builder_app.trace.run import Run, Step
 
 
 async def starting(
@@ -29,6 +38,7 @@ async def starting(
     budget: Budget | None = None,
     reuse: Reuse | None = None,
     forked_from: ForkPoint | None = None,
+    extent: Extent | None = None,
 ) -> RunStarted:
     """The first event of a new run. Raises Refusal, before anything is stored, if it cannot be."""
     resolved = resolve_inputs(plan.fields, inputs)
@@ -44,6 +54,7 @@ async def starting(
         budget=budget,
         reuse=reuse or Reuse(),
         forked_from=forked_from,
+        extent=extent,
     )
 
 
@@ -95,19 +106,26 @@ class Execution:
         Cancelling this task, as a process does when it shuts down, records no end, so that the run
         can be told from one that a person cancelled.
         """
-        frame = Frame(self._plan.root)
+        frame = root_frame(self._plan, self.run.extent)
         try:
             ending = await self._run_root(frame)
             ends = (frame.latest[id] for id in self._plan.ends if id in frame.latest)
             reached = [step for step in ends if step.status == "succeeded"]
             for step in reached:
                 ending.outputs |= step.output
-            if ending.status == "succeeded" and not reached:
-                self._recorder.emit(Warned(message="No output node ran, so there are no outputs."))
+            if ending.status == "succeeded" and (warning := self._shortfall(reached)):
+                self._recorder.emit(Warned(message=warning))
             self._recorder.emit(ending)
         finally:
             await self._recorder.services.journal.flush()
         return self.run
+
+    def _shortfall(self, ends: list[Step]) -> str | None:
+        if not (extent := self.run.extent):
+            return None if ends else "No output node ran, so there are no outputs."
+        if any(step.node == extent.node and step.port for step in self.run.steps.values()):
+            return None
+        return f"The run did not come to {extent.node}: no edge that leads there was taken."
 
     async def _run_root(self, frame: Frame) -> RunEnded:
         seconds = self.run.budget.seconds

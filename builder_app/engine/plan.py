@@ -5,7 +5,7 @@ container. All graph theory happens here, never per step.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +90,8 @@ class Plan:
     ends: list[str]
     """The output nodes, in file order."""
     warnings: list[Problem]
+    surroundings: list[str] = field(default_factory=list)
+    """The containers around a node that is to run alone."""
 
     def models(self, default: str) -> set[str]:
         """Those that a run may call, as far as that is known before it starts."""
@@ -100,24 +102,34 @@ class Plan:
 def compile_template(template: Template, catalogue: Mapping[str, "type[NodeKind]"]) -> Plan:
     """Raises InvalidTemplate, with every problem, if any of them is an error."""
     analysis = Analysis(template, catalogue)
-    problems = check(analysis)
+    return plan_nodes(analysis, catalogue, check(analysis), analysis.nodes)
+
+
+def plan_nodes(
+    analysis: Analysis,
+    catalogue: Mapping[str, "type[NodeKind]"],
+    problems: list[Problem],
+    covered: Collection[str],
+) -> Plan:
+    """A plan in which only the covered nodes run."""
     if any(problem.severity == "error" for problem in problems):
         raise InvalidTemplate(problems)
     nodes = {
         id: _plan_node(analysis, placed, catalogue[placed.node.kind])
         for id, placed in analysis.nodes.items()
+        if id in covered
     }
     scopes = {container: _plan_scopes(shape, nodes) for container, shape in analysis.shapes.items()}
     for node in nodes.values():
         if node.kind.has_body:
             node.body = scopes.get(node.id, Scope())
     for id, placed in reversed(analysis.nodes.items()):
-        if placed.container:
+        if id in nodes and placed.container and placed.container in nodes:
             nodes[placed.container].holds |= {id, *nodes[id].holds}
-    (start,) = analysis.with_role("start")
-    fields = _FIELDS.validate_python(start.node.settings.get("fields", {}))
-    ends = [placed.id for placed in analysis.with_role("end")]
-    return Plan(template, scopes[None], nodes, fields, ends, problems)
+    start = next((node.settings for node in nodes.values() if node.kind.role == "start"), {})
+    fields = _FIELDS.validate_python(start.get("fields", {}))
+    ends = [id for id, node in nodes.items() if node.kind.role == "end"]
+    return Plan(analysis.template, scopes[None], nodes, fields, ends, problems)
 
 
 def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> PlannedNode:
@@ -171,20 +183,22 @@ def _plan_scopes(shape: Structure, nodes: Mapping[str, PlannedNode]) -> Scope:
     loops = {
         loop: PlannedLoop(nodes[loop.target], loop.edges, Scope(frozenset(loop.body)))
         for loop in shape.loops
+        if loop.target in nodes
     }
 
     def planned(unit: structure.Unit) -> Unit:
         return nodes[unit] if isinstance(unit, str) else loops[unit]
 
     homes: dict[structure.Unit, Scope] = {}
-    for id in shape.bit:
+    for id in (id for id in shape.bit if id in nodes):
         scope = root
-        for loop in shape.loops_around[id]:
+        for loop in (loop for loop in shape.loops_around[id] if loop in loops):
             homes[loop], scope = scope, loops[loop].body
         homes[id] = scope
     for unit, scope in homes.items():
         scope.units.append(planned(unit))
-        scope.waits[planned(unit)] = len(earlier := shape.waits_for.get(unit, ()))
+        earlier = [each for each in shape.waits_for.get(unit, ()) if each in homes]
+        scope.waits[planned(unit)] = len(earlier)
         for each in earlier:
             scope.followers.setdefault(planned(each), []).append(planned(unit))
     return root

@@ -65,6 +65,8 @@ async def run_step(
         fingerprint = given.fingerprint
     source = given.source if given else None
     place = _place(node, frame)
+    if frame.item and after == [frame.item.container.id]:
+        place["item_values"] = frame.item.values
     recorder.emit(StepStarted(step=id, after=after, reads=reads, fingerprint=fingerprint, **place))
     context = StepContext(recorder, node, frame, values, run_frame)
 

@@ -95,6 +95,16 @@ class CacheRow(Row, table=True):
     stored: datetime
 
 
+class PinRow(Row, table=True):
+    __tablename__ = "pins"
+
+    workflow: str = Field(primary_key=True, foreign_key="workflows.id", ondelete="CASCADE")
+    node: str = Field(primary_key=True)
+    output: str = Field(sa_type=Text)
+    port: str
+    basis: str
+
+
 class SettingRow(Row, table=True):
     __tablename__ = "settings"
 
@@ -158,6 +168,7 @@ large_values = _table(LargeValueRow)
 stop_requests = _table(StopRequestRow)
 answers = _table(AnswerRow)
 cache = _table(CacheRow)
+pins = _table(PinRow)
 settings = _table(SettingRow)
 knowledge_bases = _table(KnowledgeBaseRow)
 documents = _table(DocumentRow)

@@ -114,6 +114,8 @@ class StepStarted(_StepPlaced):
     """The value of each reference in its settings, but for missing ones."""
     fingerprint: str = ""
     """Equal for two steps with the same kind, settings, model and values read."""
+    item_values: dict[str, Any] | None = None
+    """On an item's first steps: all that it offers to be read, for testing a node on it later."""
     part: Part | None = None
     """Set for a child step, whose `node` is its parent's, but whose output is not that node's."""
 
@@ -270,6 +272,25 @@ class ForkPoint(BaseModel):
     step: str
 
 
+class Alone(BaseModel):
+    """A step test: one node, with what it reads supplied."""
+
+    kind: Literal["alone"] = "alone"
+    node: str
+    given: dict[str, dict[str, Any]] = {}
+    """By node id: its outputs, or for a container around this node, its item. Also `run`."""
+
+
+class Until(BaseModel):
+    """A run that goes no further than the first time that it comes to a node."""
+
+    kind: Literal["until"] = "until"
+    node: str
+
+
+Extent = Annotated[Alone | Until, Field(discriminator="kind")]
+
+
 class RunStarted(_Event):
     type: Literal["run_started"] = "run_started"
     run: str
@@ -282,6 +303,8 @@ class RunStarted(_Event):
     budget: Budget
     reuse: Reuse = Field(default_factory=Reuse)
     forked_from: ForkPoint | None = None
+    extent: Extent | None = None
+    """None for the whole template."""
 
 
 Event = (

@@ -36,7 +36,7 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
                 yield StepSkipped.model_validate(place)
                 continue
             start = {"after": step.after, "reads": step.reads, "fingerprint": step.fingerprint}
-            yield StepStarted.model_validate(place | start)
+            yield StepStarted.model_validate(place | start | {"item_values": step.item_values})
             yield from copies(step)
             yield StepEnded(
                 step=step.id,

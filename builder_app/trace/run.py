@@ -78,6 +78,7 @@ class Step:
     after: list[str] = field(default_factory=list)
     reads: dict[str, Any] = field(default_factory=dict)
     fingerprint: str = ""
+    item_values: dict[str, Any] | None = None
     output: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     reused_from: events.Source | None = None
@@ -127,6 +128,7 @@ class Run:
     budget: Budget = field(default_factory=Budget)
     reuse: events.Reuse = field(default_factory=events.Reuse, repr=False)
     forked_from: events.ForkPoint | None = None
+    extent: events.Extent | None = None
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     failed_step: str | None = None
@@ -150,6 +152,7 @@ class Run:
                 self.id, self.started, self.document = event.run, event.time, event.template
                 self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
                 self.reuse, self.forked_from = event.reuse, event.forked_from
+                self.extent = event.extent
             case events.RunResumed():
                 self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
@@ -183,6 +186,7 @@ class Run:
             step.attempts.append(Attempt(event.at))
         step.status, step.end, step.error, step.output = "running", None, None, {}
         step.after, step.reads, step.fingerprint = event.after, event.reads, event.fingerprint
+        step.item_values = event.item_values
         step.part = event.part
         self._withdraw_warnings(step)
 

@@ -9,8 +9,8 @@ from sqlalchemy import Executable
 from ulid import ULID
 
 from builder_app.engine.execution import resuming, starting
+from builder_app.engine.extent import compile_extent
 from builder_app.engine.node import NodeKind
-from builder_app.engine.plan import compile_template
 from builder_app.services import JournalError, Models
 from builder_app.store.answers import keep_answer
 from builder_app.store.appends import Batch
@@ -18,7 +18,7 @@ from builder_app.store.journal import FenceLost
 from builder_app.store.runs import RunSummary, forget_stop_request
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Event, ForkPoint, Reuse
+from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import POLL_SECONDS, History
@@ -56,9 +56,10 @@ class Runs:
         origin: str = "api",
         reuse: Reuse | None = None,
         forked_from: ForkPoint | None = None,
+        extent: Extent | None = None,
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
-        plan = compile_template(template, self._means.catalogue)
+        plan = compile_extent(template, self._means.catalogue, extent)
         id, model = str(ULID()), self._means.model_for(template, model)
         opening = await starting(
             plan,
@@ -69,6 +70,7 @@ class Runs:
             budget=budget,
             reuse=reuse,
             forked_from=forked_from,
+            extent=extent,
         )
         heading = {
             "name": template.name,
@@ -90,7 +92,7 @@ class Runs:
         if summary.status == "running":
             raise _already_running(summary.id)
         past = self._history.fold(summary)
-        plan = compile_template(past.template, self._means.catalogue)
+        plan = compile_extent(past.template, self._means.catalogue, past.extent)
         also = [forget_stop_request(past.id), *_answering(past, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
         first = Batch(past.id, None, summary.sequence, also=also)

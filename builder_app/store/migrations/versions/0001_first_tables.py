@@ -107,6 +107,19 @@ def upgrade() -> None:
         sa.Column("stored", sa.DateTime(timezone=True), nullable=False),
     )
     op.create_table(
+        "pins",
+        sa.Column(
+            "workflow",
+            sa.String,
+            sa.ForeignKey("workflows.id", ondelete="CASCADE"),
+            primary_key=True,
+        ),
+        sa.Column("node", sa.String, primary_key=True),
+        sa.Column("output", sa.Text, nullable=False),
+        sa.Column("port", sa.String, nullable=False),
+        sa.Column("basis", sa.String, nullable=False),
+    )
+    op.create_table(
         "settings",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("data", sa.Text, nullable=False),

@@ -1,0 +1,38 @@
+"""Pinned outputs. They lie beside a workflow's draft, so no version or export can carry one."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+
+from builder_app.store.database import Database
+from builder_app.store.tables import pins
+
+
+@dataclass(frozen=True)
+class Pin:
+    output: dict[str, Any]
+    port: str
+    basis: str
+    """A digest of the node, and of all that it reads, when a person last set this."""
+
+
+class PinStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self, workflow: str) -> dict[str, Pin]:
+        with self._database.transaction() as connection:
+            rows = connection.execute(select(pins).where(pins.c.workflow == workflow))
+            return {row.node: Pin(json.loads(row.output), row.port, row.basis) for row in rows}
+
+    def change(self, workflow: str, changes: dict[str, Pin | None]) -> None:
+        """All at once. None removes a node's pin."""
+        with self._database.transaction() as connection:
+            mine = (pins.c.workflow == workflow, pins.c.node.in_(changes))
+            connection.execute(delete(pins).where(*mine))
+            for node, pin in changes.items():
+                if pin:
+                    row = {"output": json.dumps(pin.output), "port": pin.port, "basis": pin.basis}
+                    connection.execute(insert(pins), {"workflow": workflow, "node": node, **row})
