@@ -46,6 +46,9 @@ def _check_expression(
                 yield from _check_presence(analysis, reference, sight)
         elif analysis.is_live(reader):
             yield _out_of_sight(analysis, reader, reference)
+        else:
+            # It will not run, so it holds up nothing. But it is told what wiring it up needs.
+            yield replace(_out_of_sight(analysis, reader, reference), severity="warning")
 
 
 def _check_output(reference: Reference, outputs: Mapping[str, str] | None) -> Iterator[Problem]:
@@ -72,6 +75,10 @@ def _out_of_sight(analysis: Analysis, reader: str, reference: Reference) -> Prob
     if container and container != analysis.nodes[reader].container:
         message = f"{reference} is inside {container}, and cannot be read from outside it."
         return Problem("not-upstream", message, f"Collect it in {container}, and read that.")
+    inner = analysis.outputs(id, from_inside=True) or ()
+    if len(reference.path) > 1 and reference.path[1] in inner:
+        message = f"{reference} can only be read inside {id}."
+        return Problem("not-upstream", message, f"Move {reader} into {id}.")
     if id == reader:
         return Problem("not-upstream", f"{reader} reads itself, which only works in a loop.")
     message = f"{reference} is not upstream of {reader}, so it may not have run yet."

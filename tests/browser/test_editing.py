@@ -1,0 +1,217 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.drawing import Person, middle
+
+CHAIN = """
+name: Chain
+nodes:
+  start: {kind: input, fields: {topic: {type: text, default: bees}}}
+  write: {kind: llm, prompt: "About {{ start.topic }}"}
+  done: {kind: output, values: {text: "{{ write.text }}"}}
+edges:
+  - {from: start, to: write}
+  - {from: write, to: done}
+layout: {start: [0, 0], write: [300, 0], done: [800, 0]}
+"""
+
+FAN_OUT = """
+nodes:
+  start: {kind: input, fields: {list: {type: json, default: [1]}}}
+  work:
+    kind: for_each
+    items: "{{ start.list }}"
+    collect: "{{ check.value }}"
+    nodes:
+      write: {kind: llm, prompt: "{{ work.item }}"}
+      check: {kind: transform, value: "{{ write.text }}"}
+    edges:
+      - {from: write, to: check}
+edges:
+  - {from: start, to: work}
+"""
+
+
+@pytest.fixture
+def person(page, server):
+    return Person(page, server)
+
+
+def prompt(template):
+    return template.nodes["write"].settings["prompt"]
+
+
+def test_a_renamed_node_is_followed_and_undone_in_one_step(person):
+    person.open(CHAIN).select("write")
+    person.write("Id", "essay")
+    person.page.keyboard.press("Enter")
+    expect(person.edge("essay:next:done")).to_be_attached()
+    assert person.saved.nodes["done"].settings["values"] == {"text": "{{ essay.text }}"}
+
+    person.page.keyboard.press("ControlOrMeta+z")
+    expect(person.edge("write:next:done")).to_be_attached()
+    assert person.saved.nodes["done"].settings["values"] == {"text": "{{ write.text }}"}
+    person.page.keyboard.press("ControlOrMeta+Shift+z")
+    expect(person.card("essay")).to_be_visible()
+
+
+def test_a_name_that_is_taken_is_refused_and_put_back(person):
+    person.open(CHAIN).select("write")
+    person.write("Id", "done")
+    person.page.keyboard.press("Enter")
+    expect(person.page.get_by_text("There is a node 'done' already.")).to_be_visible()
+    expect(person.field("Id")).to_have_text("write")
+
+
+def test_a_problem_shows_on_the_card_and_the_field_and_is_saved_all_the_same(person):
+    person.open(CHAIN).select("write")
+    person.write("Prompt", "{{ start.topik }}")
+    expect(person.card("write")).to_have_attribute("data-problem", "error")
+    expect(person.page.get_by_role("complementary")).to_contain_text("Did you mean 'start.topic'?")
+    assert prompt(person.saved) == "{{ start.topik }}"
+
+
+def test_the_prompt_editor_completes_references(person):
+    person.open(CHAIN).select("write")
+    person.write("Prompt", "On ")
+    person.page.keyboard.type("{{")
+    person.page.get_by_role("option", name="start.topic").click()
+    person.until_saved(lambda template: prompt(template) == "On {{ start.topic }}")
+
+
+def test_keys_in_a_prompt_act_on_the_text(person):
+    person.open(CHAIN).select("write")
+    person.field("Prompt").click()
+    for key in ("ControlOrMeta+End", "n", "f", "Backspace"):
+        person.page.keyboard.press(key)
+    person.until_saved(lambda template: prompt(template).endswith("}}n"))
+    person.page.keyboard.press("Delete")
+    person.page.keyboard.press("ControlOrMeta+z")
+    saved = person.until_saved(lambda template: not prompt(template).endswith("}}n"))
+    assert (list(saved.nodes), saved.notes) == (["start", "write", "done"], {})
+
+
+def test_nothing_is_saved_in_the_middle_of_a_composition(person):
+    person.open(CHAIN).select("write")
+    person.field("Title").click()
+    devtools = person.page.context.new_cdp_session(person.page)
+    composing = {"text": "せいきゅう", "selectionStart": 5, "selectionEnd": 5}
+    devtools.send("Input.imeSetComposition", composing)
+    enter = {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 229}
+    devtools.send("Input.dispatchKeyEvent", enter)
+    person.page.wait_for_timeout(900)
+    assert "title" not in person.saved.nodes["write"].settings
+    devtools.send("Input.insertText", {"text": "請求"})
+    expect(person.card("write")).to_contain_text("請求")
+
+
+def test_a_run_uses_the_text_just_typed(person, model):
+    person.open(CHAIN).select("write")
+    person.write("Prompt", "Just typed")
+    person.run()
+    expect(person.card("done")).to_have_attribute("data-status", "succeeded")
+    assert model.requests[0].prompt == "Just typed"
+
+
+def test_a_node_dropped_on_an_edge_goes_into_it(person):
+    person.open(CHAIN)
+    person.drop("transform", middle(person.edge("write:next:done")))
+    assert [edge.id for edge in person.saved.edges][1:] == [
+        "write:next:transform",
+        "transform:next:done",
+    ]
+    assert person.saved.nodes["transform"].settings == {"value": "{{ write.text }}"}
+
+
+def test_a_node_is_dropped_into_a_container_and_dragged_out(person):
+    person.open(CHAIN).drop("for_each", person.point(300, 650))
+    x, y = middle(person.card("for_each"))
+    person.drop("llm", (x, y + 20))
+    container = person.saved.nodes["for_each"]
+    assert container.nodes["llm"].settings["prompt"] == "{{ for_each.item }}"
+    assert container.settings["collect"] == "{{ llm.text }}"
+
+    person.drag(person.title("llm"), person.point(700, 650))
+    person.until_saved(lambda template: "llm" in template.nodes)
+    expect(person.card("llm").get_by_role("img", name="only be read inside")).to_be_visible()
+
+
+def test_a_pasted_container_brings_its_nodes_which_refer_to_each_other(person):
+    person.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    person.open(FAN_OUT).select("work")
+    person.page.keyboard.press("ControlOrMeta+c")
+    for _ in range(100):
+        if "kind: for_each" in person.page.evaluate("navigator.clipboard.readText()"):
+            break
+        person.page.wait_for_timeout(50)
+    person.page.keyboard.press("ControlOrMeta+v")
+    expect(person.card("check_2")).to_be_attached()
+    copy = person.saved.nodes["work_2"]
+    assert copy.settings["collect"] == "{{ check_2.value }}"
+    assert copy.nodes["write_2"].settings["prompt"] == "{{ work_2.item }}"
+    assert [edge.id for edge in copy.edges] == ["write_2:next:check_2"]
+
+    person.page.keyboard.press("ControlOrMeta+d")
+    expect(person.card("check_3")).to_be_attached()
+
+
+def test_an_area_is_selected_and_deleted(person):
+    person.open(CHAIN)
+    (left, top), (right, _) = person.title("start"), person.title("write")
+    person.page.keyboard.down("Shift")
+    person.drag((left, top - 80), (right, top + 80))
+    person.page.keyboard.up("Shift")
+    expect(person.page.get_by_text("2 nodes selected")).to_be_visible()
+    person.page.keyboard.press("Delete")
+    saved = person.until_saved(lambda template: list(template.nodes) == ["done"])
+    assert saved.edges == ()
+
+
+def test_a_workflow_is_built_from_the_keyboard(person):
+    person.open()
+    for search, id in (("input", "input"), ("llm", "llm"), ("output", "output")):
+        person.page.keyboard.press("ControlOrMeta+k")
+        person.page.get_by_role("combobox", name="Search").fill(search)
+        person.page.keyboard.press("Enter")
+        expect(person.card(id)).to_have_attribute("data-selected", "true")
+    assert [edge.id for edge in person.saved.edges] == ["input:next:llm", "llm:next:output"]
+    x = person.saved.layout["output"][0]
+    person.page.locator('.react-flow__node[data-id="output"]').press("ArrowRight")
+    person.until_saved(lambda template: template.layout["output"][0] > x)
+
+
+def test_a_note_is_kept(person):
+    person.open(CHAIN).page.get_by_role("button", name="Add a note").click()
+    person.page.get_by_label("Note text").fill("Ask <b>legal</b>")
+    person.page.keyboard.press("Tab")
+    person.until_saved(lambda template: template.notes["note"].text == "Ask <b>legal</b>")
+
+
+def test_a_stale_tab_goes_on_in_a_copy(person):
+    person.open(CHAIN).select("write")
+    workflows = person.workspace.workflows
+    newer = person.saved.model_copy(update={"description": "Newer work"})
+    workflows.save(person.workflow, newer, workflows.get(person.workflow).revision)
+
+    person.write("Prompt", "Older tab")
+    expect(person.page.get_by_role("alert")).to_contain_text("Another tab had saved newer work")
+    assert person.saved == newer
+    person.page.wait_for_url(lambda url: person.workflow not in url)
+    assert prompt(workflows.get(person.page.url.rpartition("/")[2]).template) == "Older tab"
+
+
+def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_faults):
+    person = Person(page, start_server()).open(CHAIN)
+    person.select("write")
+    person.server.kill()
+    x, y = person.title("done")
+    person.drag((x, y), (x, y + 150))
+    moved = person.title("done")
+    person.write("Prompt", "Typed offline")
+    expect(person.page.get_by_text("Wayline is not answering")).to_be_visible()
+    person.server.start()
+
+    saved = person.until_saved(lambda template: prompt(template) == "Typed offline")
+    assert saved.layout["done"][1] > 100
+    assert person.title("done") == pytest.approx(moved, abs=1)
+    page_faults.clear()
