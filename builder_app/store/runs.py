@@ -39,6 +39,8 @@ class RunSummary:
     seconds: float
     usage: Usage
     origin: str
+    version: int | None = None
+    """Of its workflow, if it ran one."""
     sequence: int = field(default=0, repr=False)
     """Of its last event."""
     owner: str | None = field(default=None, repr=False)

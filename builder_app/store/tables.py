@@ -28,6 +28,27 @@ class WorkflowRow(Row, table=True):
     revision: int
     updated: datetime
     deleted: datetime | None = None
+    written: str = Field(default="", sa_type=Text)
+    """The YAML that a person last wrote, if any. It lends its comments and style to the draft."""
+    folder: str | None = None
+    file: str | None = None
+    file_digest: str | None = None
+    """Of the file, as it was last read or written."""
+    is_from_file: bool = False
+    """The draft was read from the file, and has not been edited here since."""
+
+
+class VersionRow(Row, table=True):
+    __tablename__ = "versions"
+    __table_args__ = (Index("ix_versions_digest", "workflow", "digest", unique=True),)
+
+    workflow: str = Field(primary_key=True, foreign_key="workflows.id", ondelete="CASCADE")
+    number: int = Field(primary_key=True)
+    digest: str
+    name: str
+    document: str = Field(sa_type=Text)
+    written: str = Field(sa_type=Text)
+    created: datetime
 
 
 class RunRow(Row, table=True):
@@ -39,6 +60,7 @@ class RunRow(Row, table=True):
     id: str = Field(primary_key=True)
     name: str
     workflow: str | None = None
+    version: int | None = None
     origin: str
     started: datetime
     status: str
@@ -162,6 +184,7 @@ def _table(row: type[Row]) -> Table:
 
 # Queries use these rather than the ORM, which costs several times as much for each row.
 workflows = _table(WorkflowRow)
+versions = _table(VersionRow)
 runs = _table(RunRow)
 events = _table(EventRow)
 large_values = _table(LargeValueRow)

@@ -31,6 +31,8 @@ class Workflow:
     id: str
     template: Template
     revision: int
+    written: str = ""
+    """The YAML that a person last wrote, if any. It lends its comments and style to the draft."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Workflows:
             row = connection.execute(select(workflows).where(_is(id))).first()
         if not row:
             raise _no_such(id)
-        return Workflow(id, Template.model_validate(json.loads(row.document)), row.revision)
+        return Workflow(id, load_template(row.document), row.revision, row.written)
 
     def save(self, id: str, template: Template, revision: int) -> Workflow:
         """Raises StaleDraft unless `revision`, the one that was edited, is still the stored one."""
@@ -83,6 +85,10 @@ class Workflows:
         with self._database.transaction() as connection:
             if not connection.execute(statement).rowcount:
                 raise _no_such(id)
+
+
+def load_template(document: str) -> Template:
+    return Template.model_validate(json.loads(document))
 
 
 def _is(id: str) -> ColumnElement[bool]:

@@ -13,6 +13,7 @@ from builder_app.nodes import catalogue
 from builder_app.services import Tool
 from builder_app.store.database import Database
 from builder_app.store.runs import RunSummary
+from builder_app.store.versions import Versions
 from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
 from builder_app.template.schema import Template
 from builder_app.workspace import sources
@@ -41,6 +42,7 @@ class Workspace:
         self.catalogue = catalogue()
         self.settings = Settings(self._database)
         self.workflows = Workflows(self._database)
+        self.versions = Versions(self._database)
         self.models = Gateway(self.settings.load)
         self.tools: dict[str, Tool] = {}
         """What `step.call_tool` can call, by name."""

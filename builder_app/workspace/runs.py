@@ -16,6 +16,7 @@ from builder_app.store.answers import keep_answer
 from builder_app.store.appends import Batch
 from builder_app.store.journal import FenceLost
 from builder_app.store.runs import RunSummary, forget_stop_request
+from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
@@ -37,6 +38,9 @@ class Means(Protocol):
 
     @property
     def models(self) -> Models: ...
+
+    @property
+    def versions(self) -> Versions: ...
 
     def model_for(self, template: Template, override: str | None = None) -> str: ...
 
@@ -75,6 +79,7 @@ class Runs:
         heading = {
             "name": template.name,
             "workflow": workflow,
+            "version": self._means.versions.for_run(workflow, template) if workflow else None,
             "origin": origin,
             "started": datetime.fromtimestamp(opening.time, UTC),
         }

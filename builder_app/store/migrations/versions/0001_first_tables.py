@@ -60,12 +60,30 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
         sa.Column("deleted", sa.DateTime(timezone=True)),
+        sa.Column("written", sa.Text, nullable=False),
+        sa.Column("folder", sa.String),
+        sa.Column("file", sa.String),
+        sa.Column("file_digest", sa.String),
+        sa.Column("is_from_file", sa.Boolean, nullable=False),
     )
+    workflow = sa.ForeignKey("workflows.id", ondelete="CASCADE")
+    op.create_table(
+        "versions",
+        sa.Column("workflow", sa.String, workflow, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.Column("written", sa.Text, nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_index("ix_versions_digest", "versions", ["workflow", "digest"], unique=True)
     op.create_table(
         "runs",
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("name", sa.String, nullable=False),
         sa.Column("workflow", sa.String),
+        sa.Column("version", sa.Integer),
         sa.Column("origin", sa.String, nullable=False),
         sa.Column("started", sa.DateTime(timezone=True), nullable=False),
         sa.Column("status", sa.String, nullable=False),

@@ -1,0 +1,129 @@
+"""A workflow's versions: the drafts that were run or named, numbered from 1.
+
+A version is known by its content, positions aside. So running a draft again, tidying it, or going
+back to an older one makes no new version.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Connection, func, select, update
+
+from builder_app.store.database import Database, insert_if_new
+from builder_app.store.tables import runs, versions, workflows
+from builder_app.store.workflows import NotFound, Workflow, load_template
+from builder_app.template.schema import Template
+
+
+@dataclass(frozen=True)
+class VersionSummary:
+    number: int
+    name: str
+    created: datetime
+    runs: int
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    name: str
+    template: Template
+    written: str
+
+
+class Versions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def list(self, workflow: str) -> list[VersionSummary]:
+        """The newest first."""
+        uses = select(runs.c.version, func.count()).where(runs.c.workflow == workflow)
+        query = select(*versions.c["number", "name", "created"]).where(_of(workflow))
+        with self._database.transaction() as connection:
+            counts = {row[0]: row[1] for row in connection.execute(uses.group_by(runs.c.version))}
+            rows = connection.execute(query.order_by(versions.c.number.desc()))
+            return [VersionSummary(*row, runs=counts.get(row.number, 0)) for row in rows]
+
+    def get(self, workflow: str, number: int) -> Version:
+        with self._database.transaction() as connection:
+            row = connection.execute(select(versions).where(_is(workflow, number))).first()
+        if not row:
+            raise _no_such(number)
+        return Version(number, row.name, load_template(row.document), row.written)
+
+    def find(self, workflow: str, template: Template) -> int | None:
+        with self._database.transaction() as connection:
+            return _find(connection, workflow, _digest(template))
+
+    def keep(self, draft: Workflow, name: str = "") -> int:
+        """The number of the draft's version. If it has to be made, it is given the name."""
+        digest = _digest(draft.template)
+        following = select(func.coalesce(func.max(versions.c.number), 0) + 1).where(_of(draft.id))
+        statement = insert_if_new(versions).values(
+            workflow=draft.id,
+            number=following.scalar_subquery(),
+            digest=digest,
+            name=name,
+            created=datetime.now(UTC),
+            **_content(draft),
+        )
+        with self._database.transaction() as connection:
+            # Another process may take the number, or make this very version, at the same moment.
+            while (number := _find(connection, draft.id, digest)) is None:
+                connection.execute(statement)
+            return number
+
+    def name_draft(self, draft: Workflow, name: str) -> int:
+        """If the draft is a version already, that takes the name, the positions and comments."""
+        number = self.keep(draft)
+        self._update(draft.id, number, name=name.strip(), **_content(draft))
+        return number
+
+    def rename(self, workflow: str, number: int, name: str) -> None:
+        self._update(workflow, number, name=name.strip())
+
+    def for_run(self, workflow: str, template: Template) -> int | None:
+        """None for a template that is neither a version nor the draft, such as an edited fork's."""
+        if number := self.find(workflow, template):
+            return number
+        with self._database.transaction() as connection:
+            row = connection.execute(select(workflows).where(workflows.c.id == workflow)).first()
+        if row and _digest(load_template(row.document)) == _digest(template):
+            return self.keep(Workflow(workflow, template, row.revision, row.written))
+        return None
+
+    def _update(self, workflow: str, number: int, **values: str) -> None:
+        statement = update(versions).where(_is(workflow, number)).values(values)
+        with self._database.transaction() as connection:
+            if not connection.execute(statement).rowcount:
+                raise _no_such(number)
+
+
+def _of(workflow: str) -> ColumnElement[bool]:
+    return versions.c.workflow == workflow
+
+
+def _is(workflow: str, number: int) -> ColumnElement[bool]:
+    return _of(workflow) & (versions.c.number == number)
+
+
+def _find(connection: Connection, workflow: str, digest: str) -> int | None:
+    query = select(versions.c.number).where(_of(workflow), versions.c.digest == digest)
+    return connection.scalar(query)
+
+
+def _no_such(number: int) -> NotFound:
+    return NotFound(f"This workflow has no version {number}.")
+
+
+def _content(draft: Workflow) -> dict[str, str]:
+    return {"document": json.dumps(draft.template.to_document()), "written": draft.written}
+
+
+def _digest(template: Template) -> str:
+    notes = [note.text for note in template.notes.values()]
+    content = template.to_document() | {"notes": notes}
+    content.pop("layout", None)
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
