@@ -11,6 +11,7 @@ from minijinja import TemplateError
 
 from builder_app.template.jinja import (
     MISSING,
+    TOO_MUCH_WORK,
     ExpressionError,
     ensure_parses,
     environment,
@@ -100,7 +101,7 @@ class Expression:
         if not isinstance(error, TemplateError):
             return ExpressionError(f"The expression failed: {error}.")
         if error.kind == "OutOfFuel":
-            return ExpressionError("The expression does too much work. Give it less to do.")
+            return ExpressionError(TOO_MUCH_WORK)
         detail = error.detail or error.kind
         if named := re.search(r"`_ref(\d+)` is undefined", detail):
             return missing_value(str(self.references[int(named[1])]))

@@ -14,6 +14,11 @@ from builder_app.template.problems import describe
 FUEL = 1_000_000
 """Work that one expression may do. minijinja charges for instructions and for text built."""
 MAX_JOINED = 20_000_000
+MAX_WEIGHT = 20_000_000
+"""Of a list or mapping that an expression builds. Fuel does not see what its items share."""
+ITEM_WEIGHT = 16
+TOO_MUCH_WORK = "The expression does too much work. Give it less to do."
+MAX_INTEGER = 2**127 - 1
 MAX_INDENT = 16
 FUNCTIONS = frozenset({"range", "dict", "namespace"})
 
@@ -80,6 +85,35 @@ def _as_number(value: Any, name: str) -> float:
     raise ExpressionError(f"{name} is compared with a number, but it is {describe(value)}.")
 
 
+def _weighed(value: Any, copies: int = 1) -> Any:
+    """The value, unless that many copies of it would be too much to write out."""
+    weight, pending = 0, [value]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, dict):
+            part = [*part, *part.values()]
+        if isinstance(part, list | tuple):
+            weight += len(part) * ITEM_WEIGHT
+            pending += part
+        elif isinstance(part, str):
+            weight += len(part)
+        if weight * copies > MAX_WEIGHT:
+            raise ExpressionError(TOO_MUCH_WORK)
+    return value
+
+
+def _times(left: Any, right: Any) -> Any:
+    for items, count in ((left, right), (right, left)):
+        if isinstance(items, str | list | tuple) and isinstance(count, int):
+            return _weighed(items, count) * count
+    if not all(isinstance(value, int | float) for value in (left, right)):
+        what = f"{describe(left)} by {describe(right)}"
+        raise ExpressionError(f"The expression cannot multiply {what}.")
+    if isinstance(product := left * right, int) and abs(product) > MAX_INTEGER:
+        raise ExpressionError("The expression gave a number that is too large.")
+    return product
+
+
 def _needed(value: Any, name: str) -> Any:
     if value is MISSING:
         raise missing_value(name)
@@ -122,5 +156,11 @@ environment = Environment(  # pyright: ignore[reportCallIssue]
         "truncate": _truncate,
         "wordcount": lambda text: len(to_text(text).split()),
     },
-    globals={"_ordered": _ordered, "_needed": _needed, "_nothing": MISSING},
+    globals={
+        "_ordered": _ordered,
+        "_times": _times,
+        "_weighed": _weighed,
+        "_needed": _needed,
+        "_nothing": MISSING,
+    },
 )

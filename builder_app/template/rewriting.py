@@ -168,7 +168,10 @@ class Rewriting:
         return self._chain(("~",), self._product, "({})|string")
 
     def _product(self) -> _Operand:
-        return self._chain(("*", "/", "//", "%", "**"), self._filtered)
+        return self._chain(("*", "/", "//", "%"), self._power)
+
+    def _power(self) -> _Operand:
+        return self._chain(("**",), self._filtered)
 
     def _chain(
         self, operators: Container[str], operand: Callable[[], _Operand], form: str = "{}"
@@ -178,7 +181,8 @@ class Rewriting:
             return first
         code = form.format(self._needed(first))
         while self._peek() in operators:
-            code += f" {self._take()} {form.format(self._needed(operand()))}"
+            operator, right = self._take(), form.format(self._needed(operand()))
+            code = f"_times({code}, {right})" if operator == "*" else f"{code} {operator} {right}"
         return _Operand(code)
 
     def _filtered(self) -> _Operand:
@@ -252,12 +256,13 @@ class Rewriting:
     def _group(self) -> _Operand:
         """Parentheses, or a tuple, list or mapping."""
         if self._peek() != "(" or self._peek(1) == ")":
-            return _Operand(self._bracketed({"(": ")", "[": "]", "{": "}"}[self._peek()]))
+            closing = {"(": ")", "[": "]", "{": "}"}[self._peek()]
+            return _Operand(f"_weighed({self._bracketed(closing)})")
         self._take()
         value = self._expression()
         if self._skip(")"):
             return _Operand(f"({value.code})", value.label, value.reference)
-        return _Operand(f"({self._needed(value)}{self._bracketed(')')}")
+        return _Operand(f"_weighed(({self._needed(value)}{self._bracketed(')')})")
 
     def _bracketed(self, closing: str, *, may_be_missing: bool = False) -> str:
         """Arguments, items or a subscript, from the mark that opens them."""
