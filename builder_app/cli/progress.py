@@ -75,8 +75,10 @@ class ProgressView:
 
     def show_download(self, progress: Progress) -> None:
         done, total = progress.done, progress.total
-        amount = f": {done // 10**6:,} of {total // 10**6:,} MB" if total else ""
-        self._download = f"{progress.stage}{amount}"
+        amount = f": {done / total:.0%}" if total else ""
+        if total and progress.stage == "Downloading":
+            amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+        self._download = f"{progress.stage} (local model){amount}"
         tenth = (progress.stage, done * 10 // total if total else 0)
         if not self._is_live and tenth != self._last_told:
             self._last_told = tenth

@@ -24,6 +24,8 @@ def read_inputs(
         if name in fields and fields[name].type == "file" and value is not None:
             folder = file.parent if file and name not in typed else Path()
             inputs[name] = _file_input(name, value, folder)
+        elif name in fields and fields[name].type == "json" and name not in typed:
+            inputs[name] = json.dumps(value)  # Or a string would be read as JSON a second time.
     return inputs
 
 

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
 
+from builder_app.engine.budget import DEFAULT_REPLY_TOKENS
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError
 from builder_app.engine.recorder import Recorder
@@ -70,7 +71,7 @@ async def ask_model(
             messages=[*question.messages, *_correction(step, key)],
             json_schema=question.schema,
             temperature=question.temperature,
-            max_tokens=question.max_tokens,
+            max_tokens=question.max_tokens or _more_room(call),
         )
         try:
             await _send(recorder, step, key, question, request, deadline)
@@ -78,6 +79,13 @@ async def ask_model(
             errors.append(error)
         call = step.last_call(key)
     return Reply(call.text, call.reasoning, question.data_in(call.text, call.is_cut), call.is_cut)
+
+
+def _more_room(last: Call | None) -> int | None:
+    """For a reply that was cut at a default of ours. Beyond those, the limit is the model's."""
+    if last and last.is_cut and 0 < last.usage.output_tokens <= DEFAULT_REPLY_TOKENS:
+        return 2 * last.usage.output_tokens
+    return None
 
 
 def _as_step_error(errors: list[ModelError]) -> StepError:
@@ -100,7 +108,7 @@ def _correction(step: Step, key: str) -> list[Message]:
             request = (
                 f"That reply cannot be used: {fault} Reply again, briefly, with only the JSON."
             )
-            if call.is_cut:  # The limit is the user's, so the reply has to give way.
+            if call.is_cut:
                 request = "That reply was too long. Give the shortest JSON that answers."
             return [
                 Message(role="assistant", content=call.text or "(nothing)"),

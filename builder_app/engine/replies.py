@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from pydantic_core import from_json
-
 from builder_app.engine.errors import StepError
+from builder_app.template.json_text import parse_json
 
 _FENCE = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL | re.IGNORECASE)
 
@@ -16,7 +15,7 @@ def read_json(text: str) -> Any:
     complaint = ""
     for candidate in (text, fenced[1]) if fenced else (text,):
         try:
-            return from_json(candidate.strip(), allow_inf_nan=False)
+            return parse_json(candidate.strip())
         except ValueError as error:
             complaint = str(error)
     raise ValueError(f"it is not JSON ({complaint})")

@@ -37,8 +37,15 @@ class Llm(ModelKind):
             return None
         from jsonschema import Draft202012Validator, SchemaError, validators  # Slow to load.
 
+        validator = validators.validator_for(schema, Draft202012Validator)
+        if schema and not schema.keys() & validator.VALIDATORS.keys():
+            name = next(iter(schema))
+            raise ValueError(
+                "This schema would accept any reply. Describe an object's fields as in "
+                f"{{type: object, properties: {{{name}: {{type: string}}}}, required: [{name}]}}."
+            )
         try:
-            validators.validator_for(schema, Draft202012Validator).check_schema(schema)
+            validator.check_schema(schema)
         except SchemaError as error:
             raise ValueError(f"Not a JSON Schema: at {error.json_path}, {error.message}.") from None
         return schema

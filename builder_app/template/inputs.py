@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from builder_app.template.jinja import to_text
+from builder_app.template.json_text import parse_json
 from builder_app.template.kinds import hints
 from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.schema import Frozen
@@ -106,9 +107,9 @@ def _validated(adapter: TypeAdapter[Any], value: Any, wanted: str) -> Any:
         raise ValueError(f"must be {wanted}, not {describe(value)}.") from None
 
 
-def _json(text: str | bytes) -> Any:
+def _json(text: str) -> Any:
     try:
-        return from_json(text, allow_inf_nan=False)
+        return parse_json(text)
     except ValueError as error:
         raise ValueError(f"must be JSON: {error}.") from None
 
@@ -121,4 +122,7 @@ def _as_json(value: Any) -> Any:
         raise ValueError("must be UTF-8 text or plain JSON data.") from None
     if len(encoded) > MAX_INPUT_BYTES:
         raise ValueError(f"is larger than {MAX_INPUT_BYTES // 1_000_000} MB.")
-    return _json(encoded)
+    try:
+        return parse_json(encoded)
+    except ValueError as error:
+        raise ValueError(f"cannot be used: {error}.") from None

@@ -15,6 +15,7 @@ from builder_app.store.database import Database
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
 from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
+from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.workspace import sources
 from builder_app.workspace.dispatcher import InProcess
@@ -37,6 +38,7 @@ class Workspace:
     """One data folder. Any number of processes may share it. Nothing is opened until it is used."""
 
     def __init__(self, home: Path | None = None) -> None:
+        _refuse_unsupported_settings()
         self.home = (home or default_home()).absolute()
         self._database = Database(self.home)
         self.catalogue = catalogue()
@@ -69,6 +71,17 @@ class Workspace:
         finally:
             await self.models.aclose()
             self._database.close()
+
+
+def _refuse_unsupported_settings() -> None:
+    """Ignoring one would keep a team's work on this machine without a word."""
+    instead = {
+        "WAYLINE_DATABASE_URL": "keeps its data only in SQLite, in WAYLINE_HOME",
+        "WAYLINE_TEMPORAL": "runs workflows only in its own process",
+    }
+    for name, behaviour in instead.items():
+        if os.environ.get(name, "").strip():
+            raise Refusal(f"{name} is set, but this version of Wayline {behaviour}. Unset it.")
 
 
 def default_home() -> Path:

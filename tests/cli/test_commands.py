@@ -98,6 +98,21 @@ def test_a_refusal_is_one_json_value(wayline, arguments, cause):
     assert status == 2 and cause in result["error"]
 
 
+@pytest.mark.parametrize("value", ["hello", "123", [1], None])
+def test_a_json_input_is_what_the_inputs_file_holds(wayline, value):
+    Path("echo.yaml").write_text(ECHO_TEXT.replace("{default: hi}", "{type: json}"))
+    Path("i.json").write_text(json.dumps({"text": value}))
+    _, run = wayline("run", "echo.yaml", "--inputs", "i.json", "--json")
+    assert run["outputs"] == {"text": value}
+
+
+@pytest.mark.parametrize("name", ["WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL"])
+def test_a_setting_that_is_not_supported_is_refused(wayline, monkeypatch, name):
+    monkeypatch.setenv(name, "elsewhere")
+    status, result = wayline("run", "echo.yaml", "--json")
+    assert status == 2 and f"{name} is set" in result["error"]
+
+
 def test_a_stopped_run_needs_a_higher_budget(wayline):
     status, run = wayline("run", "echo.yaml", "--budget", "steps=1", "--json")
     assert (status, run["status"]) == (1, "stopped")

@@ -31,9 +31,23 @@ async def test_a_label_that_is_no_route_is_asked_again_and_never_guessed():
     assert (run.status, run.usage.calls, run.steps["it"].port) == ("failed", 3, None)
 
 
-async def test_half_a_json_value_is_never_passed_on():
-    bench = alone("{kind: llm, prompt: hi, schema: {}}", lambda _: Completion("1", is_cut=True))
+@pytest.mark.parametrize(
+    ("setting", "length", "limits"),
+    [("null", 512, [None, 1024, 2048]), ("512", 512, [512] * 3), ("null", 16_000, [None] * 3)],
+)
+async def test_cut_json_gets_more_room_only_where_the_limit_was_a_default(setting, length, limits):
+    def ramble(request):
+        return Completion("1", is_cut=True, output_tokens=request.max_tokens or length)
+
+    bench = alone(f"{{kind: llm, prompt: hi, schema: {{}}, max_tokens: {setting}}}", ramble)
     assert "Raise max_tokens" in (await bench.run()).error
+    assert [request.max_tokens for request in bench.models.requests] == limits
+
+
+async def test_a_number_that_overflows_is_asked_for_again():
+    replies = iter(["[1e999]", "```json\n[1]\n```"])
+    run = await alone("{kind: llm, prompt: hi, schema: {}}", lambda _: next(replies)).run()
+    assert run.steps["it"].output["data"] == [1]
 
 
 async def test_a_reply_that_the_budget_cut_stops_the_run():

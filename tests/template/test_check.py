@@ -19,6 +19,7 @@ PLAIN, BOTH_WAYS = "{kind: output}", "{from: g, port: fail, to: a}"
     [
         ("{kind: lmm}", BOTH_WAYS, "unknown-kind", 4, "'llm'?"),
         ("{kind: llm, promt: x}", BOTH_WAYS, "unknown-setting", 4, "'prompt'?"),
+        ("{kind: llm, schema: {city: string}}", BOTH_WAYS, "bad-setting", 4, "properties: {city"),
         ("{kind: wait}", BOTH_WAYS, "missing-setting", 4, "'seconds'"),
         ("{kind: gate, when: 'yes'}", BOTH_WAYS, "bad-setting", 4, "exactly one"),
         ("{kind: router, by: embedding}", BOTH_WAYS, "bad-setting", 4, "This version"),

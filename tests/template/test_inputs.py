@@ -21,3 +21,11 @@ def test_every_fault_is_named_at_once():
     assert "must be a number" in faults["size"]
     assert "Did you mean 'warm'?" in faults["tone"]
     assert "Did you mean 'rows'?" in faults["row"]
+
+
+@pytest.mark.parametrize(
+    "given", [{"size": float("nan")}, {"rows": [float("inf")]}, {"rows": "NaN"}, {"rows": "1e999"}]
+)
+def test_a_number_that_json_cannot_hold_is_refused(given):
+    with pytest.raises(InvalidInputs, match="NaN, or a number that is infinite"):
+        resolve_inputs(FIELDS, {"size": 1} | given)
