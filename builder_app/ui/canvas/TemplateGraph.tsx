@@ -20,6 +20,7 @@ import { Editing } from "./editing";
 import { flowEdges, flowNodes, isCard, isNote, missingPositions, toPoint } from "./flow";
 import { containerAt, edgeAt, type Flow, rectOf, spotAround, spotIn } from "./geometry";
 import { CARD } from "./layout";
+import { Legible } from "./Legible";
 import { Note } from "./Note";
 import { type Choice, Search, Shortcuts, spoken } from "./Popups";
 import { useColorMode } from "./run";
@@ -222,6 +223,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
           attributionPosition="top-right"
         >
           <Background gap={20} size={1.5} />
+          <Legible />
           {nodes.length > 8 && (
             <MiniMap pannable zoomable ariaLabel="Minimap" style={{ width: 150, height: 90 }} />
           )}

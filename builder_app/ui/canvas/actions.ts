@@ -22,7 +22,7 @@ export interface Surface {
   run: () => void;
 }
 
-export const FIT = { padding: 0.1, maxZoom: 1 };
+export const FIT = { padding: "28px", maxZoom: 1 } as const;
 
 export const selectedCards = (flow: Flow) =>
   flow

@@ -23,7 +23,7 @@ export interface Rect {
 export const CARD = { width: 240, height: 84, portRow: 22 };
 /** The room between a container's border and its nodes. Its own card is at the top. */
 export const INSET = { top: 108, side: 32, bottom: 32 };
-const GAP = { rank: 64, node: 36 };
+const GAP = { rank: 56, node: 36 };
 
 /** Children are placed relative to their parent. Links must not close loops. */
 export function arrange(boxes: Box[], links: Link[]): Map<string, Rect> {

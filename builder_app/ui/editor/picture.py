@@ -1,5 +1,6 @@
 """A template as the canvas draws it. `canvas/types.ts` has the same shapes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -46,7 +47,7 @@ def _node(
         "title": str(settings.get("title") or placed.id),
         "label": kind.label if kind else placed.node.kind,
         "icon": kind.icon if kind else "circle-help",
-        "summary": " ".join(summary[: SUMMARY_LENGTH * 2].split())[:SUMMARY_LENGTH],
+        "summary": _in_brief(summary),
         "isContainer": bool((kind and kind.has_body) or placed.node.nodes),
         "isStart": bool(kind and kind.role == "start"),
         # An edge from a port that does not exist is still drawn, so that it can be mended.
@@ -57,6 +58,11 @@ def _node(
             for each in problems
         ],
     }
+
+
+def _in_brief(summary: str) -> str:
+    words = re.sub(r"\{%.*?%\}", " ", summary[: SUMMARY_LENGTH * 4]).split()
+    return " ".join(words)[:SUMMARY_LENGTH]
 
 
 def _edge(edge: Edge, shape: Structure | None, is_faulty: bool) -> dict[str, Any]:

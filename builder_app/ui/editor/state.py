@@ -22,6 +22,7 @@ from builder_app.ui.editor.picture import picture
 from builder_app.ui.run import RunState
 
 MAX_LISTED_PROBLEMS = 50
+FEW_NODES = 3
 Events = list[EventSpec | EventCallback]
 
 
@@ -53,6 +54,8 @@ class EditorState(rx.State):
     """Counts up to put a field whose text was refused back as it was."""
     offers: rx.Field[list[dict[str, str]]] = rx.field(default_factory=list)
     palette: rx.Field[list[Section]] = rx.field(default_factory=list)
+    palette_folds: rx.Field[bool] = rx.field(False)
+    """Settled on opening, since folding in the midst of drawing would move the canvas."""
     models: rx.Field[list[str]] = rx.field(default_factory=list)
 
     _draft: Draft | None = None
@@ -67,6 +70,7 @@ class EditorState(rx.State):
             if not (self._draft and self._draft.is_current(id)):
                 self._draft, self._selected, self.tab = Draft(current, id), (), "settings"
                 self.palette = sections(current)
+                self.palette_folds = len(self._draft.template.nodes) > FEW_NODES
                 self.offers = [offer for section in sections(current) for offer in section.offers]
         except Refusal as refusal:
             self._draft, self.workflow, self.missing = None, "", str(refusal)

@@ -15,6 +15,7 @@ import {
 } from "@xyflow/react";
 import { type ReactNode, useEffect, useMemo, useState } from "react";
 
+import { Legible } from "../Legible";
 import { useColorMode } from "./colorMode";
 import { useRun, useRunStore } from "./hooks";
 import { IconButton } from "./IconButton";
@@ -143,6 +144,7 @@ function Graph({ selected = "", onSelect }: Props) {
         onMove={(byHand) => byHand && setFollowing(false)}
       >
         <Background gap={20} size={1.5} />
+        <Legible />
         <Tools isFollowing={isFollowing} setFollowing={setFollowing}>
           {[...opened.values()].some((shown) => shown > UNFOLDED_ITEMS) && (
             <IconButton
