@@ -1,6 +1,8 @@
 """Runs templates on the bare engine, with a journal in memory and a model that is a function."""
 
 import inspect
+import json
+import re
 from contextlib import asynccontextmanager
 
 from builder_app.engine.execution import Execution, resuming, starting
@@ -82,3 +84,17 @@ def problems_in(text):
 
 def ran(run):
     return [step.id for step in run.steps.values() if step.status != "skipped"]
+
+
+def wired(nodes, edges, **top):
+    """A template's text. `nodes` maps ids to YAML; an edge is `a>b`, `a.port>b` or `a>b*rounds`."""
+
+    def edge(text):
+        source, port, target, rounds = re.fullmatch(r"(\w+)\.?(\w*)>(\w+)\*?(\d*)", text).groups()
+        given = {"from": source, "port": port, "to": target, "max_rounds": rounds and int(rounds)}
+        return json.dumps({name: value for name, value in given.items() if value})
+
+    nodes = {"start": "{kind: input}"} | nodes
+    lines = [f"{name}: {value}" for name, value in top.items()]
+    lines += ["nodes:", *(f"  {id}: {node}" for id, node in nodes.items())]
+    return "\n".join([*lines, f"edges: [{', '.join(map(edge, edges.split()))}]"])

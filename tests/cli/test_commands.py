@@ -69,6 +69,13 @@ def test_check_gives_file_line_and_suggestion(wayline):
     assert out.startswith("bad.yaml:5: error: done.values") and "Did you mean" in out
 
 
+def test_a_file_of_the_wrong_shape_still_has_all_its_problems_listed(wayline):
+    Path("bad.yaml").write_text(ECHO_TEXT.replace("name:", "nmae:").replace("wait", "wiat"))
+    _, result = wayline("check", "bad.yaml", "--json")
+    found = [(problem["line"], problem["suggestion"]) for problem in result["problems"]]
+    assert found == [(1, "Did you mean 'name'?"), (4, "Did you mean 'wait'?")]
+
+
 def test_outputs_stay_text(wayline):
     result = wayline("run", "echo.yaml", "--input", "text=[red]a=b\x1b[2J")
     assert result == (0, "[red]a=b\\x1b[2J\n")

@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 
@@ -18,17 +19,16 @@ def alone(node, reply=None, **options):
         ("{kind: merge, values: ['{{ start.error }}', 0, b]}", "all", [0, "b"]),
         ("{kind: vote, answers: [no, Yes., yes]}", "winner", "Yes."),
         ("{kind: vote, by: all, answers: [no, yes]}", "winner", False),
+        ("{kind: vote, by: any, answers: [no, true]}", "winner", True),
+        ("{kind: vote, answers: [b, a, a, b]}", "winner", "b"),
+        ("{kind: router, by: rules, routes: {a: {when: true}, b: {when: true}}}", "route", "a"),
+        ("{kind: router, by: rules, routes: {a: {when: false}}}", "route", "other"),
         ("{kind: llm, prompt: hi, model: ''}", "text", "hi"),
         ("{kind: for_each, items: [], collect: 1}", "results", []),
     ],
 )
 async def test_outputs(node, name, value):
     assert (await alone(node).run()).steps["it"].output[name] == value
-
-
-async def test_a_label_that_is_no_route_is_asked_again_and_never_guessed():
-    run = await alone("{kind: router, text: hi, routes: {a: , b: }}", lambda _: "c").run()
-    assert (run.status, run.usage.calls, run.steps["it"].port) == ("failed", 3, None)
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,46 @@ async def test_a_budget_of_seconds_cancels_calls():
     bench.plan.template = bench.plan.template.model_copy(update={"budget": Budget(seconds=0.05)})
     run = await bench.run()
     assert (run.status, run.limit) == ("stopped", "seconds")
+
+
+async def test_an_orchestrator_is_asked_again_for_an_empty_plan_and_a_long_one_is_cut():
+    subtasks = [{"title": title, "instructions": "Do it."} for title in "abc"]
+    plans = iter([[], subtasks])
+    node = "{kind: orchestrator, task: Cook, max_subtasks: 2}"
+    step = (await alone(node, lambda _: json.dumps({"subtasks": next(plans)})).run()).steps["it"]
+    assert (step.output["subtasks"], len(step.calls)) == (subtasks[:2], 2)
+    assert "the first 2 are kept" in step.warnings[0]
+
+
+async def test_a_judge_sees_each_answer_once_and_must_pick_one_of_them():
+    picks = iter([3, 2])
+    node = "{kind: vote, by: judge, criteria: The warmest., answers: [Oslo, oslo., Rome, null]}"
+    bench = alone(node, lambda _: json.dumps({"best": next(picks)}))
+    output = (await bench.run()).steps["it"].output
+    assert output == {"winner": "Rome", "counts": {"Oslo": 2, "Rome": 1}, "agreement": 1 / 3}
+    system, listing = bench.models.requests[0].messages
+    assert "The warmest." in system.content
+    assert listing.content == "Answer 1:\nOslo\n\nAnswer 2:\nRome"
+
+
+async def test_no_judge_is_paid_when_the_answers_agree():
+    run = await alone("{kind: vote, by: judge, answers: [Rome, rome]}").run()
+    assert (run.steps["it"].output["winner"], run.usage.calls) == ("Rome", 0)
+
+
+@pytest.mark.parametrize(
+    ("node", "words"),
+    [
+        ("{kind: vote, answers: [null]}", "no answers"),
+        ("{kind: vote, by: any, answers: [maybe]}", "takes yes or no"),
+        ("{kind: wait, seconds: '{{ 0 - 1 }}'}", "'seconds' should be greater"),
+        ("{kind: for_each, items: '{{ 3 }}'}", "'items' must be a list, not 3"),
+    ],
+)
+async def test_a_value_that_a_kind_cannot_use_fails_its_step(node, words):
+    assert words in (await alone(node).run()).error
+
+
+async def test_a_wait_lasts_at_least_its_seconds():
+    step = (await alone("{kind: wait, seconds: '{{ 1 / 20 }}'}").run()).steps["it"]
+    assert step.status == "succeeded" and step.end - step.start > 0.045

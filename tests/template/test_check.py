@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness import problems_in
+from tests.harness import problems_in, wired
 
 TEMPLATE = """nodes:
   start: {kind: input, fields: {topic: }}
@@ -39,3 +39,45 @@ PLAIN, BOTH_WAYS = "{kind: output}", "{from: g, port: fail, to: a}"
 def test_a_problem_says_where_and_what_to_do(node, edge, code, line, words):
     found = [problem for problem in problems_in(TEMPLATE % (node, edge)) if problem.code == code]
     assert any(p.line == line and p.node and words in str(p) for p in found), found
+
+
+STEP, GATE = "{kind: transform, value: 1}", "{kind: gate, when: true}"
+BOX = "{kind: for_each, items: [], nodes: {%s}}"
+READS_B = "{kind: transform, value: 'x{{ b.value }}'}"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "code", "severity"),
+    [
+        ({"start": STEP}, "", "no-input", "error"),
+        ({}, "", "no-output", "warning"),
+        ({"run": STEP}, "start>run", "bad-id", "error"),
+        ({"a": BOX % f"a: {STEP}"}, "start>a", "duplicate-id", "error"),
+        ({"a": BOX % "b: {kind: output}"}, "start>a", "misplaced", "error"),
+        ({"a": f"{{kind: output, nodes: {{b: {STEP}}}}}"}, "start>a", "not-a-container", "error"),
+        ({"a": BOX % f"b: {STEP}"}, "start>a start>b", "crosses-container", "error"),
+        ({"a": BOX % f"b: {STEP}", "c": READS_B}, "start>a a>c", "not-upstream", "error"),
+        ({"a": STEP}, "start>a a>start*2", "edge-into-input", "error"),
+        ({"a": STEP}, "start>a start>a", "duplicate-edge", "warning"),
+        ({"a": STEP}, "", "unreachable", "warning"),
+        ({"a": STEP}, "start>a*2", "not-a-loop", "error"),
+        (dict.fromkeys("abc", STEP), "start>a a>b b>c b>a*2 c>b*2", "loops-overlap", "error"),
+        (
+            dict.fromkeys("abcd", STEP),
+            "start>a a>b b>a*2 start>c c>d d>c*2 a>d c>b",
+            "loops-deadlock",
+            "error",
+        ),
+        (dict.fromkeys("abc", STEP), "start>a a>b b>a*2 a>c", "side-branch", "warning"),
+        ({"a": READS_B, "b": STEP}, "start>a a>b b>a*2", "may-be-missing", "warning"),
+        (
+            {"a": GATE, "b": STEP, "c": READS_B},
+            "start>a a.pass>b b>c a.fail>c",
+            "may-be-missing",
+            "warning",
+        ),
+    ],
+)
+def test_a_fault_of_shape_is_found_and_placed(nodes, edges, code, severity):
+    found = problems_in(wired(nodes, edges))
+    assert any((p.code, p.severity) == (code, severity) and p.line for p in found), found

@@ -1,0 +1,109 @@
+"""Anthropic's own protocol, through litellm, against a loopback server that speaks it."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from builder_app.services import ModelError
+from tests.models.support import ask, fan, gateway_with, run
+
+MODEL = "anthropic/claude-haiku-4-5"
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+
+
+def block(index, type, *pieces):
+    deltas = [{"type": f"{type}_delta", type: piece} for piece in pieces]
+    return [
+        {"type": "content_block_start", "index": index, "content_block": {"type": type, type: ""}},
+        *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": index},
+    ]
+
+
+def opening(*blocks):
+    usage = {"input_tokens": 1_000, "output_tokens": 1}
+    message = {"id": "m", "type": "message", "role": "assistant", "content": [], "usage": usage}
+    events = [event for each in blocks for event in each]
+    return [{"type": "message_start", "message": message}, {"type": "ping"}, *events]
+
+
+def whole(*blocks, stop="end_turn"):
+    last = {
+        "type": "message_delta",
+        "delta": {"stop_reason": stop},
+        "usage": {"output_tokens": 200},
+    }
+    return [*opening(*blocks), last, {"type": "message_stop"}]
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(body | {"path": self.path, "key": self.headers["x-api-key"]})
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in self.server.replies.pop(0):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def anthropic():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        server.requests, server.replies = [], []
+        server.gateway = gateway_with(anthropic={"api_base": address, "api_key": "scripted-key"})
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+async def test_a_reply_streams_with_its_thinking_apart_and_is_priced(anthropic):
+    anthropic.replies = [whole(block(0, "thinking", "Hm", "m."), block(1, "text", "Os", "lo"))]
+    heard = []
+    reply = await ask(anthropic.gateway, MODEL, on_text=lambda *piece: heard.append(piece))
+    assert heard == [("", "Hm"), ("", "m."), ("Os", ""), ("lo", "")]
+    assert (reply.text, reply.reasoning, reply.is_cut) == ("Oslo", "Hmm.", False)
+    assert (reply.input_tokens, reply.output_tokens) == (1_000, 200)
+    assert reply.usd == pytest.approx((await anthropic.gateway.price(MODEL)).of(1_000, 200))
+    [sent] = anthropic.requests
+    assert (sent["path"], sent["key"], sent["stream"]) == ("/v1/messages", "scripted-key", True)
+
+
+async def test_a_reply_that_breaks_the_schema_is_asked_for_again(anthropic):
+    anthropic.replies = [whole(block(0, "text", text)) for text in ("{}", '{"city": "Oslo"}')]
+    done = await run(fan(schema=CITY), anthropic.gateway, MODEL)
+    assert done.steps["ask0"].output["data"] == {"city": "Oslo"}
+    roles = [message["role"] for message in anthropic.requests[1]["messages"]]
+    assert roles == ["user", "assistant", "user"]
+
+
+async def test_a_reply_cut_at_max_tokens_says_so(anthropic):
+    anthropic.replies = [whole(block(0, "text", "Os"), stop="max_tokens")]
+    assert (await ask(anthropic.gateway, MODEL, max_tokens=200)).is_cut
+
+
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+
+
+@pytest.mark.parametrize(
+    ("events", "words", "is_passing"),
+    [
+        (opening(block(0, "text", "Os")), "broke off", True),
+        ([], "broke off", True),
+        ([*opening(block(0, "text", "Os")), OVERLOADED], "Overloaded", True),
+        (whole(block(0, "text", "Well"), stop="refusal"), "content policy", False),
+    ],
+)
+async def test_an_unfinished_reply_is_a_failure_and_is_sent_once(
+    anthropic, events, words, is_passing
+):
+    anthropic.replies = [events]
+    with pytest.raises(ModelError, match=words) as caught:
+        await ask(anthropic.gateway, MODEL)
+    assert (caught.value.is_passing, len(anthropic.requests)) == (is_passing, 1)
