@@ -18,7 +18,7 @@ def read_inputs(
     fields: Mapping[str, InputField], pairs: Iterable[str], file: Path | None
 ) -> dict[str, Any]:
     """`--input` wins over `--inputs`. A path in that file is relative to the file."""
-    typed = _named("--input", pairs)
+    typed = read_pairs("--input", pairs)
     inputs = (_inputs_in(file) if file else {}) | typed
     for name, value in inputs.items():
         if name in fields and fields[name].type == "file" and value is not None:
@@ -30,7 +30,7 @@ def read_inputs(
 
 
 def read_budget(pairs: Iterable[str]) -> Budget:
-    limits = _named("--budget", pairs)
+    limits = read_pairs("--budget", pairs)
     for name in limits.keys() - Budget.model_fields.keys():
         raise Refusal(f"There is no budget '{name}'. {did_you_mean(name, Budget.model_fields)}")
     try:
@@ -40,7 +40,7 @@ def read_budget(pairs: Iterable[str]) -> Budget:
         raise Refusal("\n".join(f"--budget: {each.message}" for each in problems)) from None
 
 
-def _named(option: str, pairs: Iterable[str]) -> dict[str, Any]:
+def read_pairs(option: str, pairs: Iterable[str]) -> dict[str, Any]:
     found = []
     for pair in pairs:
         name, equals, value = pair.partition("=")

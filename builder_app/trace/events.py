@@ -270,6 +270,8 @@ class Reuse(BaseModel):
 class ForkPoint(BaseModel):
     run: str
     step: str
+    changed: list[tuple[str, str]] = []
+    """The node and name of each setting that was changed for the fork."""
 
 
 class Alone(BaseModel):

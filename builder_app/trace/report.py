@@ -10,7 +10,7 @@ def report(run: Run) -> dict[str, Any]:
         "run": run.id,
         "name": run.document.get("name"),
         "status": run.status,
-        "forked_from": run.forked_from and run.forked_from.model_dump(),
+        "forked_from": run.forked_from and run.forked_from.model_dump(include={"run", "step"}),
         "inputs": run.inputs,
         "outputs": run.outputs,
         "error": run.error,

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from builder_app.cli import main
 from builder_app.testing import Reply, ScriptedModel
 from tests.samples import ECHO_TEXT
 
@@ -20,22 +19,6 @@ nodes:
   done: {kind: output, values: {text: "{{ one.text }} {{ two.text }}"}}
 edges: [{from: start, to: one}, {from: one, to: two}, {from: two, to: done}]
 """
-
-
-@pytest.fixture
-def wayline(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("WAYLINE_DEBUG", "1")
-    Path("echo.yaml").write_text(ECHO_TEXT)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
-        with pytest.raises(SystemExit) as leaving:
-            main()
-        out = capsys.readouterr().out
-        return leaving.value.code or 0, json.loads(out) if "--json" in arguments else out
-
-    return call
 
 
 @pytest.fixture

@@ -1,0 +1,63 @@
+"""`wayline fork`: goes on from one step of a past run, with something changed."""
+
+from typing import Annotated
+
+import typer
+
+from builder_app.cli.options import AsJson, Limits, RunId
+from builder_app.cli.terminal import note
+
+
+def fork(
+    run: RunId,
+    step: Annotated[
+        str, typer.Option("--from", metavar="STEP", help="Such as draft#3 or work[7]/write.")
+    ],
+    file: Annotated[
+        str | None,
+        typer.Option("--template", metavar="FILE", help="Go on with this in place of the run's."),
+    ] = None,
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="Its node's prompt.")] = None,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Its node's model.")
+    ] = None,
+    others: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=TEXT", help="Another prompt: system, criteria, ..."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option("--output", metavar="NAME=VALUE", help="An output, in place of running it."),
+    ] = None,
+    port: Annotated[
+        str | None, typer.Option("--port", metavar="PORT", help="A way out, likewise.")
+    ] = None,
+    limits: Limits = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run again from one step, reusing the steps that do not depend on it."""
+    from builder_app.cli.problems import ProblemsInFile, count_errors, examine
+    from builder_app.cli.values import read_budget, read_pairs
+    from builder_app.cli.watching import watch
+    from builder_app.workspace import Workspace
+    from builder_app.workspace.forks import Change, Fork
+
+    workspace, template = Workspace(), None
+    original = workspace.runs.get(run)
+    if file is not None:
+        source, problems = examine(workspace, file)
+        if not source or count_errors(problems):
+            raise ProblemsInFile(file, problems)
+        template = source.template
+    named = {"prompt": prompt, "model": model}
+    pairs = [f"{name}={text}" for name, text in named.items() if text is not None]
+    settings = read_pairs("--set", [*pairs, *(others or ())])
+    change = Change(template, settings, read_pairs("--output", outputs) if outputs else None, port)
+    planned, budget = Fork(original, step, change, workspace.catalogue), read_budget(limits or ())
+
+    async def launch() -> str:
+        id = await planned.start(workspace.runs, budget=budget, origin="cli")
+        note(f"Forked from {original.id} at {step}. To compare: wayline diff {original.id} {id}")
+        return id
+
+    watch(workspace, launch, past=None, as_json=as_json)

@@ -1,0 +1,198 @@
+"""Two runs side by side. Steps are paired by id, which means the same place in any run."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import networkx as nx
+
+from builder_app.trace.events import Usage
+from builder_app.trace.graph import realized_graph
+from builder_app.trace.run import Run, Step
+from builder_app.trace.word_diff import Piece, word_diff
+
+Verdict = Literal["same", "changed", "only_a", "only_b"]
+Part = Literal["outcome", "prompt", "output", "input"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One thing that both runs may have, as text. None where a run does not have it."""
+
+    part: Part
+    name: str
+    a: str | None
+    b: str | None
+
+    @property
+    def differs(self) -> bool:
+        return self.a != self.b
+
+    @cached_property
+    def words(self) -> list[Piece]:
+        return word_diff(self.a or "", self.b or "")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The steps with one id. A skipped step counts as none."""
+
+    id: str
+    a: Step | None
+    b: Step | None
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for step in (self.a, self.b) if step]
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        prompts = [_prompts(step) for step in (self.a, self.b)]
+        # A reused step sent nothing, which is not to say that its prompt was another.
+        if self.a and self.b and (self.a.reused or self.b.reused):
+            prompts = [prompts[0] or prompts[1]] * 2
+        return [
+            *_fields("outcome", _outcome(self.a), _outcome(self.b)),
+            *_fields("prompt", *prompts),
+            *_fields("output", self.a.output if self.a else {}, self.b.output if self.b else {}),
+        ]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if not (self.a and self.b):
+            return "only_a" if self.a else "only_b"
+        return "changed" if any(field.differs for field in self.fields) else "same"
+
+
+class Comparison:
+    def __init__(self, a: Run, b: Run) -> None:
+        self.a, self.b = a, b
+        left, right = _ran(a), _ran(b)
+        self.pairs = {id: Pair(id, left.get(id), right.get(id)) for id in left | right}
+        """In the order of the first run, then those that only the second has."""
+        self.inputs = list(_fields("input", a.inputs, b.inputs))
+        self.outputs = list(_fields("output", a.outputs, b.outputs))
+
+    @cached_property
+    def differing(self) -> list[Pair]:
+        """Beginning with the one at which the runs part."""
+        found = (pair for pair in self.pairs.values() if pair.verdict != "same")
+        return sorted(found, key=lambda pair: pair is not self.parting)
+
+    @cached_property
+    def parting(self) -> Pair | None:
+        """The first step that differs: no other difference led to it."""
+        in_a, in_b = self._first_to_differ(self.a), self._first_to_differ(self.b)
+        if in_a and in_b and in_a.b and _leads_to(self.b, in_b.id, in_a.id):
+            return in_b
+        return in_a or in_b
+
+    def _first_to_differ(self, run: Run) -> Pair | None:
+        """By their ends, since a container starts before its steps but differs because of them."""
+
+        def turn(pair: Pair) -> tuple[bool, float]:
+            was_cut_off = any(step.status in ("cancelled", "running") for step in pair.steps)
+            return was_cut_off, run.steps[pair.id].end or run.seconds
+
+        pairs = (self.pairs[id] for id in _ran(run))
+        return min((pair for pair in pairs if pair.verdict != "same"), key=turn, default=None)
+
+
+def seconds_of(step: Step, run: Run) -> float:
+    return (run.seconds if step.end is None else step.end) - step.start
+
+
+def _ran(run: Run) -> dict[str, Step]:
+    return {id: step for id, step in run.steps.items() if step.status != "skipped"}
+
+
+def _leads_to(run: Run, earlier: str, later: str) -> bool:
+    lineage = nx.ancestors(realized_graph(run), later) | {later}
+    id: str | None = earlier
+    while id and id not in lineage:
+        id = run.steps[id].parent
+    return id is not None
+
+
+def _outcome(step: Step | None) -> dict[str, str]:
+    facts = {"status": step.status, "port": step.port, "error": step.error} if step else {}
+    return {name: value for name, value in facts.items() if value}
+
+
+def _prompts(step: Step | None) -> dict[str, Any]:
+    """What it asked of models and tools in the end: a call that was tried again counts once."""
+    found: dict[str, Any] = {}
+    requests = {call.key: call.request for call in step.calls} if step else {}
+    for index, (key, request) in enumerate(requests.items()):
+        asked: dict[str, Any] = {"model": request.model, "temperature": request.temperature}
+        for message in request.messages:
+            turn = sum(name.startswith(message.role) for name in asked) + 1
+            asked[message.role if turn == 1 else f"{message.role} {turn}"] = message.content
+        prefix = f"{key}: " if index else ""
+        found |= {prefix + name: value for name, value in asked.items() if value is not None}
+    for call in step.tool_calls if step else ():
+        found[f"{call.key}: {call.tool}"] = call.arguments
+    return found
+
+
+def _fields(part: Part, a: Mapping[str, Any], b: Mapping[str, Any]) -> Iterator[Field]:
+    for name in {**a, **b}:
+        texts = [_text(side[name]) if name in side else None for side in (a, b)]
+        if texts[0] == texts[1] and isinstance(a[name], str) != isinstance(b[name], str):
+            texts = [json.dumps(side[name], ensure_ascii=False) for side in (a, b)]  # "3" and 3.
+        yield Field(part, name, *texts)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, indent=2, ensure_ascii=False, sort_keys=True)
+
+
+def diff_report(comparison: Comparison) -> dict[str, Any]:
+    """As plain JSON, as the command line prints it. Scripts depend on these names."""
+    a, b = comparison.a, comparison.b
+    return {
+        "a": {"run": a.id, "status": a.status, **_spending(a.seconds, a.usage)},
+        "b": {"run": b.id, "status": b.status, **_spending(b.seconds, b.usage)},
+        "change": {
+            "seconds": round(b.seconds - a.seconds, 4),
+            "calls": b.usage.calls - a.usage.calls,
+            "tokens": b.usage.tokens - a.usage.tokens,
+            "usd": None
+            if a.usage.usd is None or b.usage.usd is None
+            else b.usage.usd - a.usage.usd,
+        },
+        "first_difference": comparison.parting and comparison.parting.id,
+        "inputs": _differences(comparison.inputs),
+        "outputs": _differences(comparison.outputs),
+        "steps": [
+            {
+                "id": pair.id,
+                "verdict": pair.verdict,
+                "a": pair.a and _step_report(pair.a, a),
+                "b": pair.b and _step_report(pair.b, b),
+                "differences": _differences(pair.fields),
+            }
+            for pair in comparison.pairs.values()
+        ],
+    }
+
+
+def _step_report(step: Step, run: Run) -> dict[str, Any]:
+    facts = {"status": step.status, "after": step.after, "reused": step.reused}
+    return facts | _spending(seconds_of(step, run), step.usage)
+
+
+def _spending(seconds: float, usage: Usage) -> dict[str, Any]:
+    return {"seconds": round(seconds, 4), "usage": usage.model_dump()}
+
+
+def _differences(fields: list[Field]) -> list[dict[str, Any]]:
+    return [
+        {"part": each.part, "name": each.name, "a": each.a, "b": each.b, "words": each.words}
+        for each in fields
+        if each.differs
+    ]

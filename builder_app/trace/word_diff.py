@@ -1,0 +1,64 @@
+"""Which words of one text must go, and which come, to make another."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+MAX_ALIGNED = 4_000
+"""Aligning is quadratic. Past this many words, lines are aligned; past this many lines, nothing."""
+
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]+(?:['’.][^\W{_UNSPACED}]+)*|\S)\s*|\s+")
+
+Fate = Literal["same", "removed", "added"]
+
+
+class Piece(NamedTuple):
+    fate: Fate
+    text: str
+
+
+def word_diff(a: str, b: str) -> list[Piece]:
+    """Without the added pieces they spell `a`, and without the removed ones, `b`."""
+    pieces = (piece for piece in _align(_WORD.findall(a), _WORD.findall(b)) if piece.text)
+    return [
+        Piece(fate, "".join(piece.text for piece in group))
+        for fate, group in groupby(pieces, key=lambda piece: piece.fate)
+    ]
+
+
+def _align(a: Sequence[str], b: Sequence[str]) -> Iterator[Piece]:
+    head = _shared_start(a, b)
+    tail = _shared_start(a[head:][::-1], b[head:][::-1])
+    old, new = a[head : len(a) - tail], b[head : len(b) - tail]
+    if max(len(old), len(new)) > MAX_ALIGNED:
+        old, new = ("".join(words).splitlines(keepends=True) for words in (old, new))
+    if max(len(old), len(new)) > MAX_ALIGNED:
+        old, new = ["".join(old)], ["".join(new)]
+    yield Piece("same", "".join(a[:head]))
+    # Spaces are left out of the match, so that a word at the end equals itself in the middle.
+    matcher = SequenceMatcher(None, [w.rstrip() for w in old], [w.rstrip() for w in new])
+    for operation, i, i_end, j, j_end in matcher.get_opcodes():
+        if operation == "equal":
+            for before, after in zip(old[i:i_end], new[j:j_end], strict=True):
+                kept = before if before == after else before.rstrip()
+                yield Piece("same", kept)
+                yield from _replacement(before[len(kept) :], after[len(kept) :])
+        else:
+            yield from _replacement("".join(old[i:i_end]), "".join(new[j:j_end]))
+    yield Piece("same", "".join(a[len(a) - tail :]))
+
+
+def _replacement(old: str, new: str) -> Iterator[Piece]:
+    space = " " if old.endswith(" ") and new.endswith(" ") else ""
+    yield Piece("removed", old.removesuffix(space))
+    yield Piece("added", new.removesuffix(space))
+    yield Piece("same", space)
+
+
+def _shared_start(a: Sequence[str], b: Sequence[str]) -> int:
+    unequal = (index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(unequal, min(len(a), len(b)))

@@ -1,0 +1,60 @@
+"""Which steps of a run depend on a chosen one, and so must run again in a fork.
+
+It goes by the template, not by the edges that were taken: with another result, the chosen step
+may lead somewhere else.
+"""
+
+from collections.abc import Callable, Iterator
+
+import networkx as nx
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.structure import Structure
+from builder_app.trace.run import Run, Step
+
+
+def dependents(run: Run, chosen: Step, analysis: Analysis) -> set[str]:
+    """The chosen step and its containers, and all that follows any of them, with its contents."""
+    lineage = list(with_containers(run, chosen))
+    # Items do not see each other, so only the item that holds the chosen step is looked into.
+    tests = {(step.parent, step.item): _follows(step, analysis) for step in lineage}
+    wholly = {chosen.id}
+    for step in run.steps.values():
+        follows = tests.get((step.parent, step.item))
+        if step.parent in wholly or (follows and follows(step)):
+            wholly.add(step.id)
+    return wholly | {step.id for step in lineage}
+
+
+def with_containers(run: Run, step: Step) -> Iterator[Step]:
+    yield step
+    if step.parent:
+        yield from with_containers(run, run.steps[step.parent])
+
+
+def _follows(origin: Step, analysis: Analysis) -> Callable[[Step], bool]:
+    """Tells whether a step of the same item is in a later round, or downstream in the same one."""
+    placed = analysis.nodes.get(origin.node)
+    if not placed:
+        return lambda step: False
+    shape = analysis.shapes[placed.container]
+    loops = shape.loops_around[origin.node]
+    reached = [_downstream(shape, origin.node, depth) for depth in range(len(loops) + 1)]
+
+    def follows(step: Step) -> bool:
+        if step.node not in shape.bit:
+            return False
+        depth = sum(shape.holds(loop, step.node) for loop in loops)
+        if step.rounds[:depth] != origin.rounds[:depth]:
+            return step.rounds[:depth] > origin.rounds[:depth]
+        return step.node in reached[depth]
+
+    return follows
+
+
+def _downstream(shape: Structure, node: str, depth: int) -> set[str]:
+    """Within one round of the `depth` outermost loops around the node. Other loops may go round."""
+    closing = {edge for loop in shape.loops_around[node][:depth] for edge in loop.edges}
+    graph = nx.DiGraph((edge.source, edge.target) for edge in shape.edges if edge not in closing)
+    graph.add_node(node)
+    return nx.descendants(graph, node)
