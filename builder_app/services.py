@@ -1,11 +1,16 @@
 """What the engine is handed to reach the world. The real ones are in the layers above."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from builder_app.trace.events import Event, ModelRequest, Price
+from pydantic import BaseModel
+
+from builder_app.trace.events import Event, ModelRequest, Price, Usage
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class JournalError(Exception):
@@ -95,6 +100,79 @@ class Answers(Protocol):
         """What a person has answered to this run's question, if they have."""
 
 
+Meter = Callable[[str, Sequence[str]], AbstractAsyncContextManager[Usage]]
+"""Entered, with the model and the texts, around each hosted request, which fills in the usage."""
+
+
+class Encoders(Protocol):
+    """A `model` of None is the local default. Both raise ModelError."""
+
+    async def embed(self, texts: Sequence[str], model: str | None, meter: Meter) -> "np.ndarray":
+        """A row of length one for each text."""
+        ...
+
+    async def similarities(
+        self, query: str, texts: Sequence[str], model: str | None, meter: Meter
+    ) -> list[float]:
+        """Each text's cosine to the query. The texts' vectors are remembered for next time."""
+        ...
+
+
+@dataclass(frozen=True)
+class Search:
+    base: str
+    query: str
+    top_k: int = 3
+    min_similarity: float = 0
+    """0 keeps everything."""
+    reranker: str | None = None
+    """None leaves the order as it is."""
+
+
+class Passage(BaseModel):
+    text: str
+    source: str
+    page: int | None = None
+    section: str = ""
+    score: float
+    """What the passages are ordered by, from 0 to 1."""
+    similarity: float
+    rank_before: int | None = None
+    """Its place before re-ranking."""
+
+    @property
+    def citation(self) -> str:
+        place = f"page {self.page}" if self.page else self.section
+        return f"{self.source}, {place}" if place else self.source
+
+
+class Findings(BaseModel):
+    passages: list[Passage]
+    chunks: int
+    """In the base."""
+    candidates: int
+    too_far: int
+    """The candidates below the minimum similarity."""
+    best_similarity: float
+    reranked: int
+
+    def explain(self, min_similarity: float) -> list[str]:
+        """What each stage of the search did, a sentence for each."""
+        lines = [f"Took {self.candidates:,} candidates from {self.chunks:,} chunks."]
+        if min_similarity:
+            lines.append(f"Left out {self.too_far:,} with a similarity below {min_similarity:g}.")
+        if self.reranked:
+            before = ", ".join(str(passage.rank_before) for passage in self.passages)
+            lines.append(f"Re-ranked {self.reranked:,}. Those kept had the places {before}.")
+        return [*lines, f"Kept the best {len(self.passages)}."] if self.passages else lines
+
+
+class Knowledge(Protocol):
+    async def search(self, search: Search, meter: Meter) -> Findings:
+        """Raises Refusal or ModelError."""
+        ...
+
+
 @dataclass(frozen=True)
 class Services:
     journal: Journal
@@ -102,3 +180,5 @@ class Services:
     cache: Cache | None = None
     answers: Answers | None = None
     tools: Mapping[str, Tool] = field(default_factory=dict)
+    encoders: Encoders | None = None
+    knowledge: Knowledge | None = None

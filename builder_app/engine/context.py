@@ -18,6 +18,7 @@ from builder_app.engine.errors import StepFailed, Waiting
 from builder_app.engine.frame import Frame, Item
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
+from builder_app.engine.retrieval import Retrieval
 from builder_app.engine.tasks import Team
 from builder_app.engine.tool_calls import call_tool
 from builder_app.template import expressions
@@ -54,6 +55,11 @@ class StepContext:
         """This node's most recent output in the earlier rounds of its loop; empty at first."""
         step = self._frame.earlier.get(self._node.id)
         return step.output if step else {}
+
+    @property
+    def knowledge(self) -> Retrieval:
+        """Embeds texts, finds the nearest of some, and searches knowledge bases."""
+        return Retrieval(self._recorder, self.id, self.once)
 
     def is_wired(self, port: str) -> bool:
         return port in self._node.ports

@@ -46,7 +46,7 @@ class Gateway:
 
     @asynccontextmanager
     async def slot(self, model: str) -> AsyncIterator[None]:
-        await self.local.prepare(model, self._report)
+        await self.local.prepare(model, self.report)
         async with background.holding(self._turn(model, self._settings())):
             yield
 
@@ -73,7 +73,7 @@ class Gateway:
     async def aclose(self) -> None:
         await self.local.aclose()
 
-    def _report(self, progress: Progress) -> None:
+    def report(self, progress: Progress) -> None:
         # Parallel steps wait on one download, and each hears of it.
         if self.on_progress and progress is not self._reported:
             self._reported = progress

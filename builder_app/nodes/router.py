@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
@@ -11,6 +11,7 @@ from builder_app.services import Outcome
 from builder_app.template.jinja import to_text
 from builder_app.template.kinds import (
     Condition,
+    ModelName,
     OnDemand,
     Settings,
     Text,
@@ -18,45 +19,63 @@ from builder_app.template.kinds import (
     hints,
     names_in,
     reading,
+    widget,
 )
 from builder_app.template.schema import ERROR, EXHAUSTED, Frozen, Location
 
 OTHER = "other"
+_READS_TEXT = ["model", "embedding"]
 
 
 class Route(Frozen):
-    description: Text = Field(default="", json_schema_extra=hints(by="model"))
-    """What belongs here, for the model."""
-    examples: list[Text] = Field(default=[], json_schema_extra=hints(by="model", advanced=True))
+    description: Text = Field(default="", json_schema_extra=hints(by=_READS_TEXT))
+    """What belongs here. For routing by embedding, it counts as one more example."""
+    examples: list[Text] = Field(default=[], json_schema_extra=hints(by=_READS_TEXT))
     """Texts that belong here."""
     when: Condition | None = Field(default=None, json_schema_extra=hints(by="rules"))
     """For routing by rules. The first route whose condition holds is taken."""
 
 
 class Router(ModelKind):
-    """Send the run down one of several routes, chosen by a model or by rules."""
+    """Send the run down one of several routes, chosen by a model, by examples or by rules."""
 
     name, label, icon, group = "router", "Router", "split", "Flow"
 
-    text: Text = Field(default="", json_schema_extra=hints(by="model"))
-    """What the model classifies."""
-    by: Annotated[Literal["model", "rules"], Verbatim()] = "model"
-    """Who chooses."""
+    text: Text = Field(default="", json_schema_extra=hints(by=_READS_TEXT))
+    """What is classified."""
+    by: Annotated[Literal["model", "embedding", "rules"], Verbatim()] = "model"
+    """Who chooses. `embedding` takes the route with the nearest example, and asks no model."""
     routes: Annotated[dict[str, Route], OnDemand()] = Field(min_length=1)
     """Each is a port. What fits none leaves by `other`."""
-
-    @field_validator("by", mode="before")
-    @classmethod
-    def _is_available(cls, by: Any) -> Any:
-        if by == "embedding":
-            raise ValueError(
-                "This version of Wayline cannot route by embedding. Use model or rules."
-            )
-        return by
+    threshold: float = Field(default=0.3, ge=0, le=1, json_schema_extra=hints(by="embedding"))
+    """A text that is less similar than this to every example leaves by `other`."""
+    embedding_model: Annotated[ModelName, widget("embedder")] | None = Field(
+        default=None, json_schema_extra=hints(by="embedding", advanced=True)
+    )
+    """`local` unless set, which is for English. Or `local/multilingual`, or any of litellm's."""
 
     async def run(self, step: StepContext) -> Outcome:
+        if self.by == "embedding":
+            return await self._follow_nearest_example(step)
         route = await self._ask_model(step) if self.by == "model" else self._apply_rules(step)
         return Outcome({"route": route}, route)
+
+    async def _follow_nearest_example(self, step: StepContext) -> Outcome:
+        examples = [
+            (name, text)
+            for name, route in self.routes.items()
+            for example in (*route.examples, route.description)
+            if (text := to_text(step.render(example)).strip())
+        ]
+        route, example, similarity = OTHER, "", 0.0
+        if examples and self.text.strip():
+            texts = [text for _, text in examples]
+            [(index, similarity)] = await step.knowledge.nearest(
+                self.text, texts, 1, self.embedding_model
+            )
+            nearest, example = examples[index]
+            route = nearest if similarity >= self.threshold or not self.threshold else OTHER
+        return Outcome({"route": route, "similarity": similarity, "example": example}, route)
 
     def _apply_rules(self, step: StepContext) -> str:
         holding = (name for name, route in self.routes.items() if step.holds(route.when or False))
@@ -97,8 +116,8 @@ class Router(ModelKind):
     @classmethod
     def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         by = settings.get("by") or "model"
-        if by == "model" and settings.get("text") in (None, ""):
-            yield ("text",), "Routing by model needs 'text', the text to classify."
+        if by in _READS_TEXT and settings.get("text") in (None, ""):
+            yield ("text",), f"Routing by {by} needs 'text', the text to classify."
         for name in names_in(settings, "routes"):
             route = settings["routes"][name] or {}
             if name in (OTHER, ERROR, EXHAUSTED):
@@ -107,6 +126,8 @@ class Router(ModelKind):
                 yield ("routes", name), "A route needs a name."
             elif by == "rules" and isinstance(route, dict) and route.get("when") is None:
                 yield ("routes", name), f"Routing by rules needs a 'when' on {name}."
+            elif by == "embedding" and isinstance(route, dict) and not _has_examples(route):
+                yield ("routes", name), f"Routing by embedding needs 'examples' on {name}."
 
     @classmethod
     def ports(cls, settings: Settings) -> tuple[str, ...]:
@@ -114,11 +135,12 @@ class Router(ModelKind):
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:
-        return {"route": "choice"}
+        nearest = {"similarity": "number", "example": "text"}
+        return {"route": "choice", **(nearest if settings.get("by") == "embedding" else {})}
 
     @classmethod
     def models(cls, settings: Settings) -> list[str | None]:
-        return super().models(settings) if settings.get("by") != "rules" else []
+        return super().models(settings) if settings.get("by") not in ("embedding", "rules") else []
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
@@ -131,6 +153,10 @@ class Router(ModelKind):
             "complaint": {"description": "Reports a problem or is unhappy"},
         }
         return {"text": reading(source), "routes": routes}
+
+
+def _has_examples(route: Settings) -> bool:
+    return bool(route.get("examples") or route.get("description"))
 
 
 def _described(route: Route, step: StepContext) -> str:

@@ -46,8 +46,11 @@ def widget(name: str, **options: Any) -> Any:
     return Field(json_schema_extra={"widget": name, **options})
 
 
-def hints(*, advanced: bool = False, **only_if: str) -> dict[str, Any]:
-    """For `json_schema_extra`: fold a setting away, or show it only while another has a value."""
+def hints(*, advanced: bool = False, **only_if: object) -> dict[str, Any]:
+    """For `json_schema_extra`: fold a setting away, or show it only while another has a value.
+
+    A list stands for any of its values.
+    """
     return ({"advanced": True} if advanced else {}) | ({"only_if": only_if} if only_if else {})
 
 

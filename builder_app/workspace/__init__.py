@@ -8,9 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
+from builder_app.knowledge.bases import KnowledgeBases
+from builder_app.knowledge.encoders import Encoder
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
-from builder_app.services import Tool
+from builder_app.services import Journal, Services, Tool
 from builder_app.store.database import Database
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
@@ -46,9 +48,11 @@ class Workspace:
         self.workflows = Workflows(self._database)
         self.versions = Versions(self._database)
         self.models = Gateway(self.settings.load)
+        self.encoder = Encoder(self.models, self.settings.load)
+        self.knowledge = KnowledgeBases(self._database, self.encoder)
         self.tools: dict[str, Tool] = {}
         """What `step.call_tool` can call, by name."""
-        self._dispatcher = InProcess(self._database, self.models, self.tools)
+        self._dispatcher = InProcess(self._database, self._equip)
         history = History(self._database, self._dispatcher)
         self.runs = Runs(history, self._dispatcher, self)
 
@@ -70,7 +74,13 @@ class Workspace:
             await self._dispatcher.aclose()
         finally:
             await self.models.aclose()
+            self.encoder.close()
             self._database.close()
+
+    def _equip(self, journal: Journal) -> Services:
+        return Services(
+            journal, self.models, tools=self.tools, encoders=self.encoder, knowledge=self.knowledge
+        )
 
 
 def _refuse_unsupported_settings() -> None:

@@ -2,14 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from builder_app.engine.execution import Execution
 from builder_app.engine.plan import Plan
-from builder_app.services import JournalError, Models, Services, Tool
+from builder_app.services import Journal, JournalError, Services
 from builder_app.store.answers import RunAnswers
 from builder_app.store.appends import Batch
 from builder_app.store.cache import NodeCache
@@ -62,8 +62,9 @@ class _Live:
 class InProcess:
     """A run stays on the event loop that launched it. Several loops may share one of these."""
 
-    def __init__(self, database: Database, models: Models, tools: Mapping[str, Tool]) -> None:
-        self._database, self._models, self._tools = database, models, tools
+    def __init__(self, database: Database, equip: Callable[[Journal], Services]) -> None:
+        """`equip` gives the services that all runs share, around one run's journal."""
+        self._database, self._equip = database, equip
         self._store, self._writer = RunStore(database), Writer(database)
         self._owners = Owners(database.home)
         self._live: dict[str, _Live] = {}
@@ -80,7 +81,7 @@ class InProcess:
         self._database.open()
         journal = RunJournal(self._writer, past, replace(first, writer=self._owners.claim()))
         cache, answers = NodeCache(self._database), RunAnswers(self._database, id)
-        services = Services(journal, self._models, cache, answers, self._tools)
+        services = replace(self._equip(journal), cache=cache, answers=answers)
         # The run is listed as live before its first event is, lest a reader take it for dead.
         task = asyncio.create_task(_execute(lambda: execution, journal), name=f"run {id}")
         task.add_done_callback(lambda _: self._forget(id))

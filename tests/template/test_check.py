@@ -22,7 +22,6 @@ PLAIN, BOTH_WAYS = "{kind: output}", "{from: g, port: fail, to: a}"
         ("{kind: llm, schema: {city: string}}", BOTH_WAYS, "bad-setting", 4, "properties: {city"),
         ("{kind: wait}", BOTH_WAYS, "missing-setting", 4, "'seconds'"),
         ("{kind: gate, when: 'yes'}", BOTH_WAYS, "bad-setting", 4, "exactly one"),
-        ("{kind: router, by: embedding}", BOTH_WAYS, "bad-setting", 4, "This version"),
         ("{kind: llm, prompt: '{{ topic }}'}", BOTH_WAYS, "unknown-reference", 4, "'start.topic'?"),
         ("{kind: llm, prompt: '{{ g.pased }}'}", BOTH_WAYS, "unknown-output", 4, "'g.passed'?"),
         ("{kind: llm, prompt: '{{ a.text }}'}", BOTH_WAYS, "not-upstream", 4, "reads itself"),

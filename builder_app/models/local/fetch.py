@@ -9,10 +9,15 @@ from filelock import FileLock, Timeout
 from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from tqdm import tqdm
 
-from builder_app.models.local import convert
+from builder_app.models.local import bert, convert
 from builder_app.models.local.children import Parent
 
 REPORT_INTERVAL = 0.1
+
+_CONVERTERS: dict[str, Any] = {
+    ".gguf": (convert.Description.read, convert.write_gguf),
+    ".onnx": (bert.Description.read, bert.write_onnx),
+}
 
 
 def main() -> None:
@@ -53,9 +58,10 @@ def _fetch(parent: Parent, path: Path, repository: str, filename: str | None) ->
     if filename:
         whole = download(filename, Meter)
     else:
-        description = convert.Description.read(download)
+        read, write = _CONVERTERS[path.suffix]
+        description = read(download)
         weights, whole = download(convert.WEIGHTS, Meter), scratch / path.name
-        for done, total in convert.write_gguf(description, weights, whole):
+        for done, total in write(description, weights, whole):
             parent.report(stage="Converting", done=done, total=total)
     whole.replace(path)
     shutil.rmtree(scratch, ignore_errors=True)
@@ -63,6 +69,12 @@ def _fetch(parent: Parent, path: Path, repository: str, filename: str | None) ->
 
 def _explain(error: Exception, repository: str, path: Path) -> str:
     status = getattr(getattr(error, "response", None), "status_code", None)
+    is_unusable = isinstance(error, convert.Unsupported | errors.RemoteEntryNotFoundError)
+    if is_unusable and path.suffix == ".onnx":
+        return (
+            f"{repository} cannot run here. A local embedder or reranker is a BERT model for "
+            "sentence-transformers, with a model.safetensors and a tokenizer.json."
+        )
     if isinstance(error, convert.Unsupported):
         return (
             f"{repository} cannot be converted, because only SmolLM2 models can. "

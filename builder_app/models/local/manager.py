@@ -39,8 +39,11 @@ class LocalModels:
     async def prepare(self, model: str, on_progress: OnProgress) -> None:
         """Downloads the model if need be. Raises ModelError."""
         if not self.is_ready(model):
-            with background.relaying(on_progress) as relay:
-                await background.run(self._join_download(locate(model), relay))
+            await self.fetch(locate(model), on_progress)
+
+    async def fetch(self, file: LocalFile, on_progress: OnProgress) -> None:
+        with background.relaying(on_progress) as relay:
+            await background.run(self._join_download(file, relay))
 
     async def endpoint(self, model: str) -> Endpoint:
         """Starts the model's server unless it is running. For the background loop only."""

@@ -18,7 +18,7 @@ _ON_THE_HUB = re.compile(rf"({_PART}/{_PART})(?:/((?:{_PART}/)*{_PART}\.(?i:gguf
 @dataclass(frozen=True)
 class LocalFile:
     path: Path
-    """The GGUF file, which may be yet to be fetched."""
+    """The GGUF or ONNX file, which may be yet to be fetched."""
     repository: str | None = None
     filename: str | None = None
     """The GGUF file in the repository. None to convert the repository's safetensors."""
@@ -41,6 +41,17 @@ def locate(model: str) -> LocalFile:
         f"{cause}. After local/, write the path of a GGUF file, "
         "or owner/repository/file.gguf for one on Hugging Face."
     )
+
+
+def locate_encoder(model: str) -> LocalFile:
+    """Of an embedder or a reranker, named as local/owner/repository."""
+    hub = _ON_THE_HUB.fullmatch(model.partition("/")[2])
+    if not hub or hub[2]:
+        raise ModelError(
+            f"'{model}' is not a local model. After local/, write owner/repository, "
+            "as Hugging Face has it."
+        )
+    return LocalFile(_cache() / hub[1] / "converted.onnx", hub[1])
 
 
 def _cache() -> Path:

@@ -1,0 +1,214 @@
+"""Knowledge bases: making them, filling them and searching them."""
+
+import asyncio
+import hashlib
+import unicodedata
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from builder_app.knowledge import readers
+from builder_app.knowledge.chunking import SIZES, USUAL_SIZE, chunks_of, searched_text
+from builder_app.knowledge.encoders import Encoder, embedder
+from builder_app.knowledge.search import Searcher
+from builder_app.knowledge.terms import terms
+from builder_app.models.local import Progress
+from builder_app.models.local.manager import OnProgress
+from builder_app.models.local.names import is_local, locate_encoder
+from builder_app.services import Findings, Meter, ModelError, Search
+from builder_app.store.database import Database
+from builder_app.store.knowledge import Base, Chunk, Document, KnowledgeStore, NewDocument, key_of
+from builder_app.store.workflows import NotFound
+from builder_app.template.problems import Refusal, did_you_mean
+
+SAMPLES = Path(__file__).parent.parent / "gallery" / "bases"
+"""A folder for each base that the gallery's workflows search. It is indexed when first used."""
+MAX_NAME_CHARACTERS = 80
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str
+    outcome: Literal["added", "replaced", "unchanged", "unreadable"]
+    chunks: int = 0
+    note: str = ""
+    """Why it, or some of it, could not be read."""
+
+
+class KnowledgeBases:
+    """The methods that are not async are quick, unless they say that they block."""
+
+    def __init__(self, database: Database, encoder: Encoder) -> None:
+        self._store, self._encoder = KnowledgeStore(database), encoder
+        self._searcher = Searcher(self._store, encoder)
+
+    def all(self) -> list[Base]:
+        return self._store.bases()
+
+    def names(self) -> list[str]:
+        """Of all that can be searched, which includes the samples."""
+        stored = {key_of(base.name): base.name for base in self.all()}
+        samples = (folder.name for key, folder in _samples().items() if key not in stored)
+        return [*stored.values(), *samples]
+
+    def find(self, name: str) -> Base | None:
+        return next(iter(self._store.bases(_clean(name))), None)
+
+    def get(self, name: str) -> Base:
+        if base := self.find(name):
+            return base
+        raise NotFound(self.absence(name) or f"The sample '{name}' is made when first searched.")
+
+    def absence(self, name: str) -> str | None:
+        """What to tell someone who would search this base, if there is none."""
+        if self.find(name) or key_of(name) in _samples():
+            return None
+        return (
+            f"There is no knowledge base '{name}'. Make it on the Knowledge page, or with "
+            f"`wayline kb add`. {did_you_mean(name, self.names())}"
+        ).strip()
+
+    async def create(self, name: str, model: str | None = None, size: int | None = None) -> Base:
+        """Tries a hosted model first, since a base keeps its model for good."""
+        name, model = " ".join(_clean(name).split()), embedder((model or "").strip())
+        if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable() or "{" in name:
+            raise Refusal(f"A base needs a name of up to {MAX_NAME_CHARACTERS} plain characters.")
+        if (size := USUAL_SIZE if size is None else size) not in SIZES:
+            raise Refusal(f"A chunk's size is from {SIZES[0]} to {SIZES[-1]:,}, not {size:,}.")
+        try:
+            if is_local(model):
+                locate_encoder(model)
+            if model not in (embedder(None), embedder("local/multilingual")):
+                await self._encoder.embed(["A test."], model)
+        except ModelError as error:
+            raise Refusal(str(error)) from None
+        if not await asyncio.to_thread(self._store.create, name, model, size):
+            raise Refusal(f"There is a knowledge base named '{name}' already.")
+        return self.get(name)
+
+    def delete(self, name: str) -> None:
+        """Blocks."""
+        self._store.delete(self.get(name).id)
+
+    def documents(self, base: str) -> list[Document]:
+        return self._store.documents(self.get(base).id)
+
+    def chunks(self, base: str, document: str, limit: int | None = None) -> list[Chunk]:
+        return self._store.chunks(self._document(base, document).id, limit)
+
+    def remove(self, base: str, document: str) -> None:
+        """Blocks."""
+        self._store.remove(self.get(base).id, self._document(base, document).id)
+
+    async def add(
+        self,
+        base: str,
+        name: str,
+        file: Path | bytes,
+        on_progress: OnProgress = lambda progress: None,
+        *,
+        instead_of: str | None = None,
+    ) -> Added:
+        """Replaces a document of that name, which is kept until the new one is whole.
+
+        A file that cannot be read is a result. Raises Refusal if no other file would do better.
+        """
+        into, name = self.get(base), _clean(name)
+        before = self._store.documents(into.id, name)
+        try:
+            data = file if isinstance(file, bytes) else await _contents(file)
+            if before and before[0].digest == _digest(data) and instead_of in (None, name):
+                return Added(name, "unchanged", before[0].chunks, before[0].note)
+            new = await self._prepare(
+                name, data, into.embedding_model, into.chunk_size, on_progress
+            )
+        except readers.Unreadable as reason:
+            return Added(name, "unreadable", note=str(reason))
+        except ModelError as error:
+            raise Refusal(str(error)) from None
+        await asyncio.to_thread(self._store.put, into.id, new, instead_of=instead_of)
+        return Added(
+            name, "replaced" if before or instead_of else "added", len(new.chunks), new.note
+        )
+
+    async def open(self, name: str, on_progress: OnProgress | None = None) -> Base:
+        """As `get`, but makes a sample that is not there yet. Raises ModelError too."""
+        if not await asyncio.to_thread(self.find, name) and (
+            folder := _samples().get(key_of(name))
+        ):
+            model = embedder(None)
+            documents = [
+                await self._prepare(
+                    file.name, await _contents(file), model, USUAL_SIZE, on_progress
+                )
+                for file in sorted(folder.iterdir())
+            ]
+            await asyncio.to_thread(self._store.create, folder.name, model, USUAL_SIZE, documents)
+        return await asyncio.to_thread(self.get, name)
+
+    async def search(self, search: Search, meter: Meter | None = None) -> Findings:
+        return await self._searcher.search(await self.open(search.base), search, meter)
+
+    def _document(self, base: str, name: str) -> Document:
+        if found := self._store.documents(self.get(base).id, _clean(name)):
+            return found[0]
+        hint = did_you_mean(name, (each.name for each in self.documents(base)))
+        raise NotFound(f"'{base}' has no document '{name}'. {hint}".strip())
+
+    async def _prepare(
+        self, name: str, data: bytes, model: str, size: int, on_progress: OnProgress | None
+    ) -> NewDocument:
+        report: Callable[[Progress], None] = on_progress or (lambda progress: None)
+        report(Progress("Reading", 0, None))
+        parts = await asyncio.to_thread(readers.read, name, data)
+        chunks = await asyncio.to_thread(chunks_of, parts, size)
+        texts, vectors = list(map(searched_text, chunks)), list[bytes]()
+        if on_progress:
+            await self._encoder.prepare(model, on_progress)
+        report(Progress("Embedding", 0, len(texts)))
+        async for batch in self._embed_patiently(texts, model):
+            vectors += (vector.astype("<f4").tobytes() for vector in batch)
+            report(Progress("Embedding", len(vectors), len(texts)))
+        words = await asyncio.to_thread(lambda: [terms(text).tobytes() for text in texts])
+        return NewDocument(name, _digest(data), _blank_pages(parts), chunks, vectors, words)
+
+    async def _embed_patiently(self, texts: Sequence[str], model: str) -> AsyncIterator[np.ndarray]:
+        """One rate limit, late in a long document, should not waste all that came before it."""
+        done = failures = 0
+        while done < len(texts):
+            try:
+                async for batch in self._encoder.embed_in_batches(texts[done:], model):
+                    done, failures = done + len(batch), 0
+                    yield batch
+            except ModelError as error:
+                if not error.is_passing or (failures := failures + 1) == ATTEMPTS:
+                    raise
+                await asyncio.sleep(2**failures if error.retry_after is None else error.retry_after)
+
+
+def _samples() -> dict[str, Path]:
+    return {key_of(folder.name): folder for folder in sorted(SAMPLES.glob("*/"))}
+
+
+async def _contents(file: Path) -> bytes:
+    return await asyncio.to_thread(readers.contents, file)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _clean(name: str) -> str:
+    """macOS spells accents apart from their letters, and a file's name need not be Unicode."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+
+
+def _blank_pages(parts: Sequence[readers.Part]) -> str:
+    blank = [str(part.page) for part in parts if part.page and not part.text.strip()]
+    listed = ", ".join(blank[:10]) + (f" and {len(blank) - 10} more" if len(blank) > 10 else "")
+    subject = f"Pages {listed} have" if len(blank) > 1 else f"Page {listed} has"
+    return f"{subject} no text, and may be scanned." if blank else ""

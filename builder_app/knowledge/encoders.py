@@ -1,0 +1,138 @@
+"""Embedding and reranking, by a local model or any of litellm's. Each request is sent once."""
+
+import asyncio
+from collections import OrderedDict, defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from builder_app.knowledge import hosted
+from builder_app.knowledge.local_encoder import LocalEncoder
+from builder_app.models import background
+from builder_app.models.gateway import Gateway
+from builder_app.models.local import Progress
+from builder_app.models.local.names import is_local, locate_encoder
+from builder_app.models.settings import ModelSettings
+from builder_app.services import Meter, ModelError
+from builder_app.trace.events import Usage
+
+EMBEDDERS = {
+    "local": "local/sentence-transformers/all-MiniLM-L6-v2",
+    "local/multilingual": "local/sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
+RERANKERS = {"local": "local/cross-encoder/ms-marco-MiniLM-L6-v2"}
+
+LOCAL_BATCH_BYTES = 4_000
+"""Small, since a search waits for the batch ahead of it, and so does Stop."""
+HOSTED_BATCH_BYTES = 100_000
+BATCH_TEXTS = 96
+"""The most that Cohere takes at once."""
+REMEMBERED_TEXTS = 20_000
+
+
+class Encoder:
+    """May be used from any event loop. Raises ModelError. A model of None is the local default."""
+
+    def __init__(self, gateway: Gateway, settings: Callable[[], ModelSettings]) -> None:
+        self._gateway, self._settings = gateway, settings
+        self._worker = ThreadPoolExecutor(1, "wayline-encoder")
+        self._loaded: dict[Path, LocalEncoder] = {}
+        self._remembered = OrderedDict[tuple[str, str], np.ndarray]()
+        self._remembering = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    async def prepare(self, model: str | None, on_progress: Callable[[Progress], None]) -> None:
+        """Downloads an embedder if need be, for a caller that wants to show it."""
+        if is_local(model := embedder(model)) and not (file := locate_encoder(model)).path.exists():
+            await self._gateway.local.fetch(file, on_progress)
+
+    async def embed(
+        self, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
+    ) -> np.ndarray:
+        """A float32 row of length one for each text, so that a dot product is a cosine."""
+        batches = [batch async for batch in self.embed_in_batches(texts, model, meter)]
+        return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
+
+    async def embed_in_batches(
+        self, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
+    ) -> AsyncIterator[np.ndarray]:
+        model = embedder(model)
+        for batch in _batches(texts, model):
+            vectors = await self._encode(model, batch, None, meter)
+            yield vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+    async def similarities(
+        self, query: str, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
+    ) -> list[float]:
+        model = embedder(model)
+        if not texts:
+            return []
+        # Parallel steps bring the same texts, which only the first of them should pay for.
+        async with background.holding(self._remembering[model]):
+            known = {text: self._remembered.pop((model, text), None) for text in set(texts)}
+            try:
+                new = [text for text in dict.fromkeys(texts) if known[text] is None]
+                known.update(zip(new, await self.embed(new, model, meter), strict=True))
+            finally:
+                self._remembered |= {(model, t): v for t, v in known.items() if v is not None}
+            while len(self._remembered) > REMEMBERED_TEXTS:
+                self._remembered.popitem(last=False)
+        (vector,) = await self.embed([query], model, meter)
+        return (np.array([known[text] for text in texts]) @ vector).tolist()
+
+    async def rerank(
+        self, query: str, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
+    ) -> list[float]:
+        model = RERANKERS.get(model or "local", model or "")
+        scores: list[float] = []
+        for batch in _batches(texts, model):
+            given = (await self._encode(model, batch, query, meter))[:, 0]
+            # A cross-encoder gives log odds, where providers give a number from 0 to 1.
+            scores += (1 / (1 + np.exp(-given)) if is_local(model) else given).tolist()
+        return scores
+
+    def close(self) -> None:
+        self._loaded.clear()
+
+    async def _encode(
+        self, model: str, texts: Sequence[str], query: str | None, meter: Meter | None
+    ) -> np.ndarray:
+        if is_local(model):
+            await self.prepare(model, self._gateway.report)
+            work = self._worker.submit(self._encode_here, model, texts, query)
+            return await asyncio.wrap_future(work)
+        sent = texts if query is None else [query, *texts]
+        async with meter(model, sent) if meter else nullcontext(Usage()) as bill:
+            rows, usage = await background.run(hosted.encode(model, texts, query, self._settings()))
+            bill.input_tokens, bill.usd = usage.input_tokens, usage.usd
+        return rows
+
+    def _encode_here(self, model: str, texts: Sequence[str], query: str | None) -> np.ndarray:
+        if (file := locate_encoder(model).path) not in self._loaded:
+            self._loaded[file] = LocalEncoder(file)
+        loaded = self._loaded[file]
+        if loaded.is_reranker != (query is not None):
+            job = "rerank" if loaded.is_reranker else "embed"
+            raise ModelError(f"{model} can only {job}. Choose another model, such as local.")
+        return loaded.encode(texts, query)
+
+
+def embedder(model: str | None) -> str:
+    """The full name, which will mean the same when the defaults have changed."""
+    return EMBEDDERS.get(model or "local", model or "")
+
+
+def _batches(texts: Sequence[str], model: str) -> Iterator[list[str]]:
+    room = LOCAL_BATCH_BYTES if is_local(model) else HOSTED_BATCH_BYTES
+    batch, used = list[str](), 0
+    for text in texts:
+        size = len(text.encode(errors="replace"))
+        if batch and (used + size > room or len(batch) == BATCH_TEXTS):
+            yield batch
+            batch, used = [], 0
+        batch.append(text)
+        used += size
+    if batch:
+        yield batch

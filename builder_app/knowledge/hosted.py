@@ -1,0 +1,62 @@
+"""Embedding and reranking through litellm, one request at a time. For the background loop only."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from builder_app.models.endpoints import Endpoint, find_endpoint
+from builder_app.models.failures import explain
+from builder_app.models.library import litellm
+from builder_app.models.prices import listed_price, set_price
+from builder_app.models.settings import ModelSettings
+from builder_app.services import ModelError
+from builder_app.trace.events import Usage
+
+PATIENCE_SECONDS = 120
+
+
+async def encode(
+    model: str, texts: Sequence[str], query: str | None, settings: ModelSettings
+) -> tuple[np.ndarray, Usage]:
+    """A row for each text: its vector or, given a query, its one score for that."""
+    endpoint = find_endpoint(model, settings)
+    if query is None:
+        reply = await _send(litellm().aembedding, endpoint, input=list(texts))
+        rows = {each["index"]: each["embedding"] for each in reply.data}
+        tokens = getattr(reply.usage, "prompt_tokens", 0)
+    else:
+        asked = {"query": query, "documents": list(texts), "top_n": len(texts)}
+        reply = await _send(litellm().arerank, endpoint, **asked)
+        rows = {each["index"]: [each["relevance_score"]] for each in reply.results or ()}
+        tokens = ((reply.meta or {}).get("billed_units") or {}).get("total_tokens") or 0
+    try:
+        matrix = np.array([rows[index] for index in range(len(texts))], np.float32)
+    except (KeyError, TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+        raise ModelError(f"{endpoint.label} did not give numbers for every text. Check {model}.")
+    ours, usd = set_price(model, settings), reply._hidden_params.get("response_cost")
+    if ours or not usd:
+        price = ours or listed_price(model)
+        usd = price and price.of(tokens, 0)
+    return matrix, Usage(input_tokens=tokens, usd=usd)
+
+
+async def _send(function: Any, endpoint: Endpoint, **arguments: Any) -> Any:
+    access = {"api_key": endpoint.api_key, "api_base": endpoint.api_base}
+    # litellm knows Ollama's chat models under one prefix, and its embedders under another.
+    provider = "ollama" if endpoint.provider == "ollama_chat" else endpoint.provider
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await function(
+                model=f"{provider}/{endpoint.model}",
+                **{name: value for name, value in access.items() if value},
+                **arguments,
+            )
+    except TimeoutError:
+        message = f"{endpoint.label} sent nothing for {PATIENCE_SECONDS} s. Try again."
+        raise ModelError(message, is_passing=True) from None
+    except Exception as error:
+        raise explain(error, endpoint) from None

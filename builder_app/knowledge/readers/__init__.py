@@ -1,0 +1,76 @@
+"""A file's bytes as text, in parts that keep their page or sheet."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath
+
+from builder_app.knowledge.readers.parts import Part, Unreadable
+from builder_app.knowledge.readers.plain import read_csv, read_markdown, read_text
+
+__all__ = ["MAX_FILE_BYTES", "READERS", "Part", "Unreadable", "contents", "read", "suffix"]
+
+MAX_FILE_BYTES = 50_000_000
+MAX_CHARACTERS = 20_000_000
+PATIENCE_SECONDS = 120
+
+
+def _read_apart(format: str, data: bytes) -> list[Part]:
+    command = [sys.executable, "-P", "-m", f"{__name__}.rich", format]
+    try:
+        child = subprocess.run(command, input=data, capture_output=True, timeout=PATIENCE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise Unreadable(f"Reading it takes over {PATIENCE_SECONDS} s. Split it up.") from None
+    if child.returncode:
+        raise Unreadable(f"It is corrupt, or is no {format} file. Open it and save it again.")
+    if isinstance(parts := json.loads(child.stdout), str):
+        raise Unreadable(parts)
+    return [Part(**part) for part in parts]
+
+
+READERS: dict[str, Callable[[bytes], list[Part]]] = {
+    ".pdf": partial(_read_apart, "PDF"),
+    ".docx": partial(_read_apart, "Word"),
+    ".xlsx": partial(_read_apart, "Excel"),
+    ".html": partial(_read_apart, "HTML"),
+    ".htm": partial(_read_apart, "HTML"),
+    ".md": read_markdown,
+    ".markdown": read_markdown,
+    ".txt": read_text,
+    ".csv": read_csv,
+    ".tsv": read_csv,
+}
+
+
+def suffix(name: str) -> str:
+    return PurePath(name).suffix.lower()
+
+
+def contents(file: Path) -> bytes:
+    """Stops just past the limit, so that a huge file is refused as quickly as a small one."""
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(f"{error.strerror}.") from None
+
+
+def read(name: str, data: bytes) -> list[Part]:
+    """Blocks. At least one part has text; a page with none is kept, so that it can be reported."""
+    if not (reader := READERS.get(suffix(name))):
+        raise Unreadable("Its kind is not one of PDF, DOCX, XLSX, HTML, Markdown, text and CSV.")
+    if len(data) > MAX_FILE_BYTES:
+        raise Unreadable(f"It is larger than {MAX_FILE_BYTES // 1_000_000} MB. Split it up.")
+    parts = [replace(part, text=_storable(part.text)) for part in (reader(data) if data else ())]
+    if not any(part.text.strip() for part in parts):
+        raise Unreadable("It has no text.")
+    if sum(len(part.text) for part in parts) > MAX_CHARACTERS:
+        raise Unreadable(f"It has over {MAX_CHARACTERS:,} characters. Split it up.")
+    return parts
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()

@@ -1,0 +1,101 @@
+"""PDF, Word, Excel and HTML. This module is a child process's program.
+
+Their parsers can crash, or take all the memory there is, on a file that is damaged. It reads the
+file from standard input, and writes JSON: a list of parts, or the reason why there are none.
+"""
+
+import io
+import json
+import re
+import sys
+from datetime import datetime, time
+
+from builder_app.knowledge.readers.parts import Part, Unreadable
+from builder_app.knowledge.readers.plain import table_text
+
+MAX_MEMORY_BYTES = 4 << 30
+ENCRYPTED = "It is encrypted. Save a copy without the password."
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+def read_pdf(data: bytes) -> list[Part]:
+    import pypdfium2
+
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+            raise Unreadable(ENCRYPTED) from None
+        raise
+    pages = (page.get_textpage().get_text_range() for page in document)
+    # pdfium marks where a hyphen broke a word at the end of a line.
+    texts = [re.sub("[\x02\ufffe\r]", "", text) for text in pages]
+    if not any(map(str.strip, texts)):
+        raise Unreadable("It has no text, so it is probably a scan. Run it through OCR first.")
+    return [Part(text, page) for page, text in enumerate(texts, 1)]
+
+
+def read_docx(data: bytes) -> list[Part]:
+    import mammoth
+
+    _refuse_encrypted(data)
+    pictureless = mammoth.images.img_element(lambda image: {})
+    return read_html(mammoth.convert_to_html(io.BytesIO(data), convert_image=pictureless).value)
+
+
+def read_html(data: bytes | str) -> list[Part]:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(data, "html.parser")
+    for unseen in page(["script", "style", "template", "noscript", "svg", "nav", "title"]):
+        unseen.decompose()
+    converter = MarkdownConverter(
+        heading_style="atx",
+        strip=["a", "img"],
+        table_infer_header=True,
+        escape_asterisks=False,
+        escape_underscores=False,
+    )
+    return [Part(converter.convert_soup(page).strip(), is_markdown=True)]
+
+
+def read_xlsx(data: bytes) -> list[Part]:
+    from python_calamine import CalamineWorkbook
+
+    _refuse_encrypted(data)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = ((name, book.get_sheet_by_name(name).to_python()) for name in book.sheet_names)
+    return [
+        Part(table_text(list(map(_shown, row)) for row in rows), section=name)
+        for name, rows in sheets
+    ]
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # Excel's own precision.
+    return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
+
+
+def _refuse_encrypted(data: bytes) -> None:
+    if data.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise Unreadable(ENCRYPTED)
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        if not 0 <= hard <= MAX_MEMORY_BYTES:
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
+    read = {"PDF": read_pdf, "Word": read_docx, "Excel": read_xlsx, "HTML": read_html}[sys.argv[1]]
+    try:
+        json.dump([vars(part) for part in read(sys.stdin.buffer.read())], sys.stdout)
+    except Unreadable as reason:
+        json.dump(str(reason), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Hybrid search: the best chunks by meaning and by words, merged by their ranks."""
+
+import asyncio
+import threading
+from collections import OrderedDict, defaultdict
+
+import numpy as np
+
+from builder_app.knowledge.encoders import Encoder
+from builder_app.knowledge.index import Index, MemoryIndex
+from builder_app.knowledge.terms import terms
+from builder_app.services import Findings, Meter, Passage, Search
+from builder_app.store.knowledge import Base, ChunkKey, KnowledgeStore, mismatch
+from builder_app.template.problems import Refusal
+
+CANDIDATES = 50
+"""Taken from each of the two rankings, or `top_k` if that is more."""
+RERANKED = 20
+RANK_DAMPING = 60
+"""The usual constant of reciprocal rank fusion."""
+MAX_QUERY_CHARACTERS = 10_000
+INDEXES_KEPT = 8
+
+
+class Searcher:
+    def __init__(self, store: KnowledgeStore, encoder: Encoder) -> None:
+        self._store, self._encoder = store, encoder
+        self._indexes = OrderedDict[str, tuple[int, Index]]()
+        self._loading = threading.Lock()
+
+    async def search(self, base: Base, search: Search, meter: Meter | None = None) -> Findings:
+        if not search.query.strip():
+            raise Refusal("The query is empty, so there is nothing to search for.")
+        if len(search.query) > MAX_QUERY_CHARACTERS:
+            raise Refusal(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+        if not base.chunks:
+            raise Refusal(
+                f"The knowledge base '{base.name}' has no documents. Add some on the Knowledge "
+                "page, or with `wayline kb add`."
+            )
+        (vector,) = await self._encoder.embed([search.query], base.embedding_model, meter)
+        count = max(CANDIDATES, search.top_k)
+        found = await asyncio.to_thread(self.candidates, base, search.query, vector, count)
+        least = search.min_similarity or -1
+        close = [passage for passage in found if passage.similarity >= least]
+        kept = close[: max(RERANKED, search.top_k)] if search.reranker else close
+        if search.reranker:
+            texts = [passage.text for passage in kept]
+            scores = await self._encoder.rerank(search.query, texts, search.reranker, meter)
+            for rank, (passage, score) in enumerate(zip(kept, scores, strict=True), 1):
+                passage.score, passage.rank_before = round(score, 4), rank
+            kept.sort(key=lambda passage: -passage.score)
+        return Findings(
+            passages=kept[: search.top_k],
+            chunks=base.chunks,
+            candidates=len(found),
+            too_far=len(found) - len(close),
+            best_similarity=max((passage.similarity for passage in found), default=0),
+            reranked=len(kept) if search.reranker else 0,
+        )
+
+    def candidates(self, base: Base, query: str, vector: np.ndarray, count: int) -> list[Passage]:
+        """The best first, scored 1 for coming first both ways. Blocks."""
+        if len(vector) != base.dimensions:
+            raise Refusal(mismatch(len(vector), base.dimensions))
+        index = self.index(base)
+        scores = defaultdict[ChunkKey, float](float)
+        for ranking in (index.matching(terms(query), count), index.nearest(vector, count)):
+            for rank, key in enumerate(ranking, 1):
+                scores[key] += (RANK_DAMPING + 1) / (RANK_DAMPING + rank) / 2
+        stored = self._store.look_up(list(scores))
+        keys = sorted((key for key in scores if key in stored), key=lambda key: -scores[key])
+        return [
+            Passage(
+                source=stored[key][0],
+                **vars(stored[key][1]),
+                score=round(scores[key], 4),
+                similarity=round(similarity, 4),
+            )
+            for key, similarity in zip(keys, index.similarities(vector, keys), strict=True)
+        ]
+
+    def index(self, base: Base) -> Index:
+        """Built again after any change to the base, by whichever process. Blocks."""
+        with self._loading:
+            revision, index = self._indexes.pop(base.id, (-1, None))
+            if index is None or revision < base.revision:
+                del index  # The two might not fit in memory together.
+                entries = self._store.entries(base.id)
+                revision, index = base.revision, MemoryIndex(entries, base.dimensions or 0)
+            self._indexes[base.id] = revision, index
+            if len(self._indexes) > INDEXES_KEPT:
+                self._indexes.popitem(last=False)
+            return index

@@ -1,0 +1,37 @@
+"""Text as the words that BM25 counts, each as a number."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from Stemmer import Stemmer
+
+# Thai, Lao, kana, Chinese characters and Hangul, in which spaces do not set every word apart.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # Its vowel signs are not letters to `re`.
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def terms(text: str) -> np.ndarray:
+    """These numbers are stored, so a change to how they are made needs a migration."""
+    return np.fromiter(map(_number, _words(text)), "<u4")
+
+
+def _words(text: str) -> Iterator[str]:
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    for unspaced, word in _WORD.findall(unicodedata.normalize("NFC", bare)):
+        if word:
+            yield word
+        # Each character and each pair finds any word, with no dictionary to say where words end.
+        yield from unspaced
+        yield from (unspaced[start : start + 2] for start in range(len(unspaced) - 1))
+
+
+@lru_cache(maxsize=50_000)
+def _number(word: str) -> int:
+    # A stemmer may not be shared between threads, and without its cache it costs nothing to make.
+    return zlib.crc32(Stemmer("english", 0).stemWord(word).encode())

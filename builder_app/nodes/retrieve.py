@@ -1,0 +1,94 @@
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import ModelKind
+from builder_app.services import Findings, Passage, Search
+from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
+
+_REWRITE = (
+    "Rewrite the user's message as one short search query that makes sense alone. Keep its "
+    "language, names and numbers, and leave out greetings and instructions. Do not answer it. "
+    'Reply with only JSON: {"query": "<the query>"}'
+)
+_REWRITTEN = {
+    "type": "object",
+    "properties": {"query": {"type": "string", "maxLength": 300}},
+    "required": ["query"],
+    "additionalProperties": False,
+}
+
+
+class Retrieve(ModelKind):
+    """Find the passages of a knowledge base that best answer a query."""
+
+    name, label, icon, group = "retrieve", "Retrieve", "book-open-text", "Knowledge"
+
+    base: Annotated[Text, widget("base")] = Field(min_length=1, title="Knowledge base")
+    """Bases are made on the Knowledge page, or with `wayline kb add`."""
+    query: Text = Field(min_length=1)
+    """What to look for: a question, or a few words."""
+    top_k: int = Field(default=3, ge=1, le=100, title="Maximum results")
+    """The most passages to give."""
+    min_similarity: float = Field(default=0, ge=0, le=1, title="Minimum similarity")
+    """Leaves out passages further than this in meaning. Near 0.3 drops the unrelated ones."""
+    rewrite: bool = Field(default=False, title="Rewrite the query")
+    """Has a model turn a chatty message into a search query first."""
+    rerank: bool = Field(default=False, title="Re-rank")
+    """Has a reranker read the 20 best passages beside the query, and order them again."""
+    reranker: Annotated[ModelName, widget("reranker")] = Field(
+        default="local", json_schema_extra=hints(rerank=True)
+    )
+    """`local` is for English, and needs no key. Or any of litellm's rerank models."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        query = await self._rewritten(step) if self.rewrite else self.query
+        reranker = (self.reranker or "local") if self.rerank else None
+        search = Search(self.base, query, self.top_k, self.min_similarity, reranker)
+        found = await step.knowledge.search(search)
+        if not found.passages:
+            step.warn(
+                f"No passage reaches the minimum similarity of {self.min_similarity:g}. "
+                f"The closest has {found.best_similarity:.2f}."
+            )
+        numbered = enumerate(found.passages, 1)
+        return {
+            "text": "\n\n".join(f"[{n}] {each.citation}\n{each.text}" for n, each in numbered),
+            "report": self._report(query, found),
+            "passages": list(map(_plain, found.passages)),
+            "query": query,
+        }
+
+    async def _rewritten(self, step: StepContext) -> str:
+        question = self.question(_REWRITE, self.query, schema=_REWRITTEN, usual_temperature=0)
+        return (await step.complete(question, "rewrite")).data["query"].strip() or self.query
+
+    def _report(self, query: str, found: Findings) -> str:
+        lines = [f"Rewrote the query as: {query}"] if self.rewrite else []
+        return "\n".join([*lines, *found.explain(self.min_similarity)])
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "passages": "list", "query": "text", "report": "text"}
+
+    @classmethod
+    def models(cls, settings: Settings) -> list[str | None]:
+        return super().models(settings) if settings.get("rewrite") else []
+
+    @classmethod
+    def purpose(cls, settings: Settings) -> str:
+        return f"Search the knowledge base '{settings.get('base')}' for passages on a query."
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        base = settings.get("base")
+        return f"Best {settings.get('top_k', 3)} of {base}" if base else "No knowledge base yet"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"query": reading(source)}
+
+
+def _plain(passage: Passage) -> dict[str, Any]:
+    return {"citation": passage.citation, **passage.model_dump(exclude_defaults=True)}
