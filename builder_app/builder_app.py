@@ -14,11 +14,17 @@ from builder_app.ui.errors import offline_notice, show_error
 
 
 @asynccontextmanager
-async def close_workspace_at_exit() -> AsyncIterator[None]:
+async def look_after_workspace() -> AsyncIterator[None]:
     try:
-        yield
+        async with workspace.current().caretaker.on_duty(_announce):
+            yield
     finally:
         await workspace.current().aclose()
+
+
+def _announce(news: str) -> None:
+    # A workflow's name is in it, which must not be able to steer the terminal.
+    print("".join(filter(str.isprintable, news)), flush=True)
 
 
 app = rx.App(
@@ -30,7 +36,7 @@ app = rx.App(
 )
 # In place of Reflex's own notice, which speaks of websockets.
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
-app.register_lifespan_task(close_workspace_at_exit)
+app.register_lifespan_task(look_after_workspace)
 home.register(app)
 editor.register(app)
 settings.register(app)

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import runs
+from builder_app.server import run_files, runs
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -12,6 +12,7 @@ def create_api() -> FastAPI:
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
     api.add_api_route("/api/health", health)
     api.include_router(runs.router)
+    api.include_router(run_files.router)
     # Last, so that a mistyped address gets JSON and not the app's "not found" page.
     for rest in ("/api", "/api/{rest:path}"):
         api.add_api_route(rest, unknown_route, methods=_METHODS)

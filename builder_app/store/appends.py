@@ -4,20 +4,26 @@ A batch is written only if the run's last event is the one that the batch follow
 its writer's or nobody's. So taking a run is one atomic step, and a deposed owner writes nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Connection, Executable, bindparam, insert, or_, update
 
+from builder_app.store import run_words
 from builder_app.store.database import insert_if_new
-from builder_app.store.packing import pack
-from builder_app.store.tables import events, large_values, runs
+from builder_app.store.packing import hashes_in, pack
+from builder_app.store.tables import events, large_value_uses, large_values, runs
+from builder_app.template.jinja import to_text
 from builder_app.trace.events import VERSION, RunStatus, Usage
+
+INPUTS_LENGTH = 160
 
 _INSERT_RUN = insert(runs)
 _INSERT_EVENTS = insert(events)
 _INSERT_VALUES = insert_if_new(large_values)
+_INSERT_USES = insert_if_new(large_value_uses)
 _UPDATE_RUN = update(runs).where(
     runs.c.id == bindparam("run"),
     runs.c.sequence == bindparam("after"),
@@ -41,6 +47,8 @@ class Batch:
     """For a new run: the columns that never change."""
     also: Sequence[Executable] = ()
     """Takes effect if, and only if, the events do."""
+    searchable: dict[str, str] = field(default_factory=dict)
+    is_interruption: bool = False
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -48,8 +56,23 @@ class Batch:
             "seconds": self.seconds,
             "sequence": self.after + len(self.events),
             "owner": self.writer if self.status == "running" else None,
+            "updated": datetime.now(UTC),
+            "is_interrupted": self.is_interruption,
             **vars(self.usage),
         }
+
+
+def heading_of(template: Mapping[str, Any], inputs: Mapping[str, Any], at: float) -> dict[str, Any]:
+    texts = {name: to_text(value)[:INPUTS_LENGTH] for name, value in inputs.items()}
+    shown = (
+        [f"{name}: {text}" for name, text in texts.items()] if len(texts) > 1 else texts.values()
+    )
+    line = " ".join(" · ".join(shown).replace("\0", " ").split())[:INPUTS_LENGTH]
+    return {
+        "name": template.get("name") or "Untitled",
+        "inputs": line.encode(errors="replace").decode(),
+        "started": datetime.fromtimestamp(at, UTC),
+    }
 
 
 def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
@@ -60,18 +83,22 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
     refused: set[str] = set()
     rows: list[dict[str, Any]] = []
     values: dict[str, str] = {}
+    uses: set[tuple[str, str]] = set()
     for batch in batches:
         if not batch.heading and not _pass_fence(connection, batch):
             refused.add(batch.run)
             continue
         for statement in batch.also:
             connection.execute(statement)
+        run_words.index(connection, batch.run, batch.searchable)
         for sequence, text in enumerate(batch.events, batch.after + 1):
             data, large = pack(text, values)
+            uses.update((batch.run, digest) for digest in hashes_in(large))
             place = {"run": batch.run, "sequence": sequence}
             rows.append({**place, "version": VERSION, "data": data, "large": large})
     if values:
         connection.execute(_INSERT_VALUES, [{"hash": h, "data": v} for h, v in values.items()])
+        connection.execute(_INSERT_USES, [{"run": run, "hash": digest} for run, digest in uses])
     if rows:
         connection.execute(_INSERT_EVENTS, rows)
     return refused

@@ -10,6 +10,7 @@ from builder_app.services import JournalError
 from builder_app.store.appends import Batch, write
 from builder_app.store.database import Database
 from builder_app.store.packing import serialize
+from builder_app.store.run_words import searchable
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
 
@@ -35,10 +36,11 @@ class RunJournal:
         """Called on the writer's thread."""
 
     def append(self, event: Event) -> None:
-        data, run = serialize(event), self._run
+        data, texts, run = serialize(event), searchable(event), self._run
         with self._writer.lock:
             batch = self._next
             batch.events.append(data)
+            batch.searchable |= texts
             batch.status, batch.seconds, batch.usage = run.status, run.seconds, run.usage
             if len(batch.events) == 1:
                 self._unsettled = self._writer.enlist(self)

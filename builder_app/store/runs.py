@@ -4,21 +4,25 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import Executable, Row, bindparam, delete, select
+from sqlalchemy import Executable, Row, bindparam, delete, select, update
 
 from builder_app.store import appends
 from builder_app.store.database import Database, insert_if_new
 from builder_app.store.packing import hashes_in, serialize, unpack
+from builder_app.store.run_words import searchable
 from builder_app.store.tables import events, large_values, runs, stop_requests
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import VERSION, Event, RunEnded, RunStatus, Usage
+
+Rating = Literal["up", "down"]
 
 PAGE = 500
 """Events that are read at a time."""
 
 _RUN = select(runs).where(runs.c.id == bindparam("id"))
+_RUNNING = select(runs).where(runs.c.status == "running")
 _EVENTS = (
     select(events.c.version, events.c.data, events.c.large)
     .where(events.c.run == bindparam("id"))
@@ -41,6 +45,15 @@ class RunSummary:
     origin: str
     version: int | None = None
     """Of its workflow, if it ran one."""
+    inputs: str = ""
+    """The start of them, on one line."""
+    rating: Rating | None = None
+    comment: str = ""
+    is_interrupted: bool = False
+    """It failed only because its process ended."""
+    recoveries: int = 0
+    """How often a server has resumed it unasked."""
+    is_served: bool = field(default=False, repr=False)
     sequence: int = field(default=0, repr=False)
     """Of its last event."""
     owner: str | None = field(default=None, repr=False)
@@ -53,18 +66,22 @@ class RunStore:
     def get(self, id: str) -> RunSummary | None:
         with self._database.transaction() as connection:
             row = connection.execute(_RUN, {"id": id}).first()
-        return _summary(row) if row else None
+        return summary_of(row) if row else None
 
     def newest(
         self, limit: int | None, *, workflow: str | None = None, prefix: str = ""
     ) -> list[RunSummary]:
-        query = select(runs).order_by(runs.c.id.desc()).limit(limit)
+        query = select(runs).order_by(runs.c.number.desc()).limit(limit)
         if workflow:
             query = query.where(runs.c.workflow == workflow)
         if prefix:
             query = query.where(runs.c.id.between(prefix, prefix.ljust(26, "Z")))
         with self._database.transaction() as connection:
-            return list(map(_summary, connection.execute(query)))
+            return list(map(summary_of, connection.execute(query)))
+
+    def running(self) -> list[RunSummary]:
+        with self._database.transaction() as connection:
+            return list(map(summary_of, connection.execute(_RUNNING)))
 
     def events(self, run: RunSummary, after: int = 0) -> Iterator[Event]:
         """Those that the summary covers, so that the two always agree."""
@@ -87,12 +104,17 @@ class RunStore:
         batch = appends.Batch(
             run.id, run.owner, run.sequence, texts, ending.status, ending.at, run.usage
         )
+        batch.searchable, batch.is_interruption = searchable(ending), ending.is_interruption
         with self._database.transaction() as connection:
             return not appends.write(connection, [batch])
 
     def request_stop(self, id: str) -> None:
         with self._database.transaction() as connection:
             connection.execute(insert_if_new(stop_requests), {"run": id})
+
+    def is_asked_to_stop(self, id: str) -> bool:
+        with self._database.transaction() as connection:
+            return bool(connection.scalar(select(stop_requests).where(stop_requests.c.run == id)))
 
     def take_stop_requests(self, owner: str) -> list[str]:
         with self._database.transaction() as connection:
@@ -106,7 +128,13 @@ def forget_stop_request(id: str) -> Executable:
     return delete(stop_requests).where(stop_requests.c.run == id)
 
 
-def _summary(row: Row[Any]) -> RunSummary:
+def note_resume(id: str, *, is_served: bool, is_recovery: bool) -> Executable:
+    recoveries = runs.c.recoveries + int(is_recovery)
+    return update(runs).where(runs.c.id == id).values(is_served=is_served, recoveries=recoveries)
+
+
+def summary_of(row: Row[Any]) -> RunSummary:
     columns = row._asdict()
+    del columns["number"], columns["updated"]
     usage = Usage(**{name: columns.pop(name) for name in Usage.model_fields})
     return RunSummary(usage=usage, **columns)

@@ -55,10 +55,18 @@ class RunRow(Row, table=True):
     """A summary of a run's events, written in the same transaction as they are."""
 
     __tablename__ = "runs"
-    __table_args__ = (Index("ix_runs_workflow", "workflow", "id"),)
+    __table_args__ = (
+        Index("ix_runs_workflow", "workflow", "number"),
+        Index("ix_runs_status", "status", "number"),
+        Index("ix_runs_interrupted", "is_interrupted", "is_served"),
+    )
 
-    id: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    """In the order in which runs came into this database. The text index knows a run by it."""
+    id: str = Field(unique=True)
     name: str
+    inputs: str
+    """The start of them, on one line."""
     workflow: str | None = None
     version: int | None = None
     origin: str
@@ -73,6 +81,14 @@ class RunRow(Row, table=True):
     """Of its last event."""
     owner: str | None
     """Who alone may add events. None when it is not running."""
+    updated: datetime
+    is_served: bool = False
+    """It was a server that last started or resumed it."""
+    is_interrupted: bool
+    recoveries: int = 0
+    """How often a server has resumed it unasked."""
+    rating: str | None = None
+    comment: str = Field(default="", sa_type=Text)
 
 
 class EventRow(Row, table=True):
@@ -91,6 +107,15 @@ class LargeValueRow(Row, table=True):
 
     hash: str = Field(primary_key=True)
     data: str = Field(sa_type=Text)
+
+
+class LargeValueUseRow(Row, table=True):
+    """A large value goes when the last run that holds it is deleted."""
+
+    __tablename__ = "large_value_uses"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    hash: str = Field(primary_key=True, index=True)
 
 
 class StopRequestRow(Row, table=True):
@@ -188,6 +213,7 @@ versions = _table(VersionRow)
 runs = _table(RunRow)
 events = _table(EventRow)
 large_values = _table(LargeValueRow)
+large_value_uses = _table(LargeValueUseRow)
 stop_requests = _table(StopRequestRow)
 answers = _table(AnswerRow)
 cache = _table(CacheRow)

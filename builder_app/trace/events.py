@@ -75,6 +75,8 @@ class RunResumed(_Event):
     type: Literal["run_resumed"] = "run_resumed"
     time: float
     budget: Budget
+    is_recovery: bool = False
+    """Nobody asked for it: a server took the run up again after an interruption."""
 
 
 class RunEnded(_Event):
@@ -86,6 +88,8 @@ class RunEnded(_Event):
     """The step at fault."""
     limit: str | None = None
     """The part of the budget that stopped it."""
+    is_interruption: bool = False
+    """Its process ended first."""
 
 
 class _StepPlaced(_Event):

@@ -138,6 +138,10 @@ class Run:
     """By id, in the order in which they first started or were skipped."""
     loops: dict[str, events.LoopEnded] = field(default_factory=dict, repr=False)
     warnings: list[str] = field(default_factory=list)
+    recoveries: int = 0
+    """How often a server has resumed it unasked."""
+    fruitless_recoveries: int = 0
+    """Those since a step last finished, or a person resumed it."""
 
     @cached_property
     def template(self) -> Template:
@@ -157,6 +161,7 @@ class Run:
                 self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
                 self.outputs, self.error, self.failed_step, self.limit = {}, None, None, None
+                self._count_resume(event)
             case events.RunEnded():
                 is_waiting = event.status == "waiting"
                 self._close_open_steps(event.at, ("running",) if is_waiting else _OPEN)
@@ -172,6 +177,15 @@ class Run:
                     self.steps[event.step].warnings.append(event.message)
             case _:
                 self._update_step(self.steps[event.step], event)
+
+    def _count_resume(self, event: events.RunResumed) -> None:
+        self.fruitless_recoveries = self.fruitless_recoveries + 1 if event.is_recovery else 0
+        if event.is_recovery:
+            self.recoveries += 1
+            self.warnings.append(
+                f"The server went down {event.at:.1f} s into this run, and resumed it on its "
+                "return. No finished step was repeated."
+            )
 
     def _place_step(self, event: events.StepStarted | events.StepSkipped) -> None:
         if not (step := self.steps.get(event.step)):
@@ -200,6 +214,7 @@ class Run:
             case events.StepEnded():
                 step.port, step.instead_of = event.port, event.instead_of
                 step.output, step.reused_from = event.output, event.reused_from
+                self.fruitless_recoveries = 0 if event.port else self.fruitless_recoveries
                 _end(step, event.status, event.at, event.error)
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error

@@ -14,12 +14,15 @@ from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.database import Database
+from builder_app.store.run_list import RunFilter
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
 from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.workspace import sources
+from builder_app.workspace.archive import Archive
+from builder_app.workspace.caretaker import Caretaker
 from builder_app.workspace.dispatcher import InProcess
 from builder_app.workspace.history import History
 from builder_app.workspace.runs import Runs
@@ -27,6 +30,7 @@ from builder_app.workspace.settings import Settings
 
 __all__ = [
     "NotFound",
+    "RunFilter",
     "RunSummary",
     "StaleDraft",
     "Workflow",
@@ -55,6 +59,8 @@ class Workspace:
         self._dispatcher = InProcess(self._database, self._equip)
         history = History(self._database, self._dispatcher)
         self.runs = Runs(history, self._dispatcher, self)
+        self.archive = Archive(self._database, history, self.catalogue)
+        self.caretaker = Caretaker(self._database, history, self.runs, self.archive)
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:
         """Reads a path, a saved workflow's name, or `gallery:NAME`."""

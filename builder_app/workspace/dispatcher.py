@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def interruption(at: float) -> RunEnded:
-    return RunEnded(at=at, status="failed", error=INTERRUPTED)
+    return RunEnded(at=at, status="failed", error=INTERRUPTED, is_interruption=True)
 
 
 class Dispatcher(Protocol):

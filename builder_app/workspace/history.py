@@ -15,6 +15,8 @@ from builder_app.workspace.dispatcher import Dispatcher, interruption
 
 POLL_SECONDS = 0.1
 MAX_LISTED_MATCHES = 5
+IMPORTED = "import"
+"""The origin of a run that came from a file."""
 
 
 class History:
@@ -26,17 +28,17 @@ class History:
         id = given.strip().upper()
         is_possible = id.isascii() and id.isalnum()
         if is_possible and (run := self._store.get(id)):
-            return self._truthful(run)
+            return self.truthful(run)
         matches = self._store.newest(MAX_LISTED_MATCHES, prefix=id) if is_possible else []
         if not matches:
             raise NotFound(f"There is no run '{given}'. `wayline runs` lists them.")
         if len(matches) > 1:
             listed = "".join(f"\n  {run.id}  {run.name}" for run in matches)
             raise Refusal(f"Several runs start with '{given}'. Give more of the id:{listed}")
-        return self._truthful(matches[0])
+        return self.truthful(matches[0])
 
     def newest(self, limit: int | None, workflow: str | None) -> list[RunSummary]:
-        return list(map(self._truthful, self._store.newest(limit, workflow=workflow)))
+        return list(map(self.truthful, self._store.newest(limit, workflow=workflow)))
 
     def fold(self, summary: RunSummary) -> Run:
         run = fold(self._store.events(summary))
@@ -61,19 +63,25 @@ class History:
                         await bell.wait()
 
     def call_off(self, waiting: RunSummary) -> bool:
-        """Cancels a run that waits for a person. False if it was resumed meanwhile."""
+        """Cancels a run that waits for a person or a server. False if it was resumed meanwhile."""
         at = waiting.seconds
         steps = [step.id for step in self.fold(waiting).steps.values() if step.status == "waiting"]
         ends = (StepEnded(at=at, step=step, status="cancelled") for step in steps)
         return self._store.end(waiting, RunEnded(at=at, status="cancelled"), *ends)
 
-    def _truthful(self, run: RunSummary) -> RunSummary:
+    def end_abandoned(self) -> None:
+        for run in self._store.running():
+            self.truthful(run)
+
+    def truthful(self, run: RunSummary) -> RunSummary:
         """Whoever first sees that a run's owner has died records its end."""
         if run.status != "running" or self._dispatcher.is_alive(run):
             return run
         try:
-            self._store.end(run, interruption(run.seconds))
+            cancelled = RunEnded(at=run.seconds, status="cancelled")
+            is_unwanted = self._store.is_asked_to_stop(run.id)
+            self._store.end(run, cancelled if is_unwanted else interruption(run.seconds))
         except StoreError:
             # The disk may be full, which is no reason to show it as running.
             return replace(run, status="failed")
-        return self._truthful(self._store.get(run.id) or replace(run, status="failed"))
+        return self.truthful(self._store.get(run.id) or replace(run, status="failed"))

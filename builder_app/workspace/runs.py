@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any, Protocol
 
 from sqlalchemy import Executable
@@ -13,16 +12,16 @@ from builder_app.engine.extent import compile_extent
 from builder_app.engine.node import NodeKind
 from builder_app.services import JournalError, Models
 from builder_app.store.answers import keep_answer
-from builder_app.store.appends import Batch
+from builder_app.store.appends import Batch, heading_of
 from builder_app.store.journal import FenceLost
-from builder_app.store.runs import RunSummary, forget_stop_request
+from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
-from builder_app.workspace.history import POLL_SECONDS, History
+from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
 
 STOP_PATIENCE_SECONDS = 10
 
@@ -48,6 +47,8 @@ class Means(Protocol):
 class Runs:
     def __init__(self, history: History, dispatcher: Dispatcher, means: Means) -> None:
         self._history, self._dispatcher, self._means = history, dispatcher, means
+        self.are_served = False
+        """This process is a server, so if it dies another is to resume its runs."""
 
     async def start(
         self,
@@ -76,12 +77,11 @@ class Runs:
             forked_from=forked_from,
             extent=extent,
         )
-        heading = {
-            "name": template.name,
+        heading = heading_of(opening.template, opening.inputs, opening.time) | {
             "workflow": workflow,
             "version": self._means.versions.for_run(workflow, template) if workflow else None,
             "origin": origin,
-            "started": datetime.fromtimestamp(opening.time, UTC),
+            "is_served": self.are_served,
         }
         try:
             await self._dispatcher.launch(plan, opening, Run(), Batch(id, None, 0, heading=heading))
@@ -93,13 +93,30 @@ class Runs:
         self, id: str, *, budget: Budget | None = None, answers: Answers | None = None
     ) -> None:
         """Takes the run up again, and leaves it running. A Refusal leaves it as it was."""
-        summary = self._history.find(id)
+        await self._take_up(self._history.find(id), budget, answers)
+
+    async def recover(self, interrupted: RunSummary) -> None:
+        """Resumes a run unasked. Refuses if anything has happened to it since it was read."""
+        await self._take_up(interrupted, None, None, is_recovery=True)
+
+    async def _take_up(
+        self,
+        summary: RunSummary,
+        budget: Budget | None,
+        answers: Answers | None,
+        *,
+        is_recovery: bool = False,
+    ) -> None:
         if summary.status == "running":
             raise _already_running(summary.id)
+        if summary.origin == IMPORTED:
+            raise Refusal("This is a copy of a run, whose original may yet go on. Fork it instead.")
         past = self._history.fold(summary)
         plan = compile_extent(past.template, self._means.catalogue, past.extent)
         also = [forget_stop_request(past.id), *_answering(past, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
+        opening.is_recovery = is_recovery
+        also.append(note_resume(past.id, is_served=self.are_served, is_recovery=is_recovery))
         first = Batch(past.id, None, summary.sequence, also=also)
         try:
             await self._dispatcher.launch(plan, opening, past, first)
@@ -111,7 +128,8 @@ class Runs:
     async def cancel(self, id: str) -> None:
         """Returns once the run has ended. One that had ended already is left as it is."""
         run = self._history.find(id)
-        if run.status == "waiting" and not self._history.call_off(run):
+        is_pending = run.status == "waiting" or (run.is_interrupted and run.is_served)
+        if is_pending and not self._history.call_off(run):
             await self.cancel(run.id)
         elif run.status == "running":
             self._dispatcher.stop(run.id)

@@ -7,13 +7,15 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from builder_app import Refusal
-from builder_app.store import migrations, tables
+from builder_app.store import migrations, run_words, tables
 from builder_app.store.database import Database
 
 
 def test_the_migrations_equal_the_tables(home):
     with closing(Database(home)) as database, database.transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.Row.metadata) == []
+        options = {"include_name": lambda name, *_: not str(name).startswith(run_words.TABLE)}
+        context = MigrationContext.configure(connection, opts=options)
+        assert compare_metadata(context, tables.Row.metadata) == []
         scripts = ScriptDirectory.from_config(migrations.configuration(connection))
         assert scripts.get_current_head() == migrations.HEAD
 

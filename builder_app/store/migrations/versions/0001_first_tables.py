@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from builder_app.store import run_words
+
 revision = "0001"
 down_revision = None
 
@@ -80,8 +82,10 @@ def upgrade() -> None:
     op.create_index("ix_versions_digest", "versions", ["workflow", "digest"], unique=True)
     op.create_table(
         "runs",
-        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False, unique=True),
         sa.Column("name", sa.String, nullable=False),
+        sa.Column("inputs", sa.String, nullable=False),
         sa.Column("workflow", sa.String),
         sa.Column("version", sa.Integer),
         sa.Column("origin", sa.String, nullable=False),
@@ -94,8 +98,18 @@ def upgrade() -> None:
         sa.Column("usd", sa.Float),
         sa.Column("sequence", sa.Integer, nullable=False),
         sa.Column("owner", sa.String),
+        sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("is_served", sa.Boolean, nullable=False),
+        sa.Column("is_interrupted", sa.Boolean, nullable=False),
+        sa.Column("recoveries", sa.Integer, nullable=False),
+        sa.Column("rating", sa.String),
+        sa.Column("comment", sa.Text, nullable=False),
     )
-    op.create_index("ix_runs_workflow", "runs", ["workflow", "id"])
+    op.create_index("ix_runs_workflow", "runs", ["workflow", "number"])
+    op.create_index("ix_runs_status", "runs", ["status", "number"])
+    op.create_index("ix_runs_interrupted", "runs", ["is_interrupted", "is_served"])
+    for statement in run_words.SCHEMA:
+        op.execute(statement)
     op.create_table(
         "events",
         _run(),
@@ -108,6 +122,9 @@ def upgrade() -> None:
         "large_values",
         sa.Column("hash", sa.String, primary_key=True),
         sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "large_value_uses", _run(), sa.Column("hash", sa.String, primary_key=True, index=True)
     )
     op.create_table("stop_requests", _run())
     op.create_table(

@@ -1,0 +1,102 @@
+"""Runs taken together: finding them, rating them and deleting them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
+
+from builder_app.store import run_words
+from builder_app.store.database import Database
+from builder_app.store.runs import Rating, RunSummary, summary_of
+from builder_app.store.tables import large_value_uses, large_values, runs
+
+SHORTEST_ID = 8
+"""A search for at least this much of the start of a run's id finds that run."""
+DELETED_AT_ONCE = 100
+"""Live runs wait for the database meanwhile."""
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """Whatever is left as None lets every run through."""
+
+    workflow: str | None = None
+    version: int | None = None
+    status: str | None = None
+    origin: str | None = None
+    rating: str | None = None
+    since: datetime | None = None
+    text: str = ""
+
+
+class RunList:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, wanted: RunFilter, limit: int | None, skip: int = 0) -> list[RunSummary]:
+        """The newest first."""
+        names = ("workflow", "version", "status", "origin", "rating")
+        terms = [runs.c[n] == value for n in names if (value := getattr(wanted, n)) is not None]
+        if wanted.since:
+            terms.append(runs.c.started >= wanted.since)
+        if text := wanted.text.strip():
+            terms.append(self._with_id(text) if self._is_id(text) else run_words.matching(text))
+        return self._select(*terms, limit=limit, skip=skip)
+
+    def origins(self) -> list[str]:
+        with self._database.transaction() as connection:
+            return sorted(connection.scalars(select(runs.c.origin).distinct()))
+
+    def to_recover(self) -> list[RunSummary]:
+        """The runs that a server had, and that were cut off. The oldest first."""
+        return self._select(runs.c.is_interrupted, runs.c.is_served)[::-1]
+
+    def rate(self, id: str, rating: Rating | None, comment: str) -> None:
+        statement = update(runs).where(runs.c.id == id).values(rating=rating, comment=comment)
+        with self._database.transaction() as connection:
+            connection.execute(statement)
+            run_words.index(connection, id, {"comment": comment})
+
+    def delete(self, ids: Sequence[str]) -> int:
+        """Leaves those that are running. Gives how many went."""
+        return self._delete(runs.c.id.in_(ids), runs.c.status != "running")
+
+    def count_expired(self, before: datetime) -> int:
+        with self._database.transaction() as connection:
+            query = select(func.count()).select_from(runs).where(*_expired(before))
+            return connection.execute(query).scalar_one()
+
+    def delete_some_expired(self, before: datetime) -> int:
+        oldest = select(runs.c.number).where(*_expired(before)).order_by(runs.c.number)
+        return self._delete(runs.c.number.in_(oldest.limit(DELETED_AT_ONCE)), *_expired(before))
+
+    def _delete(self, *terms: ColumnElement[bool]) -> int:
+        uses = large_value_uses
+        release = delete(uses).where(uses.c.run.in_(select(runs.c.id).where(*terms)))
+        is_unused = ~exists().where(uses.c.hash == large_values.c.hash)
+        with self._database.transaction() as connection:
+            for digest in set(connection.scalars(release.returning(uses.c.hash))):
+                connection.execute(
+                    delete(large_values).where(large_values.c.hash == digest, is_unused)
+                )
+            return connection.execute(delete(runs).where(*terms)).rowcount
+
+    def _is_id(self, text: str) -> bool:
+        is_possible = len(text) >= SHORTEST_ID and text.isascii() and text.isalnum()
+        return is_possible and bool(self._select(self._with_id(text), limit=1))
+
+    def _with_id(self, start: str) -> ColumnElement[bool]:
+        return runs.c.id.between(start.upper(), start.upper().ljust(26, "Z"))
+
+    def _select(self, *terms: Any, limit: int | None = None, skip: int = 0) -> list[RunSummary]:
+        query = select(runs).where(*terms).order_by(runs.c.number.desc()).limit(limit).offset(skip)
+        with self._database.transaction() as connection:
+            return list(map(summary_of, connection.execute(query)))
+
+
+def _expired(before: datetime) -> list[ColumnElement[bool]]:
+    """A run that someone has rated or commented on, or that is not over, never expires."""
+    is_over = runs.c.status.not_in(("running", "waiting"))
+    return [runs.c.updated < before, is_over, runs.c.rating.is_(None), runs.c.comment == ""]

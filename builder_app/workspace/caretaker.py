@@ -1,0 +1,81 @@
+"""What a server does unasked: it resumes the runs that were cut off, and deletes expired ones."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from builder_app.store.database import Database
+from builder_app.store.run_list import RunList
+from builder_app.store.runs import RunStore, RunSummary
+from builder_app.template.problems import Refusal
+from builder_app.trace.events import RunEnded
+from builder_app.workspace.archive import Archive
+from builder_app.workspace.history import History
+from builder_app.workspace.runs import Runs
+
+RECOVERY_SECONDS = 5
+"""The server that had a run may still be on its way out when this one starts."""
+EXPIRY_SECONDS = 3600
+MAX_FRUITLESS_RECOVERIES = 3
+"""The run itself may be what brings the process down."""
+
+log = logging.getLogger(__name__)
+
+
+class Caretaker:
+    def __init__(self, database: Database, history: History, runs: Runs, archive: Archive) -> None:
+        self._list, self._store = RunList(database), RunStore(database)
+        self._history, self._runs, self._archive = history, runs, archive
+
+    @asynccontextmanager
+    async def on_duty(self, say: Callable[[str], object]) -> AsyncIterator[None]:
+        """Makes this process a server: if it dies, the next one takes up the runs that it had."""
+        self._runs.are_served = True
+        # Before any request, so that a page which reconnects finds its run still going.
+        await _attempt(lambda: self._recover(say))
+        chores = [
+            asyncio.create_task(_repeat(lambda: self._recover(say), RECOVERY_SECONDS)),
+            asyncio.create_task(_repeat(self._archive.delete_expired, EXPIRY_SECONDS)),
+        ]
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
+
+    async def _recover(self, say: Callable[[str], object]) -> None:
+        self._history.end_abandoned()
+        for run in self._list.to_recover():
+            try:
+                await self._resume(run)
+            except Refusal as refusal:
+                error = f"The run was interrupted, and was not resumed. {refusal}"
+                # The fence refuses this if another process has taken the run meanwhile.
+                if self._store.end(run, RunEnded(at=run.seconds, status="failed", error=error)):
+                    say(f"Run {run.id} ({run.name}): {error}")
+            else:
+                say(f"Resumed run {run.id} ({run.name}), which had been interrupted.")
+
+    async def _resume(self, run: RunSummary) -> None:
+        if self._history.fold(run).fruitless_recoveries >= MAX_FRUITLESS_RECOVERIES:
+            raise Refusal(
+                f"It had been resumed {MAX_FRUITLESS_RECOVERIES} times without finishing a step. "
+                "You can still resume it yourself."
+            )
+        # Shielded: a launch that is cancelled counts as a person's wish to stop the run.
+        await asyncio.shield(self._runs.recover(run))
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        await _attempt(chore)
+        await asyncio.sleep(seconds)
+
+
+async def _attempt(chore: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await chore()
+    except Exception as error:
+        log.error("%s", error, exc_info=not isinstance(error, Refusal))
