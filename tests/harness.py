@@ -12,6 +12,7 @@ from builder_app.services import Completion, Price, Services
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.files import read_text
+from builder_app.template.workflows import with_snapshot
 from builder_app.trace.events import EVENT
 from builder_app.trace.run import fold
 
@@ -55,9 +56,9 @@ class FunctionModels:
 class Bench:
     """One template, and the trace of one run of it."""
 
-    def __init__(self, template, reply=None, *, kinds=(), models=None, **services):
+    def __init__(self, template, reply=None, *, kinds=(), models=None, workflows=None, **services):
         template = read_text(template).template if isinstance(template, str) else template
-        self.plan = compile_template(template, {**catalogue(), **{k.name: k for k in kinds}})
+        self.plan = compile_template(template, catalogue_with(workflows, kinds))
         self.journal = MemoryJournal()
         self.models = models or FunctionModels(reply)
         self.services = Services(self.journal, self.models, **services)
@@ -77,9 +78,15 @@ class Bench:
         return await Execution(self.plan, self.services, opening, past).finish()
 
 
-def problems_in(text):
+def catalogue_with(workflows=None, kinds=()):
+    """`workflows` has the YAML of the saved workflows, by name."""
+    saved = {name: read_text(text).template for name, text in (workflows or {}).items()}
+    return with_snapshot({**catalogue(), **{kind.name: kind for kind in kinds}}, saved)
+
+
+def problems_in(text, workflows=None):
     source = read_text(text)
-    return source.locate(check(Analysis(source.template, catalogue())))
+    return source.locate(check(Analysis(source.template, catalogue_with(workflows))))
 
 
 def ran(run):

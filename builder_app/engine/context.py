@@ -7,15 +7,17 @@ what was recorded under that key.
 
 import asyncio
 import copy
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from builder_app.engine.calls import Question, Reply, ask_model
 from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
-from builder_app.engine.errors import StepFailed, Waiting
+from builder_app.engine.errors import StepError, StepFailed, Waiting
 from builder_app.engine.frame import Frame, Item
+from builder_app.engine.nesting import enter
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.retrieval import Retrieval
@@ -23,6 +25,10 @@ from builder_app.engine.tasks import Team
 from builder_app.engine.tool_calls import call_tool
 from builder_app.template import expressions
 from builder_app.template.jinja import ExpressionError
+from builder_app.template.kinds import Catalogue
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Template
+from builder_app.template.workflows import find_workflow
 from builder_app.trace.events import Part, PersonAsked, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
@@ -47,8 +53,20 @@ class StepContext:
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """The run's."""
-        return self._recorder.run.inputs
+        """Those of the template that its node is in."""
+        return nest.inner.inputs if (nest := self._frame.nest) else self._recorder.run.inputs
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """What `run_template` checks a template against."""
+        return self._recorder.plan.catalogue
+
+    def workflow(self, name: str) -> Template:
+        """One that the kind declares in `workflows`, as it was when the run started."""
+        try:
+            return find_workflow(self.catalogue, name)
+        except Refusal as refusal:
+            raise StepError(str(refusal)) from None
 
     @property
     def previous(self) -> dict[str, Any]:
@@ -80,6 +98,8 @@ class StepContext:
 
     async def complete(self, question: Question, key: str = "reply") -> Reply:
         """Asks a model, within the run's budget, streaming the reply into the trace."""
+        if not question.model and (nest := self._frame.nest):
+            question = replace(question, model=nest.model)
         reply = await ask_model(self._recorder, self._step, key, question, self.deadline)
         if reply.is_cut:
             self.warn("The reply was cut short at max_tokens.")
@@ -157,6 +177,19 @@ class StepContext:
             return expressions.render(collect, seen, missing_as_null=True)
         except ExpressionError as error:
             raise StepFailed(self.id, f"Collecting item {index} failed. {error}") from None
+
+    async def run_template(self, template: Template, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """The outputs of a template, whose steps are `ID/node`. The trace keeps the template.
+
+        Calling it again, even with an edited template, keeps the steps that have finished. To run
+        several, give each a `child`. Raises StepError if the template or the inputs are not valid,
+        and StepFailed if one of its steps fails.
+        """
+        plan, frame = enter(self._recorder, self._step, self._frame, template, inputs)
+        await self._run_frame(frame)
+        if not (reached := frame.reached(plan.ends)):
+            self.warn(f"No output node of {template.name} ran, so there are no outputs.")
+        return {name: value for step in reached for name, value in step.output.items()}
 
     async def gather(
         self, work: Callable[[int], Awaitable[T]], count: int, concurrency: int

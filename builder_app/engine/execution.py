@@ -35,6 +35,7 @@ async def starting(
     id: str,
     inputs: Mapping[str, Any],
     model: str,
+    is_model_imposed: bool = False,
     budget: Budget | None = None,
     reuse: Reuse | None = None,
     forked_from: ForkPoint | None = None,
@@ -51,6 +52,8 @@ async def starting(
         template=document,
         inputs=resolved,
         model=model,
+        is_model_imposed=is_model_imposed,
+        workflows={name: each.to_document() for name, each in plan.workflows.items()},
         budget=budget,
         reuse=reuse or Reuse(),
         forked_from=forked_from,
@@ -90,7 +93,7 @@ class Execution:
         self.run.apply(opening)
         services.journal.append(opening)
         self._plan = plan
-        self._recorder = Recorder(self.run, services)
+        self._recorder = Recorder(self.run, services, plan)
         self._work: asyncio.Task[None] | None = None
         self._is_cancelled = False
 
@@ -109,8 +112,7 @@ class Execution:
         frame = root_frame(self._plan, self.run.extent)
         try:
             ending = await self._run_root(frame)
-            ends = (frame.latest[id] for id in self._plan.ends if id in frame.latest)
-            reached = [step for step in ends if step.status == "succeeded"]
+            reached = frame.reached(self._plan.ends)
             for step in reached:
                 ending.outputs |= step.output
             if ending.status == "succeeded" and (warning := self._shortfall(reached)):

@@ -7,7 +7,7 @@ from typing import Any
 from builder_app.engine.plan import Scope
 from builder_app.template.schema import Edge
 from builder_app.template.structure import Round
-from builder_app.trace.run import Step
+from builder_app.trace.run import InnerTemplate, Step
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,16 @@ class Item:
     index: int
     values: dict[str, Any]
     """What the nodes read under the container's id."""
+
+
+@dataclass(frozen=True)
+class Nest:
+    """One pass through a template that runs inside a step."""
+
+    inner: InnerTemplate
+    model: str | None
+    """For its nodes that name none; None for the run's own."""
+    depth: int
 
 
 @dataclass(eq=False)
@@ -37,9 +47,21 @@ class Frame:
     """`latest` of the round before."""
     earlier: Mapping[str, Step] = field(default_factory=dict)
     """`latest` over all the rounds before."""
+    entered: Nest | None = None
+    """Set on the outermost frame of a template that runs inside a step."""
+
+    @property
+    def nest(self) -> Nest | None:
+        return self.outer.nest if self.outer else self.entered
+
+    def name_of(self, node: str) -> str:
+        """The node as the trace knows it."""
+        return nest.inner.prefix + node if (nest := self.nest) else node
 
     def step_id(self, node: str) -> str:
-        prefix = f"{self.item.container.id}[{self.item.index}]/" if self.item else ""
+        prefix = f"{nest.inner.step}/" if (nest := self.nest) else ""
+        if self.item:
+            prefix = f"{self.item.container.id}[{self.item.index}]/"
         suffix = f"#{'.'.join(map(str, self.rounds))}" if self.rounds else ""
         return f"{prefix}{node}{suffix}"
 
@@ -51,9 +73,14 @@ class Frame:
         return self.outer.round if self.outer else 1
 
     def settle(self, step: Step) -> None:
-        self.last[step.node] = step
+        self.last[step.local_node] = step
         if step.status != "skipped":
-            self.latest[step.node] = step
+            self.latest[step.local_node] = step
+
+    def reached(self, nodes: list[str]) -> list[Step]:
+        """The steps of those of these nodes that succeeded."""
+        steps = (self.latest[id] for id in nodes if id in self.latest)
+        return [step for step in steps if step.status == "succeeded"]
 
     def taken(self, edges: list[Edge]) -> list[str]:
         """The ids of the steps that left by these edges."""
@@ -81,7 +108,7 @@ class Frame:
         return frame
 
     def _item_of(self, container: str) -> Item:
-        if self.item and self.item.container.node == container:
+        if self.item and self.item.container.local_node == container:
             return self.item
         assert self.outer, "the checker allows no reference out of sight"
         return self.outer._item_of(container)

@@ -5,7 +5,7 @@ container. All graph theory happens here, never per step.
 """
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from builder_app.template.problems import InvalidTemplate, Problem
 from builder_app.template.schema import Edge, Template
 from builder_app.template.structure import Round, Structure
 from builder_app.template.syntax import Path
+from builder_app.template.workflows import named_in, with_snapshot
 
 if TYPE_CHECKING:
     from builder_app.engine.node import NodeKind
@@ -65,6 +66,7 @@ class PlannedNode:
     body: Scope | None = None
     holds: set[str] = field(default_factory=set)
     """The nodes inside it, at any depth."""
+    runs_workflows: bool = False
 
     @property
     def retry(self) -> Retry:
@@ -90,11 +92,28 @@ class Plan:
     ends: list[str]
     """The output nodes, in file order."""
     warnings: list[Problem]
+    catalogue: Mapping[str, "type[NodeKind]"]
+    """Of the saved workflows, it offers only those in `workflows`."""
+    workflows: dict[str, Template]
+    """The saved workflows that it may run, at any depth."""
     surroundings: list[str] = field(default_factory=list)
     """The containers around a node that is to run alone."""
+    _inner: dict[bytes, "Plan"] = field(default_factory=dict, repr=False)
+
+    def inner(self, template: Template) -> "Plan":
+        """Of a template that runs inside a step: compiled once, however many items run it."""
+        if (key := to_json(template.to_document())) not in self._inner:
+            self._inner[key] = compile_template(template, self.catalogue)
+        return self._inner[key]
 
     def models(self, default: str) -> set[str]:
         """Those that a run may call, as far as that is known before it starts."""
+        inner = (
+            self.inner(each)._own_models(each.model or default) for each in self.workflows.values()
+        )
+        return self._own_models(default).union(*inner)
+
+    def _own_models(self, default: str) -> set[str]:
         named = (name for node in self.nodes.values() for name in node.kind.models(node.settings))
         return {name or default for name in named if not parse(name)}
 
@@ -129,7 +148,24 @@ def plan_nodes(
     start = next((node.settings for node in nodes.values() if node.kind.role == "start"), {})
     fields = _FIELDS.validate_python(start.get("fields", {}))
     ends = [id for id, node in nodes.items() if node.kind.role == "end"]
-    return Plan(analysis.template, scopes[None], nodes, fields, ends, problems)
+    workflows: dict[str, Template] = {}
+    for id in nodes:
+        workflows |= _workflows_below(analysis, analysis.nodes[id])
+    snapshot = with_snapshot(catalogue, workflows)
+    return Plan(analysis.template, scopes[None], nodes, fields, ends, problems, snapshot, workflows)
+
+
+def _workflows_below(analysis: Analysis, placed: Placed) -> dict[str, Template]:
+    """Those that a node may run, and those that they may."""
+    pending = (
+        [name for _, name in placed.kind.workflows(placed.node.settings)] if placed.kind else []
+    )
+    found: dict[str, Template] = {}
+    while pending:
+        if (name := pending.pop()) not in found:
+            found[name] = analysis.workflow(name)
+            pending += named_in(found[name], analysis.catalogue)
+    return found
 
 
 def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> PlannedNode:
@@ -149,6 +185,7 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
                 reads[marker.reads_body][reference.root] = sight.round
     entries = [edge for edge in shape.incoming[id] if edge.source in shape.live]
     depths = {loop.target: depth for depth, loop in enumerate(shape.loops_around[id])}
+    workflows = _workflows_below(analysis, placed)
     return PlannedNode(
         id=id,
         kind=kind,
@@ -158,7 +195,8 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
         paths=paths,
         reads=reads[False],
         reads_after_body=reads[True],
-        digest=_digest(placed),
+        digest=_digest(placed, workflows.values()),
+        runs_workflows=bool(workflows),
         is_start=id in shape.starts,
         triggers=list(filter(shape.can_start, entries)),
         entries=entries,
@@ -171,11 +209,13 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
     )
 
 
-def _digest(placed: Placed) -> bytes:
+def _digest(placed: Placed, workflows: Iterable[Template]) -> bytes:
     """Of what decides a node's result: its title or its timeout does not."""
     document = placed.node.to_document()
     decisive = [item for item in document.items() if item[0] not in Kind.model_fields]
-    return hashlib.sha256(to_json(sorted(decisive, key=lambda item: item[0]))).digest()
+    decisive.sort(key=lambda item: item[0])
+    inner = [each.model_dump(include={"model", "nodes", "edges"}) for each in workflows]
+    return hashlib.sha256(to_json([*decisive, *inner])).digest()
 
 
 def _plan_scopes(shape: Structure, nodes: Mapping[str, PlannedNode]) -> Scope:

@@ -3,6 +3,7 @@
 import time
 
 from builder_app.engine.budget import Ledger
+from builder_app.engine.plan import Plan
 from builder_app.services import Services
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
@@ -11,8 +12,8 @@ from builder_app.trace.run import Run
 class Recorder:
     """The engine remembers nothing but the fold of its own events, so resuming is just running."""
 
-    def __init__(self, run: Run, services: Services) -> None:
-        self.run, self.services = run, services
+    def __init__(self, run: Run, services: Services, plan: Plan) -> None:
+        self.run, self.services, self.plan = run, services, plan
         self.ledger = Ledger(run)
         self._zero = time.monotonic() - run.seconds
 

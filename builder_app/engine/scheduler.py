@@ -71,7 +71,9 @@ class Scheduler:
             is_capped = any(frame.last[edge.source].port == EXHAUSTED for edge in loop.edges)
             reason = "max_rounds" if is_capped else "condition"
             self._recorder.emit(
-                LoopEnded(loop=id, target=loop.target.id, rounds=number, reason=reason)
+                LoopEnded(
+                    loop=id, target=outer.name_of(loop.target.id), rounds=number, reason=reason
+                )
             )
 
 

@@ -60,7 +60,7 @@ async def run_step(
     found = ((name, look_up(path, values)) for name, path in node.paths.items())
     reads = {name: value for name, value in found if value is not MISSING}
     fingerprint = _fingerprint(recorder, node, frame, reads)
-    if given := recorder.run.reuse.find(id, node.id, fingerprint):
+    if given := recorder.run.reuse.find(id, frame.name_of(node.id), fingerprint):
         # A result keeps the fingerprint it was made with, or it would pass for up to date.
         fingerprint = given.fingerprint
     source = given.source if given else None
@@ -108,9 +108,10 @@ _INTERRUPTED: dict[type[BaseException], StepStatus] = {
 
 
 def _place(node: PlannedNode, frame: Frame) -> dict[str, Any]:
-    item = frame.item
-    inside = {"parent": item.container.id, "item": item.index} if item else {}
-    return {"node": node.id, "rounds": frame.rounds, **inside}
+    inside: dict[str, Any] = {"parent": nest.inner.step} if (nest := frame.nest) else {}
+    if item := frame.item:
+        inside = {"parent": item.container.id, "item": item.index}
+    return {"node": frame.name_of(node.id), "rounds": frame.rounds, **inside}
 
 
 def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dict[str, Any]) -> str:
@@ -119,10 +120,12 @@ def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dic
         return ""
     past = frame.earlier.get(node.id) if node.kind.reads_own_past else None
     models = node.kind.models(node.settings)
+    uses_default = node.runs_workflows or None in models or any(map(is_expression, models))
+    nest, run = frame.nest, recorder.run
     depends_on = [
         reads,
-        recorder.run.model if None in models or any(map(is_expression, models)) else None,
-        recorder.run.inputs if node.kind.role == "start" else None,
+        ((nest and nest.model) or run.model) if uses_default else None,
+        (nest.inner.inputs if nest else run.inputs) if node.kind.role == "start" else None,
         past and past.output,
     ]
     return hashlib.sha256(node.digest + to_json(depends_on)).hexdigest()[:32]
@@ -141,7 +144,7 @@ def _way_out(node: PlannedNode, frame: Frame, port: str) -> str | None:
 
 
 def _reuse(recorder: Recorder, node: PlannedNode, context: StepContext, given: Result) -> Outcome:
-    for event in given.inside if _still_fits(given, node) else ():
+    for event in given.inside if _still_fits(given, node, recorder.run.steps[context.id]) else ():
         # A crash may have come halfway through these.
         known = None if isinstance(event, LoopEnded) else recorder.run.steps.get(event.step)
         if not (known and known.is_finished):
@@ -156,10 +159,12 @@ def _reuse(recorder: Recorder, node: PlannedNode, context: StepContext, given: R
     return Outcome(given.output, given.port or ports[0])
 
 
-def _still_fits(given: Result, node: PlannedNode) -> bool:
+def _still_fits(given: Result, node: PlannedNode, step: Step) -> bool:
     """A step whose node has since left the container would have no place on the canvas."""
     placed = (event for event in given.inside if isinstance(event, StepStarted | StepSkipped))
-    return not node.body or all(event.node in node.holds for event in placed)
+    prefix = step.within.prefix if step.within else ""
+    ids = (event.node.removeprefix(prefix).partition("/")[0] for event in placed)
+    return not node.body or all(id in node.holds for id in ids)
 
 
 async def _obtain(

@@ -5,14 +5,17 @@ and the canvas asks it for ports, loops and the references that are valid at a n
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from builder_app.template.certainty import Certainty
 from builder_app.template.expressions import strings_in
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, Verbatim, markers
+from builder_app.template.problems import Refusal
 from builder_app.template.schema import ERROR, EXHAUSTED, Graph, Location, Node, Template
 from builder_app.template.structure import Misshapen, Round, Structure
+from builder_app.template.workflows import find_workflow, outputs_of
 
 RUN_VALUES = {"id": "text", "round": "number"}
 
@@ -65,6 +68,21 @@ class Analysis:
             except Misshapen as fault:
                 self.misshapen[container] = fault
         self._certainties: dict[str | None, Certainty] = {}
+        self._workflows: dict[str, Template] = {}
+
+    def workflow(self, name: str) -> Template:
+        """Read once, so that what is checked is what runs. Raises Refusal."""
+        if name not in self._workflows:
+            self._workflows[name] = find_workflow(self.catalogue, name)
+        return self._workflows[name]
+
+    def stood_for(self, id: str) -> Template | None:
+        """The workflow whose inputs and outputs are this node's, if it can be found."""
+        kind, settings = self.nodes[id].kind, self.nodes[id].node.settings
+        with suppress(Refusal):
+            for _, name in kind.workflows(settings) if kind and kind.stands_for_workflow else ():
+                return self.workflow(name)
+        return None
 
     def with_role(self, role: str) -> list[Placed]:
         return [
@@ -83,6 +101,9 @@ class Analysis:
         if kind and from_inside:
             return kind.body_values(settings)
         outputs = kind.outputs(settings) if kind else None
+        if kind and kind.stands_for_workflow:
+            inner = self.stood_for(id)
+            outputs = inner and outputs_of(inner, self.catalogue)
         return None if outputs is None else {**outputs, ERROR: outputs.get(ERROR, "text")}
 
     def sight(self, id: str, reader: str, *, after_body: bool = False) -> Sight | None:

@@ -107,6 +107,8 @@ class Kind(Frozen):
     has_side_effects: ClassVar[bool] = False
     reads_own_past: ClassVar[bool] = False
     """It uses `step.previous`, so that is part of what its result depends on."""
+    stands_for_workflow: ClassVar[bool] = False
+    """Its `inputs` and its outputs are those of the one workflow that it names."""
 
     title: Annotated[Label, Verbatim()] = ""
     """Shown on the canvas in place of the id."""
@@ -153,6 +155,11 @@ class Kind(Frozen):
     def models(cls, settings: Settings) -> list[str | None]:
         """The models that it may call; None stands for the run's own."""
         return []
+
+    @classmethod
+    def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        """The saved workflows that it may run, and where each is named. A run snapshots them."""
+        yield from ()
 
 
 Catalogue = Mapping[str, type[Kind]]

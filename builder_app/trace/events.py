@@ -95,8 +95,9 @@ class RunEnded(_Event):
 class _StepPlaced(_Event):
     step: str
     node: str
+    """In a template that runs inside a step, under that step's node: `sub/draft`."""
     parent: str | None = None
-    """The step of the container that it is in."""
+    """The step that it is inside."""
     item: int | None = None
     rounds: tuple[int, ...] = ()
     """The round of each loop around it, outermost first."""
@@ -126,6 +127,15 @@ class StepStarted(_StepPlaced):
 
 class StepSkipped(_StepPlaced):
     type: Literal["step_skipped"] = "step_skipped"
+
+
+class TemplateEntered(_Event):
+    """A template begins to run inside a step. A later one for that step is an edit of it."""
+
+    type: Literal["template_entered"] = "template_entered"
+    step: str
+    template: dict[str, Any]
+    inputs: dict[str, Any]
 
 
 class AttemptFailed(_Event):
@@ -232,7 +242,9 @@ class Warned(_Event):
     message: str
 
 
-Inner = Annotated[StepStarted | StepSkipped | StepEnded | LoopEnded, Field(discriminator="type")]
+Inner = Annotated[
+    StepStarted | StepSkipped | StepEnded | LoopEnded | TemplateEntered, Field(discriminator="type")
+]
 
 
 class Result(BaseModel):
@@ -306,6 +318,10 @@ class RunStarted(_Event):
     inputs: dict[str, Any]
     model: str
     """For the nodes that name none."""
+    is_model_imposed: bool = False
+    """It was chosen for this run, so it also wins over a sub-workflow's own."""
+    workflows: dict[str, dict[str, Any]] = {}
+    """The saved workflows that it may run, at any depth, as they were when it started."""
     budget: Budget
     reuse: Reuse = Field(default_factory=Reuse)
     forked_from: ForkPoint | None = None
@@ -319,6 +335,7 @@ Event = (
     | RunEnded
     | StepStarted
     | StepSkipped
+    | TemplateEntered
     | AttemptFailed
     | StepEnded
     | CallStarted

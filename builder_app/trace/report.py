@@ -28,7 +28,7 @@ def report(run: Run) -> dict[str, Any]:
 def step_report(step: Step) -> dict[str, Any]:
     return {
         "id": step.id,
-        "node": step.node,
+        "node": step.local_node,
         "status": step.status,
         "port": step.port,
         "after": step.after,

@@ -11,6 +11,7 @@ from builder_app.trace.events import (
     StepEnded,
     StepSkipped,
     StepStarted,
+    TemplateEntered,
 )
 from builder_app.trace.run import Run, Step
 
@@ -29,6 +30,8 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
         loops[loop.loop.rpartition("/")[0]].append(loop)
 
     def copies(container: Step) -> Iterator[Inner]:
+        if inner := container.inner:
+            yield TemplateEntered(step=container.id, template=inner.document, inputs=inner.inputs)
         for step in inside[container.id]:
             place = {"step": step.id, "node": step.node, "parent": step.parent}
             place |= {"item": step.item, "rounds": step.rounds}

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from builder_app.template.schema import Budget, Template
+from builder_app.template.schema import Budget, Node, Template
 from builder_app.trace import events
 from builder_app.trace.estimates import estimate_usage
 from builder_app.trace.events import (
@@ -62,6 +62,21 @@ class Attempt:
 
 
 @dataclass
+class InnerTemplate:
+    """A template that runs inside a step."""
+
+    step: str
+    prefix: str
+    """What its nodes' ids stand under in `Step.node`, such as `sub/`."""
+    document: dict[str, Any] = field(repr=False)
+    inputs: dict[str, Any]
+
+    @cached_property
+    def template(self) -> Template:
+        return Template.model_validate(self.document)
+
+
+@dataclass
 class Step:
     """One execution of a node, or the decision to skip it."""
 
@@ -87,11 +102,20 @@ class Step:
     tool_calls: list[ToolCall] = field(default_factory=list)
     part: Part | None = None
     """Set for a child step, such as an agent's turn. Its output is not its node's."""
+    inner: InnerTemplate | None = None
+    """The template that it runs, if any."""
+    within: InnerTemplate | None = None
+    """The template that its node is in; None for the run's own."""
     recorded: dict[str, Any] = field(default_factory=dict)
     questions: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What a person has been asked and has not yet answered."""
     warnings: list[str] = field(default_factory=list)
     """Of its latest attempt."""
+
+    @property
+    def local_node(self) -> str:
+        """Its node's id in the template that the node is in."""
+        return self.node.rpartition("/")[2]
 
     @property
     def reused(self) -> bool:
@@ -125,6 +149,8 @@ class Run:
     """The template that it started with, as plain JSON."""
     inputs: dict[str, Any] = field(default_factory=dict)
     model: str = ""
+    is_model_imposed: bool = False
+    workflow_documents: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     budget: Budget = field(default_factory=Budget)
     reuse: events.Reuse = field(default_factory=events.Reuse, repr=False)
     forked_from: events.ForkPoint | None = None
@@ -147,6 +173,15 @@ class Run:
     def template(self) -> Template:
         return Template.model_validate(self.document)
 
+    @cached_property
+    def workflows(self) -> dict[str, Template]:
+        """The saved workflows that it may run, as they were when it started."""
+        return {name: Template.model_validate(d) for name, d in self.workflow_documents.items()}
+
+    def node_of(self, step: Step) -> Node:
+        template = step.within.template if step.within else self.template
+        return next(node for id, node, _ in template.walk() if id == step.local_node)
+
     def apply(self, event: Event) -> None:
         self.seconds = event.at
         match event:
@@ -156,7 +191,8 @@ class Run:
                 self.id, self.started, self.document = event.run, event.time, event.template
                 self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
                 self.reuse, self.forked_from = event.reuse, event.forked_from
-                self.extent = event.extent
+                self.extent, self.workflow_documents = event.extent, event.workflows
+                self.is_model_imposed = event.is_model_imposed
             case events.RunResumed():
                 self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
@@ -191,6 +227,12 @@ class Run:
         if not (step := self.steps.get(event.step)):
             step = Step(event.step, event.node, event.parent, event.item, event.rounds, event.at)
             self.steps[step.id] = step
+        if parent := self.steps.get(event.parent or ""):
+            step.within = (
+                parent.within
+                if event.node == parent.node or event.item is not None
+                else parent.inner
+            )
         if isinstance(event, events.StepSkipped):
             step.status, step.end = "skipped", event.at
             return
@@ -216,6 +258,10 @@ class Run:
                 step.output, step.reused_from = event.output, event.reused_from
                 self.fruitless_recoveries = 0 if event.port else self.fruitless_recoveries
                 _end(step, event.status, event.at, event.error)
+            case events.TemplateEntered():
+                step.inner = InnerTemplate(
+                    step.id, self._prefix(step), event.template, event.inputs
+                )
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
                 step.attempts.append(Attempt(event.at + event.delay))
@@ -248,6 +294,13 @@ class Run:
                 step.questions.pop(event.key, None)
             case _:
                 pass
+
+    def _prefix(self, step: Step) -> str:
+        """Each child of a step may run a template of its own, so its key is part of the name."""
+        owner = step
+        while owner.part and owner.parent:
+            owner = self.steps[owner.parent]
+        return f"{step.node}{step.id.removeprefix(owner.id)}/"
 
     def _close_open_steps(self, at: float, statuses: tuple[str, ...]) -> None:
         """A process that was killed leaves steps and calls without an end."""

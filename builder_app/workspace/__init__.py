@@ -20,6 +20,7 @@ from builder_app.store.versions import Versions
 from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
+from builder_app.template.workflows import WithWorkflows
 from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
@@ -47,7 +48,9 @@ class Workspace:
         _refuse_unsupported_settings()
         self.home = (home or default_home()).absolute()
         self._database = Database(self.home)
-        self.catalogue = catalogue()
+        self.catalogue = WithWorkflows(
+            catalogue(), lambda name: sources.workflow(name, self.workflows)
+        )
         self.settings = Settings(self._database)
         self.workflows = Workflows(self._database)
         self.versions = Versions(self._database)

@@ -18,6 +18,7 @@ from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
+from builder_app.template.workflows import with_snapshot
 from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
@@ -65,13 +66,14 @@ class Runs:
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
         plan = compile_extent(template, self._means.catalogue, extent)
-        id, model = str(ULID()), self._means.model_for(template, model)
+        id = str(ULID())
         opening = await starting(
             plan,
             self._means.models,
             id=id,
             inputs=inputs,
-            model=model,
+            model=self._means.model_for(template, model),
+            is_model_imposed=bool(model),
             budget=budget,
             reuse=reuse,
             forked_from=forked_from,
@@ -112,7 +114,8 @@ class Runs:
         if summary.origin == IMPORTED:
             raise Refusal("This is a copy of a run, whose original may yet go on. Fork it instead.")
         past = self._history.fold(summary)
-        plan = compile_extent(past.template, self._means.catalogue, past.extent)
+        catalogue = with_snapshot(self._means.catalogue, past.workflows)
+        plan = compile_extent(past.template, catalogue, past.extent)
         also = [forget_stop_request(past.id), *_answering(past, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
         opening.is_recovery = is_recovery

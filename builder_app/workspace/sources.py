@@ -10,6 +10,7 @@ from builder_app.nodes import catalogue
 from builder_app.store.workflows import NotFound, Workflows
 from builder_app.template.files import Source, read_file
 from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.schema import Template
 
 GALLERY = Path(__file__).parent.parent / "gallery"
 TEACHING_ORDER = (
@@ -37,6 +38,13 @@ def resolve(given: str | Path, workflows: Workflows) -> Found:
     if isinstance(given, Path) or (os.path.exists(path) and not os.path.isdir(path)):  # noqa: PTH110, PTH112
         return _from_file(Path(path))
     return _saved(given, workflows)
+
+
+def workflow(name: str, workflows: Workflows) -> Template:
+    """One that a node names: saved, or from the gallery."""
+    if name.startswith("gallery:"):
+        return _from_file(_gallery_file(name.removeprefix("gallery:"))).template
+    return _saved(name, workflows).template
 
 
 @cache

@@ -82,6 +82,9 @@ class Overlay:
             case events.StepStarted():
                 self._usage.setdefault(step.id, Usage())
                 self._open_calls[step.id] = {}
+            case events.TemplateEntered() if step.inner:
+                for id in self._tallies.enter(step.inner):
+                    self._put("nodes", id, self._tallies.nodes[id].row())
             case events.CallStarted():
                 self._open_calls[step.id][event.key] = len(step.calls) - 1
                 self._show_call(step, len(step.calls) - 1)
@@ -134,7 +137,7 @@ class Overlay:
             return
         tallies.nodes[step.node].count(step, row, self.run.seconds)
         self._put("nodes", step.node, tallies.nodes[step.node].row())
-        if step.parent:
+        if step.parent and step.item is not None:
             container = self.run.steps[step.parent].node
             tallies.nodes[container].workers.add((step.parent, step.item))
             self._put("nodes", container, {"workers": len(tallies.nodes[container].workers)})

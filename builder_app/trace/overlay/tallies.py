@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.schema import Template
 from builder_app.trace.events import StepStatus, Usage
 from builder_app.trace.overlay.rows import Row, usage_row
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import InnerTemplate, Run, Step
 
 BY_URGENCY: tuple[StepStatus, ...] = (
     "running",
@@ -60,7 +60,7 @@ class NodeTally:
             self._since = now
         elif not self._statuses["running"] and self._since is not None:
             self._seconds, self._since = self._seconds + now - self._since, None
-        if step.parent and not self.is_container:
+        if step.item is not None and not self.is_container:
             self.workers.add(worker)
         self._rounds = max(self._rounds, *step.rounds[-1:], 0)
         self._retries += row["retries"] - self._retries_by_step.get(step.id, 0)
@@ -112,21 +112,37 @@ class EdgeTally:
 
 class Tallies:
     def __init__(self, template: Template, catalogue: Catalogue) -> None:
-        analysis = Analysis(template, catalogue)
+        self._catalogue = catalogue
         self.nodes: dict[str, NodeTally] = {}
-        for id, placed in analysis.nodes.items():
-            kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
-            calls_models = bool(kind.models(placed.node.settings))
-            self.nodes[id] = NodeTally(title, kind.icon, kind.has_body, calls_models)
         self.edges_from: dict[str, list[EdgeTally]] = defaultdict(list)
         self._loop_edges: set[tuple[str, str | None, str]] = set()
+        self._latest: dict[str, dict[str, Any]] = {}
+        analysis = Analysis(template, catalogue)
+        self._add_nodes(analysis, "")
         for shape in analysis.shapes.values():
             for edge in shape.edges:
                 around = shape.loops_around[edge.source]
                 depth = sum(shape.holds(loop, edge.target) for loop in around)
                 self.edges_from[edge.source].append(EdgeTally(edge.id, edge.port, depth))
-                if edge.closes_loop:
-                    self._loop_edges.add((edge.source, edge.port, edge.target))
+
+    def enter(self, inner: InnerTemplate) -> list[str]:
+        """Takes in a template that runs inside a step, and gives the nodes that it changes."""
+        if self._latest.get(inner.prefix) == inner.document:
+            return []
+        self._latest[inner.prefix] = inner.document
+        return self._add_nodes(Analysis(inner.template, self._catalogue), inner.prefix)
+
+    def _add_nodes(self, analysis: Analysis, prefix: str) -> list[str]:
+        for id, placed in analysis.nodes.items():
+            kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
+            calls_models = bool(kind.models(placed.node.settings))
+            tally = NodeTally(title, kind.icon, kind.has_body, calls_models)
+            tally = self.nodes.setdefault(prefix + id, tally)
+            tally.title, tally.icon = title, kind.icon
+        for edge in (edge for _, graph in analysis.template.graphs() for edge in graph.edges):
+            if edge.closes_loop:
+                self._loop_edges.add((prefix + edge.source, edge.port, prefix + edge.target))
+        return [prefix + id for id in analysis.nodes]
 
     def starts_round(self, step: Step, run: Run) -> bool:
         """A loop edge led to it."""

@@ -115,8 +115,8 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
     seconds = (run.seconds if step.end is None else step.end) - step.start
     facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
     facts += [("Left by", step.port)] if step.port and step.port != NEXT else []
-    node = next(node for id, node, _ in run.template.walk() if id == step.node)
-    title = step.part.title if step.part else str(node.settings.get("title") or step.node)
+    node = run.node_of(step)
+    title = step.part.title if step.part else str(node.settings.get("title") or step.local_node)
     return Details(
         title=title,
         subtitle="" if step.id == title else step.id,

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Value, Verbatim, widget
+from builder_app.template.schema import Label, Location
+
+
+class Subflow(NodeKind):
+    """Run another saved workflow as one step, and give its outputs."""
+
+    name, label, icon, group = "subflow", "Sub-workflow", "workflow", "Flow"
+    stands_for_workflow = True
+
+    workflow: Annotated[Label, Verbatim(), widget("workflow")] = Field(min_length=1)
+    """A saved workflow's name. A run keeps it as it was when the run started."""
+    inputs: dict[str, Value] = {}
+    """A value for each of its input fields."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        return await step.run_template(step.workflow(self.workflow), self.inputs)
+
+    @classmethod
+    def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if (name := settings.get("workflow")) and isinstance(name, str | int):
+            yield ("workflow",), str(name)
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return str(settings.get("workflow") or "Choose a workflow")

@@ -1,0 +1,51 @@
+"""Checks the workflows that nodes run: that they exist, are valid, and do not nest without end."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from builder_app.template.analysis import Analysis
+from builder_app.template.problems import Problem, Refusal
+from builder_app.template.workflows import MAX_DEPTH, named_in
+
+Check = Callable[[Analysis], list[Problem]]
+
+
+def check_workflows(analysis: Analysis, check_alone: Check) -> Iterator[Problem]:
+    descent = _Descent(analysis, check_alone)
+    for placed in analysis.nodes.values():
+        for where, name in placed.kind.workflows(placed.node.settings) if placed.kind else ():
+            if problem := descent.fault((name,)):
+                setting, location = ".".join(map(str, where)), (*placed.location, *where)
+                yield replace(problem, node=placed.id, setting=setting, location=location)
+
+
+class _Descent:
+    def __init__(self, analysis: Analysis, check_alone: Check) -> None:
+        self._analysis, self._check_alone = analysis, check_alone
+        self._sound_at: dict[str, int] = {}
+        """The greatest depth at which each has passed, so that a shared one is walked once."""
+
+    def fault(self, path: tuple[str, ...]) -> Problem | None:
+        """The first that lies in the last workflow of this path, or below it."""
+        name, trail = path[-1], " → ".join(path)
+        if name in path[:-1]:
+            message = f"A workflow cannot run itself: {trail}."
+            return Problem("recursive-workflow", message, "To repeat something, draw a loop.")
+        if len(path) > MAX_DEPTH:
+            return Problem("too-deep", f"Workflows nest at most {MAX_DEPTH} deep: {trail}.")
+        if self._sound_at.get(name, 0) >= len(path):
+            return None
+        try:
+            template = self._analysis.workflow(name)
+        except Refusal as refusal:
+            within = f"In {' → '.join(path[:-1])}: " if path[:-1] else ""
+            return Problem("unknown-workflow", f"{within}{refusal}")
+        catalogue = self._analysis.catalogue
+        for inner in named_in(template, catalogue):
+            if problem := self.fault((*path, inner)):
+                return problem
+        problems = self._check_alone(Analysis(template, catalogue))
+        if error := next((each for each in problems if each.severity == "error"), None):
+            return Problem("invalid-workflow", f"The workflow {trail} cannot run. {error}")
+        self._sound_at[name] = len(path)
+        return None

@@ -1,0 +1,56 @@
+"""The other workflows that a template runs. A catalogue may offer them beside its kinds."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeVar
+
+from builder_app.template.kinds import Catalogue
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Template
+
+MAX_DEPTH = 8
+"""How many templates may be running one inside another, below the run's own."""
+
+FindWorkflow = Callable[[str], Template]
+"""By what a setting calls it. Raises Refusal."""
+K = TypeVar("K")
+
+
+class WithWorkflows(dict[str, K]):
+    """A catalogue of kinds, and the workflows that nodes of those kinds can name."""
+
+    def __init__(self, kinds: Mapping[str, K], find: FindWorkflow) -> None:
+        super().__init__(kinds)
+        self.find = find
+
+
+def find_workflow(catalogue: Catalogue, name: str) -> Template:
+    if not isinstance(catalogue, WithWorkflows):
+        raise Refusal(f"There is no saved workflow named '{name}'.")
+    return catalogue.find(name)
+
+
+def with_snapshot(kinds: Mapping[str, K], snapshot: Mapping[str, Template]) -> WithWorkflows[K]:
+    """The catalogue of a run, which no later change to a saved workflow can reach."""
+
+    def find(name: str) -> Template:
+        if name not in snapshot:
+            raise Refusal(f"The workflow '{name}' is not one of those that this run started with.")
+        return snapshot[name]
+
+    return WithWorkflows(kinds, find)
+
+
+def named_in(template: Template, catalogue: Catalogue) -> Iterator[str]:
+    """The workflows that its own nodes may run."""
+    for _, node, _ in template.walk():
+        if kind := catalogue.get(node.kind):
+            yield from (name for _, name in kind.workflows(node.settings))
+
+
+def outputs_of(template: Template, catalogue: Catalogue) -> dict[str, str]:
+    """Each type by name, over all its output nodes."""
+    outputs: dict[str, str] = {}
+    for node in template.nodes.values():
+        if (kind := catalogue.get(node.kind)) and kind.role == "end":
+            outputs |= kind.outputs(node.settings) or {}
+    return outputs
