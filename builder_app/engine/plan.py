@@ -189,7 +189,7 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
     return PlannedNode(
         id=id,
         kind=kind,
-        settings=settings,
+        settings=kind.escaped(settings),
         common=Kind.model_validate({k: v for k, v in settings.items() if k in Kind.model_fields}),
         evaluated=frozenset(evaluated - markers(kind).keys()),
         paths=paths,

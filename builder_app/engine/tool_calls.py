@@ -12,6 +12,7 @@ from builder_app.trace.events import CallStatus, ToolEnded, ToolStarted, Warned
 from builder_app.trace.run import Step
 
 MAX_RESULT_BYTES = 20_000_000
+MAX_ERROR_LENGTH = 600
 
 
 async def call_tool(
@@ -36,13 +37,18 @@ async def call_tool(
         await recorder.services.journal.flush()
         result = await _attempt(recorder, tool, arguments)
     except ToolError as error:
-        end("failed", error.result, str(error))
-        raise StepError(str(error), retry_after=error.retry_after) from None
+        message = _shortened(str(error))
+        end("failed", error.result, message)
+        raise StepError(message, retry_after=error.retry_after) from None
     except asyncio.CancelledError:
         end("cancelled")
         raise
     end("succeeded", result)
     return result
+
+
+def _shortened(message: str) -> str:
+    return message if len(message) <= MAX_ERROR_LENGTH else message[:MAX_ERROR_LENGTH] + "…"
 
 
 async def _attempt(recorder: Recorder, tool: str, arguments: dict[str, Any]) -> Any:

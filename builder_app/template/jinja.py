@@ -6,6 +6,7 @@ import operator
 from enum import Enum
 from functools import lru_cache
 from typing import Any
+from urllib.parse import quote
 
 from minijinja import Environment, TemplateError
 
@@ -57,6 +58,14 @@ def _join(items: Any, separator: str = "", attribute: str | None = None) -> str:
 def _truncate(text: Any, length: int = 255, end: str = "...") -> str:
     text = to_text(text)
     return text if len(text) <= length else text[: max(length - len(end), 0)] + end
+
+
+def _in_url(value: Any) -> str:
+    if (text := to_text(value)) in (".", ".."):
+        raise ExpressionError(
+            f"'{text}' cannot be part of a web address: it would change the path."
+        )
+    return quote(text, safe="")
 
 
 def _ordered(values: list[Any], operators: list[str], names: list[str]) -> bool:
@@ -153,6 +162,7 @@ environment = Environment(  # pyright: ignore[reportCallIssue]
         "string": to_text,
         "tojson": to_json,
         "join": _join,
+        "in_url": _in_url,
         "truncate": _truncate,
         "wordcount": lambda text: len(to_text(text).split()),
     },

@@ -105,6 +105,8 @@ class Kind(Frozen):
     has_body: ClassVar[bool] = False
     """It is a container, with `nodes` and `edges` of its own."""
     has_side_effects: ClassVar[bool] = False
+    sends_secrets: ClassVar[bool] = False
+    """It calls tools, which are the only ones to be given a secret's value."""
     reads_own_past: ClassVar[bool] = False
     """It uses `step.previous`, so that is part of what its result depends on."""
     stands_for_workflow: ClassVar[bool] = False
@@ -140,6 +142,11 @@ class Kind(Frozen):
     def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         """What is wrong between settings. A validator would stay silent while any one is bad."""
         yield from ()
+
+    @classmethod
+    def escaped(cls, settings: Settings) -> Settings:
+        """The settings to evaluate, where printed values need escaping, as in a URL."""
+        return settings
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

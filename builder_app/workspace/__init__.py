@@ -21,6 +21,7 @@ from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflow
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import WithWorkflows
+from builder_app.tools.toolbox import Toolbox
 from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
@@ -28,6 +29,7 @@ from builder_app.workspace.dispatcher import InProcess
 from builder_app.workspace.history import History
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.settings import Settings
+from builder_app.workspace.tools import ToolSetup
 
 __all__ = [
     "NotFound",
@@ -57,7 +59,9 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
-        self.tools: dict[str, Tool] = {}
+        self.tool_setup = ToolSetup(self._database)
+        self.toolbox = Toolbox(self.tool_setup.in_force)
+        self.tools: dict[str, Tool] = self.toolbox.tools()
         """What `step.call_tool` can call, by name."""
         self._dispatcher = InProcess(self._database, self._equip)
         history = History(self._database, self._dispatcher)

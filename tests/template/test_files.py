@@ -60,7 +60,7 @@ def test_a_bad_edge_hides_no_other_problem():
       start: {kind: input}
       a: {kind: vote, answers: [1], by: majorty, cache: soon}
       b: {kind: router, temperature: 9, routes: {other: }}
-      c: {kind: http}
+      c: {kind: htp}
       d: {kind: llm, prompt: "{{ strat.x }}", system: }
 edges: [{source: start, to: a}]"""
     with pytest.raises(InvalidTemplate) as refusal:
@@ -75,7 +75,7 @@ edges: [{source: start, to: a}]"""
     }
     assert "Did you mean 'majority'?" in found[3, "a", "by"]
     assert "Did you mean 'start'?" in found[6, "d", "prompt"]
-    assert "cannot run http" in found[5, "c", None]
+    assert "Did you mean 'http'?" in found[5, "c", None]
 
 
 ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))

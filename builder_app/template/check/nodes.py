@@ -13,7 +13,7 @@ from builder_app.template.names import name_fault
 from builder_app.template.problems import Problem, did_you_mean
 from builder_app.template.validation import problems_from
 
-_PLANNED_KINDS = frozenset({"code", "approval", "retrieve", "http"})
+_PLANNED_KINDS = frozenset({"approval", "retrieve"})
 """Part of the file format, though nothing here runs them yet."""
 
 

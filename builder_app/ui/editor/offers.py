@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from builder_app.workspace import Workspace
 
-GROUP_ORDER = ["Basics", "Models", "Flow", "Patterns"]
+GROUP_ORDER = ["Basics", "Models", "Flow", "Tools", "Patterns"]
 
 
 @dataclass

@@ -1,0 +1,104 @@
+import ast
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.errors import StepError
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Value, Verbatim, hints, names_in, reading, widget
+from builder_app.template.schema import Location
+from builder_app.tools.python.faults import faults_in
+from builder_app.tools.python.source import main_of, parameters, returned_keys
+
+_JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
+_JSON_TYPES |= {"list": "array", "dict": "object"}
+
+
+class Code(NodeKind):
+    """Run a Python function in a sandbox, with no files or network."""
+
+    name, label, icon, group = "code", "Python", "code", "Tools"
+    sends_secrets = True
+
+    args: dict[str, Value] = Field(default={}, title="Arguments")
+    """What `main` is called with, by name."""
+    code: Annotated[str, Verbatim(), widget("python")] = Field(min_length=1)
+    """Python that defines `main(...)`, which returns a dict. Its keys are the outputs."""
+    runtime: Annotated[Literal["sandbox", "cpython"], Verbatim()] = Field(
+        default="sandbox", json_schema_extra=hints(advanced=True)
+    )
+    """`cpython` is all of Python with no sandbox, and works only once it is on in Settings."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        # Code that a model has written has been through no checker.
+        if faults := faults_in(self.code, is_sandboxed=self.runtime == "sandbox"):
+            raise StepError(" ".join(faults))
+        call = {"code": self.code, "args": self.args}
+        call |= self.model_dump(include={"runtime"}, exclude_defaults=True)
+        call |= {"seconds": self.timeout} if self.timeout else {}
+        return (await step.call_tool("main", "code", call))["returned"]
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if not (isinstance(code := settings.get("code"), str) and code):
+            return
+        for fault in faults_in(code, is_sandboxed=settings.get("runtime") != "cpython"):
+            yield ("code",), fault
+        if (main := main_of(code)) and isinstance(settings.get("args", {}), dict):
+            given = names_in(settings, "args")
+            taken = {arg.arg: is_required for arg, is_required in parameters(main)}
+            for name in (name for name in taken if taken[name] and name not in given):
+                yield ("args",), f"main needs '{name}'. Add it to the arguments."
+            for name in (name for name in given if name not in taken and not main.args.kwarg):
+                yield ("args", name), f"main has no parameter '{name}'. Add it to the def line."
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str] | None:
+        keys = (main := main_of(settings.get("code"))) and returned_keys(main)
+        return dict.fromkeys(keys, "any") if keys else None
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        if not (main := main_of(settings.get("code"))):
+            return "No main function yet"
+        given, keys = ", ".join(arg.arg for arg, _ in parameters(main)), returned_keys(main)
+        signature = f"main({given})" + (f" → {', '.join(keys)}" if keys else "")
+        return (ast.get_docstring(main) or signature).partition("\n")[0]
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        code = 'def main(value):\n    return {"result": value}\n'
+        return {"args": {"value": reading(source)}, "code": code}
+
+    @classmethod
+    def purpose(cls, settings: Settings) -> str:
+        if main := main_of(settings.get("code")):
+            return ast.get_docstring(main) or cls.summary(settings)
+        return "Run Python that defines main(), which returns a dict. No files or network."
+
+    @classmethod
+    def parameters(cls, settings: Settings) -> dict[str, Any]:
+        """A model writes the code if there is none, and otherwise calls `main`."""
+        if not (main := main_of(settings.get("code"))):
+            return super().parameters(settings)
+        left = [each for each in parameters(main) if each[0].arg not in names_in(settings, "args")]
+        properties = {arg.arg: _schema_of(arg.annotation) for arg, _ in left}
+        required = [arg.arg for arg, is_required in left if is_required]
+        return {"type": "object", "properties": properties, "required": required}
+
+    @classmethod
+    def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
+        if "code" not in settings:
+            return super().with_arguments(settings, arguments)
+        return {**settings, "args": {**arguments, **settings.get("args", {})}}
+
+
+def _schema_of(annotation: ast.expr | None) -> dict[str, Any]:
+    outer = annotation.value if isinstance(annotation, ast.Subscript) else annotation
+    type = _JSON_TYPES.get(outer.id) if isinstance(outer, ast.Name) else None
+    if type == "array":
+        item = annotation.slice if isinstance(annotation, ast.Subscript) else None
+        return {"type": type, "items": _schema_of(item)}
+    return {"type": type} if type else {}

@@ -1,0 +1,110 @@
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.errors import StepError
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Text, Value, hints
+from builder_app.template.schema import Frozen, Location
+from builder_app.template.urls import escaping_values, url_fault
+
+_SENDING = ["POST", "PUT", "PATCH", "DELETE"]
+_BODIES = ("json", "form", "body")
+_WITH_A_BODY: dict[str, Any] = {"only_if": {"method": _SENDING}}
+
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
+    BeforeValidator(lambda name: name.strip().upper() if isinstance(name, str) else name),
+]
+
+
+class Login(Frozen):
+    user: Text = ""
+    password: Text = ""
+
+
+class Http(NodeKind):
+    """Call a web service, and get its answer as text and as data."""
+
+    name, label, icon, group = "http", "HTTP request", "globe", "Tools"
+    has_side_effects = sends_secrets = True
+
+    method: Method = "GET"
+    """What to ask of the service."""
+    url: Text = Field(min_length=1, title="URL")
+    """A value in its path or query is escaped for you."""
+    query: dict[str, Value] = {}
+    """Added to the URL. A list repeats its name, and null leaves it out."""
+    headers: dict[str, Value] = {}
+    """Keep keys out of the workflow: write `Bearer {{ secrets.NAME }}`."""
+    json_body: Value = Field(
+        default=None, alias="json", title="JSON body", json_schema_extra=_WITH_A_BODY
+    )
+    """A mapping or a list, sent as JSON. Values need no quoting."""
+    form: dict[str, Value] = Field(default={}, title="Form body", json_schema_extra=_WITH_A_BODY)
+    """Fields, sent as an HTML form sends them."""
+    body: Text = Field(default="", title="Text body", json_schema_extra=_WITH_A_BODY)
+    """Sent as it is."""
+    login: Login | None = Field(default=None, json_schema_extra=hints(advanced=True))
+    """A `user` and a `password`, for basic authentication."""
+    any_status: bool = Field(default=False, json_schema_extra=hints(advanced=True))
+    """Go on after a status of 400 or above, which otherwise fails the step."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        own = type(self).model_fields.keys() - NodeKind.model_fields.keys()
+        call = {"method": self.method} | self.model_dump(include=own, exclude_defaults=True)
+        if self.json_body in (None, ""):
+            call.pop("json", None)
+        if fault := next(_body_faults(call), None):
+            raise StepError(fault[1])
+        call |= {"login": self.login.model_dump()} if self.login else {}
+        call |= {"seconds": self.timeout} if self.timeout else {}
+        return await step.call_tool("request", "http", call)
+
+    @classmethod
+    def escaped(cls, settings: Settings) -> Settings:
+        return escaping_values(settings, "url")
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if fault := url_fault(settings.get("url")):
+            yield ("url",), fault
+        yield from _body_faults(settings)
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "data": "json", "status": "number", "headers": "json"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        url = str(settings.get("url") or "").removeprefix("https://")
+        return f"{str(settings.get('method', 'GET')).upper()} {url}" if url else "No address yet"
+
+    @classmethod
+    def parameters(cls, settings: Settings) -> dict[str, Any]:
+        schema = super().parameters(settings)
+        schema["properties"]["query"] = {"type": "object", "description": "Query parameters."}
+        if _method(settings) in _SENDING and not settings.keys() & {"form", "body"}:
+            schema["properties"]["json"] = {"type": "object", "description": "The body."}
+        for name in settings.keys() & {"query", "json"}:
+            schema["properties"].pop(name, None)
+        return schema
+
+    @classmethod
+    def purpose(cls, settings: Settings) -> str:
+        return f"Send a {_method(settings)} request to {settings.get('url', 'a web address')}."
+
+
+def _method(settings: Settings) -> str:
+    return str(settings.get("method", "GET")).strip().upper()
+
+
+def _body_faults(settings: Settings) -> Iterator[tuple[Location, str]]:
+    given = [name for name in _BODIES if settings.get(name) not in (None, "")]
+    given = [name for name in given if name == "json" or settings[name]]
+    if len(given) > 1:
+        yield (given[1],), f"A request has one body. Keep '{given[0]}' or '{given[1]}'."
+    if given and (method := _method(settings)) in ("GET", "HEAD", "OPTIONS"):
+        yield ("method",), f"A {method} request has no body. Choose POST, or clear '{given[0]}'."

@@ -1,0 +1,34 @@
+"""Settings that are web addresses, in which a value must not pass for part of the address."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from builder_app.template.expressions import is_expression
+from builder_app.template.syntax import tags
+
+_ALREADY_DECIDED = re.compile(r"\|\s*(safe|urlencode)\s*$")
+
+
+def escaping_values(settings: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    """The settings, with what that one prints after its host percent-encoded."""
+    url = settings.get(name)
+    if not (isinstance(url, str) and is_expression(url)):
+        return settings
+    written = literal = ""
+    end = 0
+    for tag in tags(url):
+        literal += url[end : tag.start]
+        written += url[end : tag.start]
+        inside, end = url[tag.start + 2 : tag.end - 2].strip("-+"), tag.end
+        is_past_host = re.search("[/?#]", literal.replace("://", "", 1))
+        is_escaped = tag.prints and is_past_host and not _ALREADY_DECIDED.search(inside)
+        written += f"{{{{ ({inside}) | in_url }}}}" if is_escaped else url[tag.start : end]
+    return {**settings, name: written + url[end:]}
+
+
+def url_fault(url: object) -> str | None:
+    is_written = isinstance(url, str) and url.strip() and not url.lstrip().startswith("{")
+    if is_written and not re.match(r"\s*https?://[^/\s]", str(url), re.IGNORECASE):
+        return "A web address starts with https:// or http://, then a host."
+    return None

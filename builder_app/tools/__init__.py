@@ -1,0 +1,1 @@
+"""What steps can call besides models: the web, Python, and MCP servers."""

@@ -1,0 +1,79 @@
+"""The `http` tool: turns data into a request, and the response into data."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+from builder_app.services import ToolError
+from builder_app.template.jinja import to_json, to_text
+from builder_app.template.json_text import parse_json
+from builder_app.tools.outbound import Request, fetch, web_address
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+async def request(
+    allowed: Sequence[str],
+    *,
+    method: str,
+    url: str,
+    query: Mapping[str, Any] | None = None,
+    headers: Mapping[str, Any] | None = None,
+    login: Mapping[str, str] | None = None,
+    any_status: bool = False,
+    seconds: float | None = None,
+    **content: Any,
+) -> dict[str, Any]:
+    """`content` is at most one of `json`, `form` and `body`."""
+    sent, (media_type, body) = _headers(headers or {}), _body(content)
+    if media_type and "content-type" not in map(str.lower, sent):
+        sent["Content-Type"] = media_type
+    if login:
+        pair = f"{login['user']}:{login['password']}"
+        sent["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+    address = web_address(url).extend_query(_pairs(query or {}))
+    response = await fetch(Request(method, address, sent, body), allowed, seconds)
+    text = response.text
+    result = {"status": response.status, "text": text, "data": None, "headers": response.headers}
+    with suppress(ValueError):
+        result["data"] = parse_json(text)
+    if response.status >= 400 and not any_status:
+        said = "" if response.media_type == "text/html" else text.strip()
+        message = f"{response}: {said}" if said else f"{response}."
+        raise ToolError(message, result=result, retry_after=response.retry_after)
+    return result
+
+
+def _headers(given: Mapping[str, Any]) -> dict[str, str]:
+    headers = {name: to_text(value).strip() for name, value in given.items() if value is not None}
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ToolError(f"'{name}' cannot be a header's name. Use letters, digits and dashes.")
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+            raise ToolError(f"The header {name} holds a line break or a control character.")
+    return headers
+
+
+def _body(content: Mapping[str, Any]) -> tuple[str | None, bytes | None]:
+    match content:
+        case {"json": value}:
+            return "application/json", to_json(value).encode()
+        case {"form": fields}:
+            return "application/x-www-form-urlencoded", urlencode(_pairs(fields)).encode()
+        case {"body": text}:
+            return "text/plain; charset=utf-8", text.encode()
+        case _:
+            return None, None
+
+
+def _pairs(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A list repeats its name, and null leaves it out."""
+    return [
+        (name, to_text(item))
+        for name, value in fields.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]

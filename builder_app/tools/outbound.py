@@ -1,0 +1,191 @@
+"""The one client for addresses that come from a workflow.
+
+The address rules are applied as each socket is made, so to the very address that is connected to:
+a name cannot resolve to one thing for the check and another for the request.
+"""
+
+import asyncio
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from builder_app.services import ToolError
+from builder_app.tools.addresses import may_reach
+
+MAX_BYTES = 5_000_000
+MAX_REDIRECTS = 5
+DEFAULT_SECONDS = 30
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: URL
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Response:
+    url: URL
+    """After any redirects."""
+    status: int
+    reason: str
+    headers: dict[str, str]
+    """By their names in lower case."""
+    media_type: str
+    charset: str | None
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.body.decode(self.charset or "utf-8", "replace").removeprefix("\ufeff")
+        except LookupError:
+            raise ToolError(f"The response is in an unknown encoding, {self.charset}.") from None
+
+    @property
+    def retry_after(self) -> float | None:
+        seconds = self.headers.get("retry-after", "")
+        return float(seconds) if seconds.isdecimal() else None
+
+    def __str__(self) -> str:
+        return f"{self.url.host} answered {self.status} {self.reason}".strip()
+
+
+def web_address(text: str, base: URL | None = None) -> URL:
+    try:
+        url = base.join(URL(text.strip())) if base else URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    except ValueError:
+        pass
+    raise ToolError(f"A web address starts with https:// or http://, then a host, unlike: {text}")
+
+
+async def fetch(request: Request, allowed: Sequence[str], seconds: float | None = None) -> Response:
+    """One attempt, through any redirects. Raises ToolError, but not for the response's status."""
+    seconds = seconds or DEFAULT_SECONDS
+    try:
+        async with asyncio.timeout(seconds):
+            for _ in range(MAX_REDIRECTS + 1):
+                response = await _send(request, allowed)
+                if response.status not in _REDIRECTS or "location" not in response.headers:
+                    return response
+                request = _redirected(request, response)
+    except TimeoutError:
+        message = f"{request.url.host} took over {seconds:g} s. Raise the node's timeout to wait."
+        raise ToolError(message) from None
+    raise ToolError(f"{request.url.host} redirected more than {MAX_REDIRECTS} times.")
+
+
+def _redirected(request: Request, response: Response) -> Request:
+    old, new = request.url, web_address(response.headers["location"], request.url)
+    if response.status == 303 or (response.status < 303 and request.method == "POST"):
+        headers = {k: v for k, v in request.headers.items() if k.lower() != "content-type"}
+        request = Request("HEAD" if request.method == "HEAD" else "GET", old, headers)
+    is_upgrade = old.host == new.host and (old.port, new.port, new.scheme) == (80, 443, "https")
+    if is_upgrade or (old.scheme, old.host, old.port) == (new.scheme, new.host, new.port):
+        return replace(request, url=new)
+    # Any header may hold a key, as may the body, and they were meant for the first site alone.
+    if request.body:
+        raise ToolError(
+            f"{old.host} redirected to another site, {new.origin()}, and a body is not sent on. "
+            "If you trust that site, use its address."
+        )
+    return Request(request.method, new)
+
+
+async def _send(request: Request, allowed: Sequence[str]) -> Response:
+    host, verdicts = request.url.host or "", dict[str, bool]()
+
+    def guarded_socket(target: Any) -> socket.socket:
+        family, type, protocol, _, (address, port, *_) = target
+        verdicts[address] = may_reach(host, address, port, allowed)
+        if not verdicts[address]:
+            raise PermissionError
+        return socket.socket(family, type, protocol)
+
+    def explained(error: aiohttp.ClientError) -> ToolError:
+        is_refused = verdicts and not any(verdicts.values())
+        return ToolError(
+            _refusal(request.url, min(verdicts)) if is_refused else _fault(host, error)
+        )
+
+    async def once(sent: Any, handler: Any) -> aiohttp.ClientResponse:
+        """Left to itself, aiohttp sends some requests again when the connection drops."""
+        try:
+            return await handler(sent)
+        except aiohttp.ClientError as error:
+            raise explained(error) from None
+
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(socket_factory=guarded_socket),
+        headers={"User-Agent": "Wayline"},
+        timeout=aiohttp.ClientTimeout(),
+        middlewares=[once],
+        max_field_size=65_536,
+    ) as session:
+        try:
+            async with session.request(
+                request.method,
+                request.url,
+                headers=request.headers,
+                data=request.body,
+                allow_redirects=False,
+                skip_auto_headers=["Content-Type"],
+            ) as reply:
+                return await _read(reply)
+        except aiohttp.ClientError as error:
+            raise explained(error) from None
+
+
+async def _read(reply: aiohttp.ClientResponse) -> Response:
+    body = bytearray()
+    async for piece in reply.content.iter_chunked(65_536):  # Counted after decompression.
+        body += piece
+        if len(body) > MAX_BYTES:
+            raise ToolError(f"The response is larger than {MAX_BYTES // 1_000_000} MB.")
+    # aiohttp keeps bytes that are not UTF-8 as surrogates, which JSON cannot hold.
+    headers = {
+        name.lower(): _plain(", ".join(reply.headers.getall(name))) for name in reply.headers
+    }
+    reason, media_type = _plain(reply.reason or ""), reply.content_type
+    charset = reply.charset
+    return Response(reply.url, reply.status, reason, headers, media_type, charset, bytes(body))
+
+
+def _plain(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _refusal(url: URL, address: str) -> str:
+    resolved = "" if url.host == address else f" ({address})"
+    return (
+        f"{url.host}{resolved} is not a public address, so workflows may not reach it. To allow "
+        f"it, list {url.host_subcomponent}:{url.port} under Private addresses in Settings, or in "
+        "WAYLINE_ALLOW_HOSTS."
+    )
+
+
+def _fault(host: str, error: aiohttp.ClientError) -> str:
+    match error:
+        case aiohttp.ClientConnectorDNSError():
+            return f"There is no host called {host}, or its name cannot be looked up from here."
+        case aiohttp.ClientConnectorCertificateError():
+            return f"The certificate of {host} cannot be trusted: {error.certificate_error}"
+        case aiohttp.ClientSSLError():
+            return f"{host} did not set up a secure connection. Does it speak https on that port?"
+        case aiohttp.ClientConnectorError():
+            return f"Nothing answers at {host}, port {error.port}."
+        case aiohttp.InvalidURL():
+            return f"{host} is not a valid host."
+        case aiohttp.ClientResponseError():
+            return f"What {host} sent back is not HTTP."
+        case _:
+            return f"The connection to {host} broke before the whole response had come."

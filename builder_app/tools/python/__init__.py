@@ -1,0 +1,1 @@
+"""Runs the Python of `code` nodes, and reads it without running it."""

@@ -1,0 +1,90 @@
+"""What can be told of a node's code by parsing it. Nothing here runs it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+
+Main = ast.FunctionDef | ast.AsyncFunctionDef
+
+MAX_CHARACTERS = 100_000
+_SUBSTITUTING = ("sub", "subn")
+
+
+@lru_cache(maxsize=256)
+def parsed(code: str) -> ast.Module | SyntaxError:
+    if len(code) > MAX_CHARACTERS:
+        return SyntaxError(f"the code is over {MAX_CHARACTERS:,} characters long")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Such as of "\d" in a plain string.
+            return ast.parse(code)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("the code is nested too deeply, or is not text")
+
+
+def main_of(code: object) -> Main | None:
+    tree = parsed(code) if isinstance(code, str) else None
+    statements = reversed(tree.body) if isinstance(tree, ast.Module) else ()
+    return next((s for s in statements if isinstance(s, Main) and s.name == "main"), None)
+
+
+def is_async(code: str) -> bool:
+    return isinstance(main_of(code), ast.AsyncFunctionDef)
+
+
+def parameters(main: Main) -> list[tuple[ast.arg, bool]]:
+    """Each one that can be given by name, and whether it must be."""
+    spec = main.args
+    required = len(spec.args) - len(spec.defaults)
+    return [
+        *((arg, index < required) for index, arg in enumerate(spec.args)),
+        *((arg, not given) for arg, given in zip(spec.kwonlyargs, spec.kw_defaults, strict=True)),
+    ]
+
+
+def returned_keys(main: Main) -> list[str] | None:
+    """None unless every `return` spells out its dict."""
+    keys: list[str] = []
+    for value in _returned(main):
+        if not isinstance(value, ast.Dict):
+            return None
+        for key in value.keys:
+            if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
+                return None
+            keys.append(key.value)
+    return list(dict.fromkeys(keys)) if keys and not main.decorator_list else None
+
+
+def _returned(node: ast.AST) -> Iterator[ast.expr | None]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Return):
+            yield child.value
+        elif not isinstance(child, Main | ast.ClassDef | ast.expr):
+            yield from _returned(child)
+
+
+def with_mended_sub(code: str) -> str:
+    """The code with its uses of `re.sub` sent to the prelude's, and every line where it was."""
+    lines = [line.encode() for line in re.split(r"\r\n?|\n", code)]  # Columns count bytes.
+    tree = parsed(code)
+    insertions = _insertions(tree) if isinstance(tree, ast.Module) else ()
+    for line, column, text in sorted(insertions, reverse=True):
+        lines[line - 1] = lines[line - 1][:column] + text.encode() + lines[line - 1][column:]
+    return b"\n".join(lines).decode()
+
+
+def _insertions(tree: ast.Module) -> Iterator[tuple[int, int, str]]:
+    def after(node: ast.expr | ast.stmt, text: str) -> tuple[int, int, str]:
+        return node.end_lineno or 0, node.end_col_offset or 0, text
+
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and node.attr in _SUBSTITUTING:
+            yield node.value.lineno, node.value.col_offset, "_mended("
+            yield after(node.value, ")")
+        elif isinstance(node, ast.ImportFrom) and node.module == "re":
+            for alias in node.names:
+                if alias.name in ("sub", "*"):
+                    yield after(node, f"; {alias.asname or 'sub'} = _sub")

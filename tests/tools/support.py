@@ -1,0 +1,44 @@
+import inspect
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from builder_app.template.schema import Template
+
+
+@dataclass
+class Site:
+    """Serves `pages` by name, and otherwise echoes the request."""
+
+    pages: dict
+    port: int = 0
+    seen: list = field(default_factory=list)
+
+    @property
+    def host(self):
+        return f"127.0.0.1:{self.port}"
+
+    @property
+    def url(self):
+        return f"http://{self.host}"
+
+    async def handle(self, request):
+        heard = {"method": request.method, "path": request.raw_path, "body": await request.text()}
+        heard |= {"query": list(map(list, request.query.items())), "headers": dict(request.headers)}
+        self.seen.append(heard)
+        if not (page := self.pages.get(request.path[1:])):
+            return web.json_response(heard)
+        response = page(request)
+        return await response if inspect.isawaitable(response) else response
+
+
+def around(node, **inputs):
+    """A template in which `it` reads the inputs from `start`."""
+    fields = {name: {"type": "json", "default": value} for name, value in inputs.items()}
+    nodes = {"start": {"kind": "input", "fields": fields}, "it": node}
+    return Template.model_validate({"nodes": nodes, "edges": [{"from": "start", "to": "it"}]})
+
+
+async def step_of(workspace, node, **inputs):
+    id = await workspace.runs.start(around(node, **inputs), {})
+    return (await workspace.runs.wait(id)).steps["it"]
