@@ -5,6 +5,7 @@ import pytest
 
 from builder_app.engine.offered import OfferedTool
 from builder_app.nodes.code import Code
+from builder_app.services import ToolError
 from builder_app.tools.python.faults import MODULES
 from builder_app.tools.python.running import run_python
 from tests.engine.test_context import wired
@@ -43,7 +44,7 @@ async def test_both_runtimes_give_the_same_results_prints_and_lines(workspace, r
     assert "not JSON" in (await run("return {'x': float('nan')}")).error
     assert "not JSON" in (await run("return {'x': main}")).error
     assert "printed more than" in (await run("while True: print('x' * 9999)")).error
-    with pytest.raises(Exception, match=r"over 0\.2 s"):
+    with pytest.raises(ToolError, match=r"over 0\.2 s"):
         await run_python(runtime, code="def main():\n while True: pass", args={}, seconds=0.2)
     waited = await run_python(runtime, code="async def main(): return {'a': 1}", args={})
     assert waited["returned"] == {"a": 1}
@@ -110,7 +111,7 @@ async def test_the_checker_flags_just_what_the_sandbox_lacks():
     for line in lacking:
         (problem,) = (p for p in problems_in(wired(json.dumps(python(line)))) if p.node == "it")
         assert re.match(r"Line [23]: ", problem.message)
-        with pytest.raises(Exception, match="Error"):
+        with pytest.raises(ToolError, match=r"Line [23]: "):
             await run_python("sandbox", code=python(line)["code"], args={})
 
 
