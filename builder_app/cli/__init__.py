@@ -14,6 +14,7 @@ from builder_app.cli.run import run
 from builder_app.cli.runs import runs
 from builder_app.cli.serve import serve
 from builder_app.cli.show import show
+from builder_app.cli.step import step
 from builder_app.cli.terminal import guarded
 
 app = typer.Typer(
@@ -23,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, check, run, runs, show, resume, fork, diff, cancel):
+for command in (serve, check, run, step, runs, show, resume, fork, diff, cancel):
     app.command()(command)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from builder_app.template.inputs import MAX_INPUT_BYTES, InputField
+from builder_app.template.json_text import parse_json
 from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.schema import Budget
 from builder_app.template.validation import problems_from
@@ -27,6 +28,17 @@ def read_inputs(
         elif name in fields and fields[name].type == "json" and name not in typed:
             inputs[name] = json.dumps(value)  # Or a string would be read as JSON a second time.
     return inputs
+
+
+def read_given(option: str) -> dict[str, Any]:
+    """JSON, or `@` and the path of a file of it."""
+    file = Path(option[1:]).expanduser() if option.startswith("@") else None
+    text = _text_of(file) if file else option
+    given = _object_in(text, file or "--given", '{"start": {"topic": "tides"}}')
+    try:
+        return parse_json(json.dumps(given))
+    except ValueError as error:
+        raise Refusal(f"{file or '--given'} cannot be used: {error}.") from None
 
 
 def read_budget(pairs: Iterable[str]) -> Budget:
@@ -58,9 +70,13 @@ def _each_once(pairs: list[tuple[str, Any]], giver: object) -> dict[str, Any]:
 
 
 def _inputs_in(file: Path) -> dict[str, Any]:
-    example = 'It must hold one JSON object, such as {"topic": "tides"}.'
+    return _object_in(_text_of(file), file, '{"topic": "tides"}')
+
+
+def _object_in(text: str, file: object, sample: str) -> dict[str, Any]:
+    example = f"It must hold one JSON object, such as {sample}."
     try:
-        inputs = json.loads(_text_of(file), object_pairs_hook=lambda pairs: _each_once(pairs, file))
+        inputs = json.loads(text, object_pairs_hook=lambda pairs: _each_once(pairs, file))
     except json.JSONDecodeError as error:
         where = f"{file}:{error.lineno}: this is not JSON at column {error.colno}"
         raise Refusal(f"{where} ({error.msg}). {example}") from None

@@ -1,4 +1,4 @@
-"""Sees a run through from the terminal, for `run` and `resume`."""
+"""Sees a run through from the terminal, for the commands that start one."""
 
 import asyncio
 import sys
@@ -21,8 +21,15 @@ Launch = Callable[[], Awaitable[str]]
 ENDINGS = {"succeeded": (0, "green"), "waiting": (WAITING, "yellow")}
 
 
-def watch(workspace: Workspace, launch: Launch, *, past: str | None, as_json: bool) -> NoReturn:
-    """`past` is the id of the run, if it is being resumed."""
+def watch(
+    workspace: Workspace,
+    launch: Launch,
+    *,
+    past: str | None,
+    as_json: bool,
+    then: Callable[[Run], None] | None = None,
+) -> NoReturn:
+    """`past` is the id of the run, if it is being resumed. `then` hears how it ended."""
     shorten_logs()
     if warning := workspace.settings.warning():
         note(f"warning: {warning}", "yellow")
@@ -31,6 +38,8 @@ def watch(workspace: Workspace, launch: Launch, *, past: str | None, as_json: bo
         run = asyncio.run(_watch(workspace, launch, past))
     status, colour = ENDINGS.get(run.status, (FAILED, "red"))
     note("\n".join(verdict(run)), colour)
+    if then:
+        then(run)
     if as_json:
         say_json(report(run))
     elif run.outputs:

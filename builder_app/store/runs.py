@@ -21,6 +21,9 @@ Rating = Literal["up", "down"]
 PAGE = 500
 """Events that are read at a time."""
 
+STEP_TEST = "step"
+"""The origin of a run of one node alone."""
+
 _RUN = select(runs).where(runs.c.id == bindparam("id"))
 _RUNNING = select(runs).where(runs.c.status == "running")
 _EVENTS = (
@@ -69,11 +72,18 @@ class RunStore:
         return summary_of(row) if row else None
 
     def newest(
-        self, limit: int | None, *, workflow: str | None = None, prefix: str = ""
+        self,
+        limit: int | None,
+        *,
+        workflow: str | None = None,
+        prefix: str = "",
+        step_tests: bool = True,
     ) -> list[RunSummary]:
         query = select(runs).order_by(runs.c.number.desc()).limit(limit)
         if workflow:
             query = query.where(runs.c.workflow == workflow)
+        if not step_tests:
+            query = query.where(runs.c.origin != STEP_TEST)
         if prefix:
             query = query.where(runs.c.id.between(prefix, prefix.ljust(26, "Z")))
         with self._database.transaction() as connection:

@@ -14,6 +14,7 @@ from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.database import Database
+from builder_app.store.pins import PinStore
 from builder_app.store.run_list import RunFilter
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
@@ -27,8 +28,10 @@ from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
 from builder_app.workspace.dispatcher import InProcess
 from builder_app.workspace.history import History
+from builder_app.workspace.pins import Pins
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.settings import Settings
+from builder_app.workspace.steps import Steps
 from builder_app.workspace.tools import ToolSetup
 
 __all__ = [
@@ -68,6 +71,8 @@ class Workspace:
         self.runs = Runs(history, self._dispatcher, self)
         self.archive = Archive(self._database, history, self.catalogue)
         self.caretaker = Caretaker(self._database, history, self.runs, self.archive)
+        self.steps = Steps(self.runs, self.catalogue)
+        self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:
         """Reads a path, a saved workflow's name, or `gallery:NAME`."""

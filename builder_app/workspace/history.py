@@ -37,8 +37,9 @@ class History:
             raise Refusal(f"Several runs start with '{given}'. Give more of the id:{listed}")
         return self.truthful(matches[0])
 
-    def newest(self, limit: int | None, workflow: str | None) -> list[RunSummary]:
-        return list(map(self.truthful, self._store.newest(limit, workflow=workflow)))
+    def newest(self, limit: int | None, workflow: str | None, step_tests: bool) -> list[RunSummary]:
+        found = self._store.newest(limit, workflow=workflow, step_tests=step_tests)
+        return list(map(self.truthful, found))
 
     def fold(self, summary: RunSummary) -> Run:
         run = fold(self._store.events(summary))

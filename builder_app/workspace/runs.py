@@ -158,9 +158,11 @@ class Runs:
         """Reads no events, so it is quick for a run of any size."""
         return self._history.find(id)
 
-    def list(self, *, workflow: str | None = None, limit: int | None = 50) -> list[RunSummary]:
+    def list(
+        self, *, workflow: str | None = None, limit: int | None = 50, step_tests: bool = True
+    ) -> list[RunSummary]:
         """The newest first."""
-        return self._history.newest(limit, workflow)
+        return self._history.newest(limit, workflow, step_tests)
 
     def events(self, id: str, after: int = 0) -> AsyncIterator[tuple[int, Event]]:
         """Past events, then live ones, numbered from 1. Ends when the run is not running."""

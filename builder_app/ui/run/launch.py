@@ -28,7 +28,7 @@ class Launch:
     async def last_inputs(self) -> dict[str, Any]:
         """Those of the last run, but for fields that have been edited since."""
         runs = self._space.runs
-        for summary in runs.list(workflow=self.workflow_id, limit=1):
+        for summary in runs.list(workflow=self.workflow_id, limit=1, step_tests=False):
             async for _, event in runs.events(summary.id):
                 assert isinstance(event, RunStarted)
                 return self._still_fitting(event)

@@ -92,7 +92,9 @@ class Watching(rx.State):
     async def _show_newest(self, workflow_id: str) -> None:
         if workflow_id != self._workflow:
             self._workflow, self.view, self.node = workflow_id, "template", ""
-        runs = workspace.current().runs.list(workflow=self._workflow, limit=RECENT_RUNS)
+        runs = workspace.current().runs.list(
+            workflow=self._workflow, limit=RECENT_RUNS, step_tests=False
+        )
         run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
         if not run:
             self.run_id = self.stream_url = self.status = self.step = ""

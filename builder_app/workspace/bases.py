@@ -1,0 +1,97 @@
+"""A node's basis: a digest of its settings, and of all that it reads, however indirectly.
+
+A step's fingerprint needs a run. This is its counterpart for a draft, and tells which results are
+out of date before anything is run again.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import networkx as nx
+from pydantic_core import to_json
+
+from builder_app.template.analysis import Analysis, Placed
+from builder_app.template.kinds import Catalogue, Kind, OnDemand, markers
+from builder_app.template.problems import Refusal
+from builder_app.template.reads import references_in
+from builder_app.template.workflows import find_workflow, named_in
+
+Pinned = Mapping[str, tuple[dict[str, Any], str | None]]
+"""Each pinned node's output and port."""
+
+
+class Bases:
+    def __init__(
+        self, analysis: Analysis, pinned: Pinned, model: str, inputs: Mapping[str, Any]
+    ) -> None:
+        # A node is three things: what it starts from (for a container, its items), what it makes,
+        # and what its readers see. A pin cuts the last from the others.
+        needs = nx.DiGraph()
+        for id, placed in analysis.nodes.items():
+            early, late = _decisive(placed, analysis.catalogue, model, inputs)
+            needs.add_node((id, "start"), own=early)
+            needs.add_node((id, "made"), own=late)
+            needs.add_node((id, "seen"), own=pinned.get(id))
+            needs.add_edge((id, "made"), (id, "start"))
+            if id not in pinned:
+                needs.add_edge((id, "seen"), (id, "made"))
+        for id, placed in analysis.nodes.items():
+            for reference, marker in references_in(placed):
+                root, is_late = reference.root, marker.reads_body
+                if root in analysis.nodes and (
+                    sight := analysis.sight(root, id, after_body=is_late)
+                ):
+                    read = (root, "seen" if sight.round else "start")
+                    needs.add_edge((id, "made" if is_late else "start"), read)
+        self._digests = _digests(needs)
+
+    def made(self, node: str) -> str:
+        """Of what the node would make if it ran."""
+        return self._digests.get((node, "made"), "")
+
+    def seen(self, node: str) -> str:
+        """Of what a run would show for it: its pin, if it has one."""
+        return self._digests.get((node, "seen"), "")
+
+
+def _decisive(
+    placed: Placed, catalogue: Catalogue, model: str, inputs: Mapping[str, Any]
+) -> tuple[Any, Any]:
+    """What counts before its own nodes have run, and what counts only after."""
+    kind, settings = placed.kind or Kind, placed.node.settings
+    marked = markers(kind).items()
+    late = {name for name, mark in marked if isinstance(mark, OnDemand) and mark.reads_body}
+    own = {name: settings[name] for name in sorted(settings.keys() - Kind.model_fields.keys())}
+    early = [
+        placed.node.kind,
+        {name: value for name, value in own.items() if name not in late},
+        _workflows(catalogue, [name for _, name in kind.workflows(settings)]),
+        model if None in kind.models(settings) else None,
+        inputs if kind.role == "start" else None,
+    ]
+    return early, [own, sorted(edge.id for edge in placed.node.edges)]
+
+
+def _workflows(catalogue: Catalogue, names: list[str]) -> dict[str, Any]:
+    """What these workflows do, and those that they run in turn."""
+    found: dict[str, Any] = {}
+    while names:
+        if (name := names.pop()) not in found:
+            with suppress(Refusal):  # The checker reports one that is gone.
+                template = find_workflow(catalogue, name)
+                found[name] = template.model_dump(include={"model", "nodes", "edges"})
+                names += named_in(template, catalogue)
+    return found
+
+
+def _digests(needs: nx.DiGraph) -> dict[tuple[str, str], str]:
+    """The nodes of a loop read each other, so they are digested as one group."""
+    groups = nx.condensation(needs)
+    digests: dict[int, str] = {}
+    for group in reversed(list(nx.topological_sort(groups))):
+        own = sorted(to_json(needs.nodes[each]["own"]) for each in groups.nodes[group]["members"])
+        below = sorted(digests[each].encode() for each in groups.successors(group))
+        digests[group] = hashlib.sha256(b"\0".join([*own, *below])).hexdigest()[:32]
+    return {vertex: digests[group] for vertex, group in groups.graph["mapping"].items()}
