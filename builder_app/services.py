@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
-from builder_app.trace.events import Event, ModelRequest, Price, Usage
+from builder_app.trace.events import Answer, Event, ModelRequest, Price, Usage
 
 if TYPE_CHECKING:
     import numpy as np
@@ -96,8 +96,9 @@ class Cache(Protocol):
 
 
 class Answers(Protocol):
-    async def get(self, step: str, key: str) -> dict[str, Any] | None:
-        """What a person has answered to this run's question, if they have."""
+    async def given(self) -> Mapping[tuple[str, str], Answer]:
+        """To this run's open questions, by step and key. One that is overdue has timed out."""
+        ...
 
 
 Meter = Callable[[str, Sequence[str]], AbstractAsyncContextManager[Usage]]

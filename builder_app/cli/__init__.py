@@ -9,6 +9,7 @@ from builder_app.cli.cancel import cancel
 from builder_app.cli.check import check
 from builder_app.cli.diff import diff
 from builder_app.cli.fork import fork
+from builder_app.cli.inbox import answer, inbox
 from builder_app.cli.resume import resume
 from builder_app.cli.run import run
 from builder_app.cli.runs import runs
@@ -24,7 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, check, run, step, runs, show, resume, fork, diff, cancel):
+for command in (serve, check, run, step, runs, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
 
 

@@ -15,3 +15,10 @@ Limits = Annotated[
         "--budget", metavar="NAME=N", help="A limit on calls, tokens, usd, steps or seconds."
     ),
 ]
+EditedValue = Annotated[
+    str | None,
+    typer.Option(
+        "--value", metavar="TEXT", help="The value as you want it, or your answer to a question."
+    ),
+]
+Comment = Annotated[str, typer.Option(metavar="TEXT", help="A comment to go with the answer.")]

@@ -1,11 +1,15 @@
 """How a run ended: its outputs, its totals, and what to do next."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from builder_app.cli.words import as_text, duration, spending
+from builder_app.trace.events import Ask
 from builder_app.trace.run import Run
+
+MAX_LISTED_QUESTIONS = 5
 
 
 def outputs_text(outputs: Mapping[str, Any]) -> str:
@@ -23,6 +27,14 @@ def named_values(values: Mapping[str, Any]) -> str:
     )
 
 
+def question_lines(run: str, step: str, ask: Ask) -> Iterator[str]:
+    yield f"{step} asks: {ask.message}"
+    if ask.value is not None:
+        yield textwrap.indent(as_text(ask.value), "  ")
+    words = " --value TEXT" if ask.form == "text" else ""
+    yield f"To answer: wayline resume {run} --approve {shlex.quote(step)}{words}  (or --reject)"
+
+
 def verdict(run: Run) -> Iterator[str]:
     state = f"is {run.status} after" if run.status in ("running", "waiting") else run.status
     state = {"succeeded": "succeeded in", "cancelled": "was cancelled after"}.get(state, state)
@@ -34,11 +46,11 @@ def verdict(run: Run) -> Iterator[str]:
     resume = f"wayline resume {run.id}"
     match run.status:
         case "waiting":
-            for step in run.steps.values():
-                for question in step.questions.values():
-                    yield f"{step.id} asks: {as_text(question.get('message', question))}"
-                if step.questions:
-                    yield f"To answer: {resume} --approve {shlex.quote(step.id)}  (or --reject)"
+            asked = [each for step in run.steps.values() for each in step.questions.values()]
+            for question in asked[:MAX_LISTED_QUESTIONS]:
+                yield from question_lines(run.id, question.step, question.ask)
+            if rest := asked[MAX_LISTED_QUESTIONS:]:
+                yield f"And {len(rest)} more: wayline inbox {run.id}"
         case "stopped":
             yield f"To go on with a higher limit: {resume} --budget {run.limit}=N"
         case "failed" | "cancelled":

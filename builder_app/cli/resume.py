@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from builder_app.cli.options import AsJson, Limits, RunId
+from builder_app.cli.options import AsJson, Comment, EditedValue, Limits, RunId
 
 
 def resume(
@@ -15,6 +15,8 @@ def resume(
     reject: Annotated[
         list[str] | None, typer.Option(metavar="STEP", help="Say no to a step that is waiting.")
     ] = None,
+    value: EditedValue = None,
+    comment: Comment = "",
     limits: Limits = None,
     as_json: AsJson = False,
 ) -> None:
@@ -23,11 +25,16 @@ def resume(
     from builder_app.cli.watching import watch
     from builder_app.template.problems import Refusal
     from builder_app.workspace import Workspace
+    from builder_app.workspace.replies import Reply
 
     approved, rejected = set(approve or ()), set(reject or ())
     if both := approved & rejected:
         raise Refusal(f"The step '{min(both)}' cannot be both approved and rejected.")
-    answers = {step: {"approved": step in approved} for step in approved | rejected}
+    answers = {step: Reply(step in approved, value, comment) for step in approved | rejected}
+    if value is not None and len(answers) != 1:
+        raise Refusal("--value edits one step's value, so give exactly one --approve or --reject.")
+    if comment and not answers:
+        raise Refusal("--comment goes with an answer. Add --approve STEP or --reject STEP.")
     budget = read_budget(limits or ())
     workspace = Workspace()
     id = workspace.runs.summary(run).id

@@ -15,13 +15,13 @@ from typing import Any, TypeVar
 from builder_app.engine.calls import Question, Reply, ask_model
 from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
-from builder_app.engine.errors import StepError, StepFailed, Waiting
+from builder_app.engine.errors import StepError, StepFailed
 from builder_app.engine.frame import Frame, Item
 from builder_app.engine.nesting import enter
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.retrieval import Retrieval
-from builder_app.engine.tasks import Team
+from builder_app.engine.tasks import gather
 from builder_app.engine.tool_calls import call_tool
 from builder_app.template import expressions
 from builder_app.template.jinja import ExpressionError
@@ -29,7 +29,7 @@ from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import find_workflow
-from builder_app.trace.events import Part, PersonAsked, ValueRecorded, Warned
+from builder_app.trace.events import Answer, Ask, Part, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
 T = TypeVar("T")
@@ -146,18 +146,13 @@ class StepContext:
     def recall(self, key: str) -> Any:
         return self._step.recorded.get(key)
 
-    async def ask_human(self, key: str, question: dict[str, Any]) -> dict[str, Any]:
-        """A person's answer. Until there is one, the step waits without holding anything."""
+    async def ask_human(self, key: str, ask: Ask, *, within: float | None = None) -> Answer:
+        """A person's answer, or `timed_out` after `within` seconds. A key is asked only once.
 
-        async def fetch() -> dict[str, Any]:
-            answers = self._recorder.services.answers
-            if answers and (answer := await answers.get(self.id, key)) is not None:
-                return answer
-            if key not in self._step.questions:
-                self._recorder.emit(PersonAsked(step=self.id, key=key, question=question))
-            raise Waiting
-
-        return await self.once(key, fetch)
+        Until then it raises Waiting, which must not be caught: the step holds nothing, and is run
+        again from its start when the answer comes.
+        """
+        return self._recorder.desk.ask(self._step, key, ask, within)
 
     async def sleep(self, seconds: float) -> None:
         """Ends early, stopping the step, if the run reaches a limit meanwhile."""
@@ -195,17 +190,4 @@ class StepContext:
         self, work: Callable[[int], Awaitable[T]], count: int, concurrency: int
     ) -> list[T]:
         """`work(i)` for each index, a few at a time, in index order whatever finishes first."""
-        results: dict[int, T] = {}
-        pending, team = iter(range(count)), Team()
-
-        async def do(index: int) -> None:
-            results[index] = await work(index)
-
-        async def worker() -> None:
-            for index in pending:
-                await team.attend(do, index)
-
-        for _ in range(min(concurrency, count)):
-            team.start(worker)
-        await team.finish()
-        return [results[index] for index in range(count)]
+        return await gather(work, count, concurrency)

@@ -1,5 +1,7 @@
 """The ways in which a step can end without a result."""
 
+import asyncio
+
 
 class StepError(Exception):
     """An attempt failed. Node kinds raise this with a message that names the cause."""
@@ -27,6 +29,11 @@ class Paused(Exception):
 
 class Waiting(Paused):
     """For a person's answer."""
+
+    def __init__(self, bells: set[asyncio.Future[None]]) -> None:
+        super().__init__()
+        self.bells = bells
+        """One for each question. When any is done, the work is worth running again."""
 
 
 class LimitReached(Paused):

@@ -119,6 +119,7 @@ class Execution:
                 self._recorder.emit(Warned(message=warning))
             self._recorder.emit(ending)
         finally:
+            self._recorder.desk.close()
             await self._recorder.services.journal.flush()
         return self.run
 
@@ -129,9 +130,23 @@ class Execution:
             return None
         return f"The run did not come to {extent.node}: no edge that leads there was taken."
 
+    async def _settle(self, frame: Frame) -> None:
+        """Raises Waiting only if no answer has come, so that nothing can go on."""
+        desk = self._recorder.desk
+        await desk.open()
+        while True:
+            try:
+                await Scheduler(self._recorder).run_frame(frame)
+                return desk.withdraw_all_but(None)
+            except Waiting as waiting:
+                await desk.collect()
+                if not any(bell.done() for bell in waiting.bells):
+                    desk.withdraw_all_but(waiting)
+                    raise
+
     async def _run_root(self, frame: Frame) -> RunEnded:
         seconds = self.run.budget.seconds
-        self._work = asyncio.create_task(Scheduler(self._recorder).run_frame(frame))
+        self._work = asyncio.create_task(self._settle(frame))
         if self._is_cancelled:
             self._work.cancel()
         try:

@@ -2,6 +2,7 @@
 
 import time
 
+from builder_app.engine.asking import Desk
 from builder_app.engine.budget import Ledger
 from builder_app.engine.plan import Plan
 from builder_app.services import Services
@@ -15,6 +16,7 @@ class Recorder:
     def __init__(self, run: Run, services: Services, plan: Plan) -> None:
         self.run, self.services, self.plan = run, services, plan
         self.ledger = Ledger(run)
+        self.desk = Desk(run, self.emit, services.answers)
         self._zero = time.monotonic() - run.seconds
 
     def emit(self, event: Event) -> None:

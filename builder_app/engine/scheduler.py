@@ -1,5 +1,8 @@
 """The one scheduler: starts each unit of a scope as soon as all that it waits for is settled."""
 
+from functools import partial
+
+from builder_app.engine.errors import Waiting
 from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedLoop, PlannedNode, Unit
 from builder_app.engine.recorder import Recorder
@@ -20,7 +23,11 @@ class Scheduler:
 
         async def settle(unit: Unit | None) -> None:
             while unit:
-                await self._settle(unit, frame, is_let_in=unit is first)
+                try:
+                    await self._settle(unit, frame, is_let_in=unit is first)
+                except Waiting as waiting:
+                    team.park(waiting, partial(team.start, settle, unit))
+                    return
                 ready: list[Unit] = []
                 for follower in frame.scope.followers.get(unit, ()):
                     waits[follower] -= 1

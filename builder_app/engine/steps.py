@@ -54,6 +54,7 @@ async def run_step(
     await asyncio.sleep(0)
     if known:
         recorder.ledger.ensure_open()
+        recorder.desk.keep_waiting(known)
     else:
         recorder.ledger.count_step()
     values = frame.read(node.reads) | {"run": {"id": recorder.run.id, "round": frame.round}}

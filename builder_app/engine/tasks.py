@@ -1,16 +1,21 @@
 """Runs work side by side, by two rules: a failure cancels the rest; a pause waits for them.
 
+Work that waits for a person is taken up again if the answer comes while the rest is still going.
+
 asyncio.TaskGroup will not do: it loses a cancellation that arrives while a task is failing, so a
 container that skips failed items would carry on after Stop.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-from builder_app.engine.errors import LimitReached, Paused
+from builder_app.engine.errors import LimitReached, Waiting
 
 Work = Callable[..., Awaitable[None]]
+T = TypeVar("T")
 
 
 class Team:
@@ -18,7 +23,8 @@ class Team:
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_idle = asyncio.Event()
         self._failure: BaseException | None = None
-        self._pause: Paused | None = None
+        self._limit: LimitReached | None = None
+        self._parked: set[Waiting] = set()
 
     def start(self, work: Work, *arguments: Any) -> None:
         if not self._failure:
@@ -26,13 +32,24 @@ class Team:
             task.add_done_callback(self._forget)
             self._tasks.add(task)
 
+    def park(self, waiting: Waiting, again: Callable[[], None]) -> None:
+        """Calls `again` at the first answer, unless the team has finished by then."""
+
+        def wake(_: object) -> None:
+            if waiting in self._parked and self._tasks:
+                self._parked.remove(waiting)
+                again()
+
+        self._parked.add(waiting)
+        for bell in waiting.bells:
+            bell.add_done_callback(wake)
+
     async def attend(self, work: Work, *arguments: Any) -> None:
-        """Does the work here, keeping a pause for later."""
+        """Does the work here, keeping a limit that it reaches for later."""
         try:
             await work(*arguments)
-        except Paused as pause:
-            if not isinstance(self._pause, LimitReached):
-                self._pause = pause
+        except LimitReached as limit:
+            self._limit = self._limit or limit
 
     async def finish(self) -> None:
         """Ends when all work has. Raises a cancellation, else the first failure, else a pause."""
@@ -42,8 +59,10 @@ class Team:
             except asyncio.CancelledError as cancellation:
                 self._abort(cancellation)
                 self._failure = cancellation
-        if ending := self._failure or self._pause:
+        if ending := self._failure or self._limit:
             raise ending
+        if self._parked:
+            raise Waiting({bell for waiting in self._parked for bell in waiting.bells})
 
     async def _supervise(self, work: Work, arguments: tuple[Any, ...]) -> None:
         try:
@@ -61,3 +80,36 @@ class Team:
         self._tasks.remove(task)
         if not self._tasks:
             self._is_idle.set()
+
+
+async def gather(work: Callable[[int], Awaitable[T]], count: int, concurrency: int) -> list[T]:
+    """An index that waits for a person gives up its worker, and queues again when answered."""
+    results: dict[int, T] = {}
+    pending, team, idle = deque(range(count)), Team(), concurrency
+
+    async def do(index: int) -> None:
+        try:
+            results[index] = await work(index)
+        except Waiting as waiting:
+            team.park(waiting, partial(requeue, index))
+
+    async def worker() -> None:
+        nonlocal idle
+        while pending:
+            await team.attend(do, pending.popleft())
+        idle += 1
+
+    def hire() -> None:
+        nonlocal idle
+        idle -= 1
+        team.start(worker)
+
+    def requeue(index: int) -> None:
+        pending.appendleft(index)
+        if idle:
+            hire()
+
+    for _ in range(min(concurrency, count)):
+        hire()
+    await team.finish()
+    return [results[index] for index in range(count)]

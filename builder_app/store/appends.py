@@ -45,7 +45,7 @@ class Batch:
     usage: Usage = field(default_factory=Usage)
     heading: dict[str, Any] | None = None
     """For a new run: the columns that never change."""
-    also: Sequence[Executable] = ()
+    also: list[Executable] = field(default_factory=list)
     """Takes effect if, and only if, the events do."""
     searchable: dict[str, str] = field(default_factory=dict)
     is_interruption: bool = False

@@ -10,6 +10,7 @@ from builder_app.services import JournalError
 from builder_app.store.appends import Batch, write
 from builder_app.store.database import Database
 from builder_app.store.packing import serialize
+from builder_app.store.questions import keep_up_with
 from builder_app.store.run_words import searchable
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
@@ -40,6 +41,7 @@ class RunJournal:
         with self._writer.lock:
             batch = self._next
             batch.events.append(data)
+            batch.also += keep_up_with(self.id, event)
             batch.searchable |= texts
             batch.status, batch.seconds, batch.usage = run.status, run.seconds, run.usage
             if len(batch.events) == 1:

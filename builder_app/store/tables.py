@@ -124,13 +124,16 @@ class StopRequestRow(Row, table=True):
     run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
 
 
-class AnswerRow(Row, table=True):
-    __tablename__ = "answers"
+class QuestionRow(Row, table=True):
+    __tablename__ = "questions"
 
     run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
     step: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
-    data: str = Field(sa_type=Text)
+    ask: str = Field(sa_type=Text)
+    asked: datetime
+    due: datetime | None = None
+    answer: str | None = Field(default=None, sa_type=Text)
 
 
 class CacheRow(Row, table=True):
@@ -215,7 +218,7 @@ events = _table(EventRow)
 large_values = _table(LargeValueRow)
 large_value_uses = _table(LargeValueUseRow)
 stop_requests = _table(StopRequestRow)
-answers = _table(AnswerRow)
+questions = _table(QuestionRow)
 cache = _table(CacheRow)
 pins = _table(PinRow)
 settings = _table(SettingRow)

@@ -211,15 +211,43 @@ class ToolEnded(_Event):
     error: str | None = None
 
 
+class Ask(BaseModel):
+    """What is put to a person."""
+
+    message: str
+    value: Any = None
+    form: Literal["review", "confirm", "text"] = "review"
+    """A value to decide on and perhaps edit; one to decide on as it is; or a reply in words."""
+
+
+class Answer(BaseModel):
+    verdict: Literal["approved", "rejected", "timed_out"]
+    """A question in free text is approved if it is answered, and rejected if it is declined."""
+    value: Any = None
+    """The value as the person left it, or their words."""
+    comment: str = ""
+
+
 class PersonAsked(_Event):
     type: Literal["person_asked"] = "person_asked"
     step: str
     key: str
-    question: dict[str, Any]
+    ask: Ask
+    time: float
+    """Seconds since the epoch, as is `due`: the run's own clock stops while it waits."""
+    due: float | None = None
+
+
+class QuestionClosed(_Event):
+    type: Literal["question_closed"] = "question_closed"
+    step: str
+    key: str
+    answer: Answer | None = None
+    """None if it was withdrawn, since nothing waits for it any more."""
 
 
 class ValueRecorded(_Event):
-    """Something that could differ next time, such as a person's answer or the time."""
+    """Something that could differ next time, such as the time."""
 
     type: Literal["value_recorded"] = "value_recorded"
     step: str
@@ -344,6 +372,7 @@ Event = (
     | ToolStarted
     | ToolEnded
     | PersonAsked
+    | QuestionClosed
     | ValueRecorded
     | LoopEnded
     | Warned

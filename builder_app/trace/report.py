@@ -40,6 +40,7 @@ def step_report(step: Step) -> dict[str, Any]:
         "output": step.output,
         "error": step.error,
         "warnings": step.warnings,
+        "questions": [each.ask.model_dump() for each in step.questions.values()],
         "usage": step.usage.model_dump(),
         "calls": [_call_report(call) for call in step.calls],
         "tool_calls": [_tool_report(call) for call in step.tool_calls],

@@ -107,8 +107,10 @@ class Step:
     within: InnerTemplate | None = None
     """The template that its node is in; None for the run's own."""
     recorded: dict[str, Any] = field(default_factory=dict)
-    questions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    questions: dict[str, events.PersonAsked] = field(default_factory=dict)
     """What a person has been asked and has not yet answered."""
+    answers: dict[str, events.Answer] = field(default_factory=dict)
+    holds_steps: bool = False
     warnings: list[str] = field(default_factory=list)
     """Of its latest attempt."""
 
@@ -228,6 +230,7 @@ class Run:
             step = Step(event.step, event.node, event.parent, event.item, event.rounds, event.at)
             self.steps[step.id] = step
         if parent := self.steps.get(event.parent or ""):
+            parent.holds_steps = True
             step.within = (
                 parent.within
                 if event.node == parent.node or event.item is not None
@@ -288,10 +291,13 @@ class Run:
                 used.status, used.end = event.status, event.at
                 used.result, used.error = event.result, event.error
             case events.PersonAsked():
-                step.questions[event.key] = event.question
+                step.questions[event.key] = event
+            case events.QuestionClosed():
+                del step.questions[event.key]
+                if event.answer:
+                    step.answers[event.key] = event.answer
             case events.ValueRecorded():
                 step.recorded[event.key] = event.value
-                step.questions.pop(event.key, None)
             case _:
                 pass
 

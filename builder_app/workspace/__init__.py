@@ -15,6 +15,7 @@ from builder_app.nodes import catalogue
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.database import Database
 from builder_app.store.pins import PinStore
+from builder_app.store.questions import Questions
 from builder_app.store.run_list import RunFilter
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
@@ -28,6 +29,7 @@ from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
 from builder_app.workspace.dispatcher import InProcess
 from builder_app.workspace.history import History
+from builder_app.workspace.inbox import Inbox
 from builder_app.workspace.pins import Pins
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.settings import Settings
@@ -68,11 +70,12 @@ class Workspace:
         """What `step.call_tool` can call, by name."""
         self._dispatcher = InProcess(self._database, self._equip)
         history = History(self._database, self._dispatcher)
-        self.runs = Runs(history, self._dispatcher, self)
+        self.runs = Runs(history, self._dispatcher, Questions(self._database), self)
+        self.inbox = Inbox(self._database, self.runs)
         self.archive = Archive(self._database, history, self.catalogue)
-        self.caretaker = Caretaker(self._database, history, self.runs, self.archive)
         self.steps = Steps(self.runs, self.catalogue)
         self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
+        self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:
         """Reads a path, a saved workflow's name, or `gallery:NAME`."""

@@ -1,4 +1,4 @@
-"""What a server does unasked: it resumes the runs that were cut off, and deletes expired ones."""
+"""What a server does unasked: it resumes interrupted or answered runs, and expires old ones."""
 
 import asyncio
 import logging
@@ -12,10 +12,12 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.events import RunEnded
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.history import History
+from builder_app.workspace.inbox import Inbox
 from builder_app.workspace.runs import Runs
 
 RECOVERY_SECONDS = 5
 """The server that had a run may still be on its way out when this one starts."""
+ANSWER_SECONDS = 1
 EXPIRY_SECONDS = 3600
 MAX_FRUITLESS_RECOVERIES = 3
 """The run itself may be what brings the process down."""
@@ -24,7 +26,10 @@ log = logging.getLogger(__name__)
 
 
 class Caretaker:
-    def __init__(self, database: Database, history: History, runs: Runs, archive: Archive) -> None:
+    def __init__(
+        self, database: Database, history: History, runs: Runs, archive: Archive, inbox: Inbox
+    ) -> None:
+        self._inbox = inbox
         self._list, self._store = RunList(database), RunStore(database)
         self._history, self._runs, self._archive = history, runs, archive
 
@@ -36,6 +41,7 @@ class Caretaker:
         await _attempt(lambda: self._recover(say))
         chores = [
             asyncio.create_task(_repeat(lambda: self._recover(say), RECOVERY_SECONDS)),
+            asyncio.create_task(_repeat(self._inbox.wake, ANSWER_SECONDS)),
             asyncio.create_task(_repeat(self._archive.delete_expired, EXPIRY_SECONDS)),
         ]
         try:

@@ -10,12 +10,12 @@ from typing import Protocol
 from builder_app.engine.execution import Execution
 from builder_app.engine.plan import Plan
 from builder_app.services import Journal, JournalError, Services
-from builder_app.store.answers import RunAnswers
 from builder_app.store.appends import Batch
 from builder_app.store.cache import NodeCache
 from builder_app.store.database import Database, StoreError
 from builder_app.store.journal import FenceLost, RunJournal, Writer, on_this_loop
 from builder_app.store.owners import Owners
+from builder_app.store.questions import RunAnswers
 from builder_app.store.runs import RunStore, RunSummary
 from builder_app.trace.events import RunEnded, RunResumed, RunStarted
 from builder_app.trace.run import Run

@@ -11,23 +11,28 @@ from builder_app.engine.execution import resuming, starting
 from builder_app.engine.extent import compile_extent
 from builder_app.engine.node import NodeKind
 from builder_app.services import JournalError, Models
-from builder_app.store.answers import keep_answer
 from builder_app.store.appends import Batch, heading_of
 from builder_app.store.journal import FenceLost
+from builder_app.store.questions import Questions, give_answer
 from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
-from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.template.workflows import with_snapshot
 from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
+from builder_app.workspace.replies import Reply, open_questions
 
 STOP_PATIENCE_SECONDS = 10
 
-Answers = Mapping[str, dict[str, Any]]
-"""By step: what to answer to each of its open questions."""
+
+class AlreadyRunning(Refusal):
+    def __init__(self, id: str) -> None:
+        super().__init__(
+            f"Run {id} is already running. Wait for it, or stop it: wayline cancel {id}"
+        )
 
 
 class Means(Protocol):
@@ -46,7 +51,10 @@ class Means(Protocol):
 
 
 class Runs:
-    def __init__(self, history: History, dispatcher: Dispatcher, means: Means) -> None:
+    def __init__(
+        self, history: History, dispatcher: Dispatcher, questions: Questions, means: Means
+    ) -> None:
+        self._questions = questions
         self._history, self._dispatcher, self._means = history, dispatcher, means
         self.are_served = False
         """This process is a server, so if it dies another is to resume its runs."""
@@ -92,31 +100,32 @@ class Runs:
         return id
 
     async def resume(
-        self, id: str, *, budget: Budget | None = None, answers: Answers | None = None
+        self, id: str, *, budget: Budget | None = None, answers: Mapping[str, Reply] | None = None
     ) -> None:
-        """Takes the run up again, and leaves it running. A Refusal leaves it as it was."""
-        await self._take_up(self._history.find(id), budget, answers)
+        """Takes the run up again, with answers by step. A Refusal leaves it as it was."""
+        await self.take_up(self._history.find(id), budget, answers)
 
     async def recover(self, interrupted: RunSummary) -> None:
         """Resumes a run unasked. Refuses if anything has happened to it since it was read."""
-        await self._take_up(interrupted, None, None, is_recovery=True)
+        await self.take_up(interrupted, is_recovery=True)
 
-    async def _take_up(
+    async def take_up(
         self,
         summary: RunSummary,
-        budget: Budget | None,
-        answers: Answers | None,
+        budget: Budget | None = None,
+        answers: Mapping[str, Reply] | None = None,
         *,
         is_recovery: bool = False,
     ) -> None:
+        """Leaves the run running. Refuses if anything has happened to it since it was read."""
         if summary.status == "running":
-            raise _already_running(summary.id)
+            raise AlreadyRunning(summary.id)
         if summary.origin == IMPORTED:
             raise Refusal("This is a copy of a run, whose original may yet go on. Fork it instead.")
         past = self._history.fold(summary)
         catalogue = with_snapshot(self._means.catalogue, past.workflows)
         plan = compile_extent(past.template, catalogue, past.extent)
-        also = [forget_stop_request(past.id), *_answering(past, answers or {})]
+        also = [forget_stop_request(past.id), *self._answering(past.id, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
         opening.is_recovery = is_recovery
         also.append(note_resume(past.id, is_served=self.are_served, is_recovery=is_recovery))
@@ -124,7 +133,7 @@ class Runs:
         try:
             await self._dispatcher.launch(plan, opening, past, first)
         except FenceLost:
-            raise _already_running(past.id) from None
+            raise AlreadyRunning(past.id) from None
         except JournalError as error:
             raise Refusal(str(error)) from error
 
@@ -168,22 +177,14 @@ class Runs:
         """Past events, then live ones, numbered from 1. Ends when the run is not running."""
         return self._history.follow(id, after)
 
+    def _answering(self, run: str, answers: Mapping[str, Reply]) -> Iterator[Executable]:
+        for step, reply in answers.items():
+            for question in open_questions(self._questions, run, step):
+                yield give_answer(run, step, question.key, reply.to(question.ask))
+
     async def _until_ended(self, id: str) -> None:
         if result := self._dispatcher.result(id):
             await asyncio.wait([result])
             return
         while self._history.find(id).status == "running":
             await asyncio.sleep(POLL_SECONDS)
-
-
-def _already_running(id: str) -> Refusal:
-    return Refusal(f"Run {id} is already running. Wait for it, or stop it: wayline cancel {id}")
-
-
-def _answering(run: Run, answers: Answers) -> Iterator[Executable]:
-    asking = {step.id: step.questions for step in run.steps.values() if step.questions}
-    for step, answer in answers.items():
-        if step not in asking:
-            hint = did_you_mean(step, asking) or "No step of this run is."
-            raise Refusal(f"The step '{step}' is not waiting for an answer. {hint}")
-        yield from (keep_answer(run.id, step, key, answer) for key in asking[step])

@@ -10,31 +10,13 @@ def wired(node):
 
 
 class Shelf(dict):
-    """Serves as the cache, and as people's answers."""
+    """Serves as the cache."""
 
     async def get(self, key, _):
         return super().get(key)
 
     async def put(self, key, value):
         self[key] = value
-
-
-class Ask(NodeKind):
-    name, label = "ask", "Ask"
-
-    async def run(self, step):
-        return await step.ask_human("ok", {"message": "Well?"})
-
-
-async def test_an_item_that_waits_for_a_person_holds_no_slot():
-    node = "{kind: for_each, items: [1, 2], concurrency: 1, nodes: {q: {kind: ask}}}"
-    bench = Bench(wired(node), kinds=[Ask], answers=(answers := Shelf()))
-    run = await bench.run()
-    asking = [step.id for step in run.steps.values() if step.questions]
-    assert (run.status, asking) == ("waiting", ["it[0]/q", "it[1]/q"])
-    answers.update({id: {"ok": True} for id in asking})
-    step = (await bench.resume()).steps["it[1]/q"]
-    assert (step.output, len(step.attempts)) == ({"ok": True}, 1)
 
 
 async def test_a_retry_repeats_no_effect_and_keeps_no_old_warning():

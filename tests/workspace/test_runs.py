@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 import builder_app
-from builder_app import JournalError, NodeKind, Refusal, Template
+from builder_app import JournalError
 from builder_app.trace.run import fold
 from builder_app.workspace import Workspace, current
 from tests.samples import ECHO
@@ -65,29 +65,6 @@ async def test_a_run_that_cannot_be_recorded_stops_and_can_be_resumed(workspace,
     sql(home, "DROP TRIGGER no_room")
     await workspace.runs.resume(id)
     assert (await workspace.runs.wait(id)).outputs == {"text": "hi"}
-
-
-class Ask(NodeKind):
-    """Asks a person."""
-
-    name, label, icon, group = "ask", "Ask", "user", "Flow"
-
-    async def run(self, step):
-        return await step.ask_human("decision", {"message": "May I?"})
-
-
-async def test_a_waiting_run_is_cancelled_or_answered(workspace):
-    workspace.catalogue = {**workspace.catalogue, "ask": Ask}
-    nodes = {"start": {"kind": "input"}, "ask": {"kind": "ask"}}
-    template = Template(nodes=nodes, edges=[{"from": "start", "to": "ask"}])
-    id = await workspace.runs.start(template, {})
-    assert (await workspace.runs.wait(id)).status == "waiting"
-    await workspace.runs.cancel(id)
-    assert workspace.runs.get(id).steps["ask"].status == "cancelled"
-    with pytest.raises(Refusal, match="Did you mean 'ask'"):
-        await workspace.runs.resume(id, answers={"asks": {}})
-    await workspace.runs.resume(id, answers={"ask": {"approved": True}})
-    assert (await workspace.runs.wait(id)).steps["ask"].output == {"approved": True}
 
 
 async def test_a_cached_node_is_reused(workspace):

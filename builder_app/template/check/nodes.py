@@ -13,9 +13,6 @@ from builder_app.template.names import name_fault
 from builder_app.template.problems import Problem, did_you_mean
 from builder_app.template.validation import problems_from
 
-_PLANNED_KINDS = frozenset({"approval", "retrieve"})
-"""Part of the file format, though nothing here runs them yet."""
-
 
 def check_nodes(analysis: Analysis) -> Iterator[Problem]:
     for placed in analysis.duplicates:
@@ -29,8 +26,6 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
         else:
             message = f"There is no kind '{placed.node.kind}'."
             hint = did_you_mean(placed.node.kind, analysis.catalogue)
-            if placed.node.kind in _PLANNED_KINDS:
-                message, hint = f"This version of Wayline cannot run {placed.node.kind} nodes.", ""
             location = (*placed.location, "kind")
             yield Problem("unknown-kind", message, hint, node=placed.id, location=location)
     yield from _check_ends(analysis)

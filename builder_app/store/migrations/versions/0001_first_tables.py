@@ -128,11 +128,14 @@ def upgrade() -> None:
     )
     op.create_table("stop_requests", _run())
     op.create_table(
-        "answers",
+        "questions",
         _run(),
         sa.Column("step", sa.String, primary_key=True),
         sa.Column("key", sa.String, primary_key=True),
-        sa.Column("data", sa.Text, nullable=False),
+        sa.Column("ask", sa.Text, nullable=False),
+        sa.Column("asked", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due", sa.DateTime(timezone=True)),
+        sa.Column("answer", sa.Text),
     )
     op.create_table(
         "cache",

@@ -1,0 +1,53 @@
+from itertools import count
+from typing import Any, Literal
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.errors import StepError
+from builder_app.engine.node import NodeKind
+from builder_app.services import Outcome
+from builder_app.template.jinja import to_text
+from builder_app.template.kinds import Settings, Text, Value, reading
+from builder_app.trace.events import Ask
+
+
+class Approval(NodeKind):
+    """Pause this branch until a person approves or rejects a value, which they may edit."""
+
+    name, label, icon, group = "approval", "Approval", "user-check", "Flow"
+
+    message: Text = "Approve this?"
+    """What the person is asked."""
+    value: Value = None
+    """What they are shown, and may edit."""
+    on_timeout: Literal["fail", "reject", "approve"] = "fail"
+    """What happens when nobody has answered within this node's `timeout`, if it has one."""
+
+    async def run(self, step: StepContext) -> Outcome:
+        # A timeout that failed the step is not its last word: a retry or a resume asks afresh.
+        key = next(key for n in count(1) if not step.recall(key := f"decision{n}"))
+        ask = Ask(message=self.message, value=self.value)
+        answer = await step.ask_human(key, ask, within=self.timeout)
+        if answer.verdict != "timed_out":
+            return Outcome({"value": answer.value, "comment": answer.comment}, answer.verdict)
+        lapse = f"Nobody answered within the timeout of {self.timeout:g} s."
+        if self.on_timeout == "fail":
+            step.record(key, "lapsed")
+            raise StepError(lapse)
+        port = "approved" if self.on_timeout == "approve" else "rejected"
+        return Outcome({"value": self.value, "comment": lapse}, port)
+
+    @classmethod
+    def ports(cls, settings: Settings) -> tuple[str, ...]:
+        return ("approved", "rejected")
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"value": "any", "comment": "text"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return to_text(settings.get("message") or cls.model_fields["message"].default)
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"value": reading(source)} if source else {}
