@@ -28,7 +28,7 @@ _QUOTE_EXPRESSIONS = 'Put a value that starts with {{ in quotes: "{{ node.output
 def parse(text: str) -> tuple[Any, dict[Location, int]]:
     """The value in the text, and the line on which each part of it starts."""
     yaml = YAML(typ="safe", pure=True)
-    if _is_json(text):
+    if is_json(text):
         text = _as_yaml(text)
     try:
         root = yaml.compose(text)
@@ -46,11 +46,37 @@ def parse(text: str) -> tuple[Any, dict[Location, int]]:
 
 
 def dump(document: dict[str, Any]) -> str:
+    return _emit(_styled(document, ()))
+
+
+def dump_entry(key: str | int, value: Any, parent: Location) -> str:
+    """One key of the mapping at `parent`, or one item of the list there, unindented."""
+    styled = _styled(value, (*parent, key))
+    if isinstance(key, str):
+        return _emit({key: styled}).removesuffix("\n")
+    return re.sub("(?m)^  ", "", _emit([styled])).removesuffix("\n")
+
+
+def dump_inline(value: Any, *, is_quoted: bool = False) -> str:
+    """On one line, and fit to stand inside braces."""
+    if isinstance(value, dict):  # ruamel leaves the braces off a mapping of one key in a list.
+        return (
+            "{" + ", ".join(f"{dump_inline(k)}: {dump_inline(v)}" for k, v in value.items()) + "}"
+        )
+    if isinstance(value, list):
+        return f"[{', '.join(map(dump_inline, value))}]"
+    is_quoted = is_quoted and isinstance(value, str)
+    holder = CommentedSeq([DoubleQuotedScalarString(value) if is_quoted else _styled(value, ())])
+    holder.fa.set_flow_style()
+    return _emit(holder).strip()[1:-1]
+
+
+def _emit(styled: Any) -> str:
     yaml = YAML()
     yaml.width = 1 << 20  # A folded line would turn a one-word edit into a many-line diff.
     yaml.indent(mapping=2, sequence=4, offset=2)
     text = io.StringIO()
-    yaml.dump(_styled(document, ()), text)
+    yaml.dump(styled, text)
     return text.getvalue()
 
 
@@ -129,7 +155,7 @@ def _as_yaml(json_text: str) -> str:
     return re.sub(special, lambda found: f"\\u{ord(found[0]):04x}", json_text.replace("\t", " "))
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         json.loads(text)
     except (ValueError, RecursionError):
@@ -163,8 +189,9 @@ def _refuse(message: str, node: YamlNode | None, suggestion: str = "") -> NoRetu
 def _styled(value: Any, location: Location) -> Any:
     """Prompts as blocks, and each edge and position on a line of its own."""
     if isinstance(value, str):
-        if not value.replace("\n", "").isprintable():
-            return DoubleQuotedScalarString(value)  # No other style keeps every control character.
+        # No other style keeps every control character, or blank last lines wherever it is put.
+        if not value.replace("\n", "").isprintable() or value.endswith("\n\n"):
+            return DoubleQuotedScalarString(value)
         return LiteralScalarString(value) if "\n" in value and not value[0].isspace() else value
     if isinstance(value, dict):
         styled = CommentedMap({k: _styled(v, (*location, k)) for k, v in value.items()})

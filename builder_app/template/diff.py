@@ -1,0 +1,153 @@
+"""What differs between two templates: nodes, edges and settings. Positions do not count."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from builder_app.template.schema import Edge, Location, Node, Template
+
+Fate = Literal["added", "removed", "changed"]
+
+
+@dataclass(frozen=True)
+class SettingChange:
+    path: Location
+    fate: Fate
+    before: Any = None
+    after: Any = None
+
+
+@dataclass(frozen=True)
+class NodeChange:
+    id: str
+    fate: Fate
+    settings: tuple[SettingChange, ...]
+    """Its `id`, `kind` and `container` count as settings here."""
+
+
+@dataclass(frozen=True)
+class EdgeChange:
+    edge: Edge
+    """Its ends go by their new ids."""
+    fate: Fate
+    settings: tuple[SettingChange, ...] = ()
+
+
+@dataclass(frozen=True)
+class TemplateDiff:
+    """False if nothing differs."""
+
+    settings: tuple[SettingChange, ...]
+    """The template's own, and its notes."""
+    nodes: tuple[NodeChange, ...]
+    edges: tuple[EdgeChange, ...]
+    renamed: Mapping[str, str]
+    """Old ids to new ones."""
+
+    def __bool__(self) -> bool:
+        return bool(self.settings or self.nodes or self.edges)
+
+
+def diff(before: Template, after: Template) -> TemplateDiff:
+    renamed = _renamed(before, after)
+    return TemplateDiff(
+        tuple(_differences(_header(before), _header(after), ())),
+        tuple(_node_changes(before, after, renamed)),
+        tuple(_edge_changes(_edges(before, renamed), _edges(after, {}))),
+        renamed,
+    )
+
+
+def _header(template: Template) -> dict[str, Any]:
+    header = template.model_dump(exclude={"nodes", "edges", "layout", "notes"}, exclude_none=True)
+    return header | {"notes": {id: note.text for id, note in template.notes.items()}}
+
+
+def _renamed(before: Template, after: Template) -> dict[str, str]:
+    """A node that is gone and one that is new are one node, if they alone have their settings."""
+    old, new = ({id: node for id, node, _ in each.walk()} for each in (before, after))
+    unmatched = old.keys() ^ new.keys()
+
+    def by_likeness(nodes: dict[str, Node]) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for id in (id for id in nodes if id in unmatched):
+            text = json.dumps(nodes[id].settings, ensure_ascii=False)
+            # References follow a rename, so they must not tell the two apart.
+            text = re.sub(r"\w+", lambda word: "" if word[0] in unmatched else word[0], text)
+            groups[nodes[id].kind + text].append(id)
+        return groups
+
+    arrivals = by_likeness(new)
+    return {
+        ids[0]: arrivals[likeness][0]
+        for likeness, ids in by_likeness(old).items()
+        if len(ids) == len(arrivals[likeness]) == 1
+    }
+
+
+def _node_changes(
+    before: Template, after: Template, renamed: Mapping[str, str]
+) -> Iterator[NodeChange]:
+    old = {renamed.get(id, id): (id, node, container) for id, node, container in before.walk()}
+    for id, node, container in after.walk():
+        if id not in old:
+            yield NodeChange(id, "added", tuple(_differences({}, node.settings, ())))
+            continue
+        old_id, was, home = old.pop(id)
+        settings = (
+            *_differences(
+                {"id": old_id, "kind": was.kind, "container": home and renamed.get(home, home)},
+                {"id": id, "kind": node.kind, "container": container},
+                (),
+            ),
+            *_differences(was.settings, node.settings, ()),
+        )
+        if settings:
+            yield NodeChange(id, "changed", settings)
+    for id, node, _ in old.values():
+        yield NodeChange(id, "removed", tuple(_differences(node.settings, {}, ())))
+
+
+def _edges(template: Template, renamed: Mapping[str, str]) -> dict[str, Edge]:
+    edges = (
+        edge.model_copy(
+            update={
+                "source": renamed.get(edge.source, edge.source),
+                "target": renamed.get(edge.target, edge.target),
+            }
+        )
+        for _, graph in template.graphs()
+        for edge in graph.edges
+    )
+    return {edge.id: edge for edge in edges}
+
+
+def _edge_changes(old: dict[str, Edge], new: dict[str, Edge]) -> Iterator[EdgeChange]:
+    for id, edge in new.items():
+        if id not in old:
+            yield EdgeChange(edge, "added")
+        elif edge != old[id]:
+            was, now = (each.model_dump(exclude_none=True) for each in (old[id], edge))
+            yield EdgeChange(edge, "changed", tuple(_differences(was, now, ())))
+    yield from (EdgeChange(edge, "removed") for id, edge in old.items() if id not in new)
+
+
+def _differences(before: Any, after: Any, path: Location) -> Iterator[SettingChange]:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        if json.dumps(before) != json.dumps(after):  # To Python, 1 equals true.
+            yield SettingChange(path, "changed", before, after)
+        return
+    for key in after | before:
+        if key not in before:
+            yield SettingChange((*path, key), "added", after=after[key])
+        elif key not in after:
+            yield SettingChange((*path, key), "removed", before=before[key])
+        else:
+            yield from _differences(before[key], after[key], (*path, key))
+    # The order of settings means nothing, but that of the routes or fields inside one does.
+    was, now = [key for key in before if key in after], [key for key in after if key in before]
+    if path and was != now:
+        yield SettingChange(path, "changed", was, now)
