@@ -1,5 +1,6 @@
 """`wayline serve`: the app, on one port of this machine."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,8 +17,12 @@ def serve(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Do not open the app in a browser.")
     ] = False,
+    folder: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep workflows as YAML files in this folder."),
+    ] = None,
 ) -> None:
     """Start the app and open it in the browser."""
     from builder_app.cli import serving  # Slow to import, and no other command needs it.
 
-    serving.serve(host, port, open_browser=not no_browser)
+    serving.serve(host, port, folder, open_browser=not no_browser)

@@ -21,10 +21,11 @@ from builder_app.server.guard import is_loopback
 from builder_app.template.problems import Refusal
 
 
-def serve(host: str, port: int, *, open_browser: bool) -> None:
+def serve(host: str, port: int, folder: Path | None, *, open_browser: bool) -> None:
     # The port comes first, so that nobody sits through a build to learn that it is taken.
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
         workspace.current().settings.load()  # A data folder that cannot be used is refused now.
+        files = workspace.current().use_folder(folder) if folder else None
         config = uvicorn.Config(
             _load_app(current_bundle()),
             ws="wsproto",
@@ -33,7 +34,8 @@ def serve(host: str, port: int, *, open_browser: bool) -> None:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        _Server(config, _url(host, listener.getsockname()[1]), open_browser).run([listener])
+        with files.watched() if files else contextlib.nullcontext():
+            _Server(config, _url(host, listener.getsockname()[1]), open_browser).run([listener])
     gc.freeze()  # Or Python spends seconds on its way out, collecting litellm's objects.
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import run_files, runs
+from builder_app.server import run_files, runs, workflow_files
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -13,6 +13,7 @@ def create_api() -> FastAPI:
     api.add_api_route("/api/health", health)
     api.include_router(runs.router)
     api.include_router(run_files.router)
+    api.include_router(workflow_files.router)
     # Last, so that a mistyped address gets JSON and not the app's "not found" page.
     for rest in ("/api", "/api/{rest:path}"):
         api.add_api_route(rest, unknown_route, methods=_METHODS)

@@ -30,12 +30,15 @@ class WorkflowRow(Row, table=True):
     deleted: datetime | None = None
     written: str = Field(default="", sa_type=Text)
     """The YAML that a person last wrote, if any. It lends its comments and style to the draft."""
+    unreadable: str | None = Field(default=None, sa_type=Text)
     folder: str | None = None
     file: str | None = None
     file_digest: str | None = None
-    """Of the file, as it was last read or written."""
+    """Of the file, as it was last read or written. None while there is no file."""
+    file_revision: int | None = None
+    """The revision that the file then held."""
     is_from_file: bool = False
-    """The draft was read from the file, and has not been edited here since."""
+    """That revision was read from the file, not written to it."""
 
 
 class VersionRow(Row, table=True):

@@ -1,7 +1,7 @@
 """A workflow's versions: the drafts that were run or named, numbered from 1.
 
-A version is known by its content, positions aside. So running a draft again, tidying it, or going
-back to an older one makes no new version.
+A version is known by its content, positions, comments and the workflow's name aside. So running
+a draft again, tidying it, or going back to an older one makes no new version.
 """
 
 import hashlib
@@ -75,10 +75,16 @@ class Versions:
                 connection.execute(statement)
             return number
 
+    def safeguard(self, draft: Workflow, reason: str) -> int:
+        """Keeps a draft that is about to be replaced, down to its positions and comments."""
+        number = self.keep(draft, reason)
+        self._update(draft.id, number, **_content(draft))
+        return number
+
     def name_draft(self, draft: Workflow, name: str) -> int:
         """If the draft is a version already, that takes the name, the positions and comments."""
-        number = self.keep(draft)
-        self._update(draft.id, number, name=name.strip(), **_content(draft))
+        number = self.safeguard(draft, "")
+        self.rename(draft.id, number, name)
         return number
 
     def rename(self, workflow: str, number: int, name: str) -> None:
@@ -125,5 +131,6 @@ def _content(draft: Workflow) -> dict[str, str]:
 def _digest(template: Template) -> str:
     notes = [note.text for note in template.notes.values()]
     content = template.to_document() | {"notes": notes}
+    del content["name"]
     content.pop("layout", None)
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()

@@ -1,15 +1,18 @@
 """Saved workflows. Each has one draft, which is kept whether or not it is valid."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, Executable, delete, insert, select, true, update
 from ulid import ULID
 
 from builder_app.store.database import Database
 from builder_app.store.tables import workflows
+from builder_app.template.patching import write_like
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 
@@ -33,6 +36,12 @@ class Workflow:
     revision: int
     written: str = ""
     """The YAML that a person last wrote, if any. It lends its comments and style to the draft."""
+    unreadable: str | None = None
+    """What has been typed since, for as long as that is no template."""
+
+    @cached_property
+    def text(self) -> str:
+        return write_like(self.written, self.template)
 
 
 @dataclass(frozen=True)
@@ -42,24 +51,31 @@ class WorkflowSummary:
     description: str
     updated: datetime
     nodes: int
+    folder: str | None = None
+    file: str | None = None
+    deleted: datetime | None = None
 
 
 class Workflows:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.folder: str | None = None
+        """The one being served. New workflows belong to it, and other folders' are not listed."""
 
     def list(self) -> list[WorkflowSummary]:
         """The most recently changed first."""
-        columns = workflows.c["id", "name", "description", "updated", "nodes"]
-        query = select(*columns).where(workflows.c.deleted.is_(None))
-        with self._database.transaction() as connection:
-            rows = connection.execute(query.order_by(workflows.c.updated.desc()))
-            return [WorkflowSummary(*row) for row in rows]
+        return [*self._summaries(workflows.c.deleted.is_(None), workflows.c.updated)]
 
-    def create(self, template: Template) -> Workflow:
-        created = Workflow(str(ULID()), template, revision=1)
+    def binned(self) -> Sequence[WorkflowSummary]:
+        return self._summaries(workflows.c.deleted.is_not(None), workflows.c.deleted)
+
+    def create(
+        self, template: Template, written: str = "", unreadable: str | None = None
+    ) -> Workflow:
+        created = Workflow(str(ULID()), template, 1, written, unreadable)
+        values = {"id": created.id, "folder": self.folder, **draft_columns(created)}
         with self._database.transaction() as connection:
-            connection.execute(insert(workflows).values(id=created.id, **_columns(created)))
+            connection.execute(insert(workflows).values(values))
         return created
 
     def get(self, id: str) -> Workflow:
@@ -67,28 +83,69 @@ class Workflows:
             row = connection.execute(select(workflows).where(_is(id))).first()
         if not row:
             raise _no_such(id)
-        return Workflow(id, load_template(row.document), row.revision, row.written)
+        return Workflow(id, load_template(row.document), row.revision, row.written, row.unreadable)
+
+    def revision(self, id: str) -> int | None:
+        with self._database.transaction() as connection:
+            return connection.scalar(select(workflows.c.revision).where(_is(id)))
 
     def save(self, id: str, template: Template, revision: int) -> Workflow:
-        """Raises StaleDraft unless `revision`, the one that was edited, is still the stored one."""
-        saved = Workflow(id, template, revision + 1)
-        statement = update(workflows).where(_is(id), workflows.c.revision == revision)
+        """Changes the template alone. `revision` is the one that was edited."""
+        return self.update(replace(self.get(id), template=template, revision=revision))
+
+    def update(self, edited: Workflow) -> Workflow:
+        """Raises StaleDraft unless its revision is still the stored one."""
+        saved = replace(edited, revision=edited.revision + 1)
+        statement = update(workflows).where(_is(saved.id), workflows.c.revision == edited.revision)
         with self._database.transaction() as connection:
-            if connection.execute(statement.values(_columns(saved))).rowcount:
+            if connection.execute(statement.values(draft_columns(saved))).rowcount:
                 return saved
-            exists = connection.scalar(select(workflows.c.id).where(_is(id)))
-        raise StaleDraft() if exists else _no_such(id)
+        raise StaleDraft() if self.revision(saved.id) else _no_such(saved.id)
 
     def delete(self, id: str) -> None:
-        """Only marks it, and keeps its runs."""
-        statement = update(workflows).where(_is(id)).values(deleted=datetime.now(UTC))
+        """Moves it to the bin."""
+        self._change(id, update(workflows).where(_is(id)).values(deleted=datetime.now(UTC)))
+
+    def restore(self, id: str) -> None:
+        self._change(id, update(workflows).where(workflows.c.id == id).values(deleted=None))
+
+    def erase(self, id: str) -> None:
+        """Takes it out of the bin for ever, with its versions. Its runs stay."""
+        is_binned = workflows.c.deleted.is_not(None)
+        self._change(id, delete(workflows).where(workflows.c.id == id, is_binned))
+
+    def _change(self, id: str, statement: Executable) -> None:
         with self._database.transaction() as connection:
             if not connection.execute(statement).rowcount:
                 raise _no_such(id)
 
+    def _summaries(
+        self, condition: ColumnElement[bool], latest: ColumnElement[Any]
+    ) -> Sequence[WorkflowSummary]:
+        folder = workflows.c.folder
+        is_here = folder.is_(None) | (folder == self.folder) if self.folder else true()
+        columns = workflows.c[*WorkflowSummary.__dataclass_fields__]
+        query = select(*columns).where(condition, is_here).order_by(latest.desc())
+        with self._database.transaction() as connection:
+            return [WorkflowSummary(*row) for row in connection.execute(query)]
+
 
 def load_template(document: str) -> Template:
     return Template.model_validate(json.loads(document))
+
+
+def draft_columns(workflow: Workflow) -> dict[str, Any]:
+    template = workflow.template
+    return {
+        "name": template.name,
+        "description": template.description,
+        "nodes": sum(1 for _ in template.walk()),
+        "document": json.dumps(template.to_document()),
+        "written": workflow.written,
+        "unreadable": workflow.unreadable,
+        "revision": workflow.revision,
+        "updated": datetime.now(UTC),
+    }
 
 
 def _is(id: str) -> ColumnElement[bool]:
@@ -96,16 +153,4 @@ def _is(id: str) -> ColumnElement[bool]:
 
 
 def _no_such(id: str) -> NotFound:
-    return NotFound(f"There is no workflow {id}. It may have been deleted.")
-
-
-def _columns(workflow: Workflow) -> dict[str, Any]:
-    template = workflow.template
-    return {
-        "name": template.name,
-        "description": template.description,
-        "nodes": sum(1 for _ in template.walk()),
-        "document": json.dumps(template.to_document()),
-        "revision": workflow.revision,
-        "updated": datetime.now(UTC),
-    }
+    return NotFound(f"There is no workflow {id}. If it was deleted, look in the bin.")

@@ -27,6 +27,7 @@ class Source:
 
     template: Template
     lines: Mapping[Location, int] = field(default_factory=dict)
+    text: str = ""
 
     def locate(self, problems: Iterable[Problem]) -> list[Problem]:
         return _located(problems, self.lines)
@@ -41,9 +42,13 @@ def read_file(path: Path, catalogue: Catalogue | None = None) -> Source:
 
 
 def read_bytes(data: bytes, catalogue: Catalogue | None = None) -> Source:
+    return read_text(decode(data), catalogue)
+
+
+def decode(data: bytes) -> str:
     _limit_size(len(data))
     try:
-        return read_text(data.decode("utf-8-sig"), catalogue)
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         problem = Problem("encoding", "The file is not UTF-8.", "Save it as UTF-8.", line=line)
@@ -54,7 +59,7 @@ def read_text(text: str, catalogue: Catalogue | None = None) -> Source:
     _limit_size(len(text))
     document, lines = yaml_text.parse(text)
     try:
-        return Source(from_document(document, catalogue), lines)
+        return Source(from_document(document, catalogue), lines, text)
     except InvalidTemplate as error:
         raise InvalidTemplate(_located(error.problems, lines)) from None
 

@@ -28,8 +28,10 @@ from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
 from builder_app.workspace.dispatcher import InProcess
+from builder_app.workspace.folder import Folder
 from builder_app.workspace.history import History
 from builder_app.workspace.inbox import Inbox
+from builder_app.workspace.library import Library
 from builder_app.workspace.pins import Pins
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.settings import Settings
@@ -61,6 +63,8 @@ class Workspace:
         self.settings = Settings(self._database)
         self.workflows = Workflows(self._database)
         self.versions = Versions(self._database)
+        self.library = Library(self.workflows, self.versions)
+        self.folder: Folder | None = None
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
@@ -80,6 +84,19 @@ class Workspace:
     def resolve(self, file_or_name: str | Path) -> sources.Found:
         """Reads a path, a saved workflow's name, or `gallery:NAME`."""
         return sources.resolve(file_or_name, self.workflows)
+
+    def use_folder(self, path: Path) -> Folder:
+        """Keeps workflows as files there, from the first `sync` and while it is `watched`."""
+        path = path.expanduser().resolve()
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            cause = "it is a file" if path.is_file() else error.strerror
+            raise Refusal(f"Cannot use {path} as the folder of workflows: {cause}.") from None
+        self._database.open()
+        self.workflows.folder = str(path)
+        self.folder = Folder(path, self._database, self.workflows, self.versions)
+        return self.folder
 
     def gallery(self) -> dict[str, Template]:
         return {name: source.template for name, source in sources.gallery().items()}

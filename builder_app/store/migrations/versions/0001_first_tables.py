@@ -63,9 +63,11 @@ def upgrade() -> None:
         sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
         sa.Column("deleted", sa.DateTime(timezone=True)),
         sa.Column("written", sa.Text, nullable=False),
+        sa.Column("unreadable", sa.Text),
         sa.Column("folder", sa.String),
         sa.Column("file", sa.String),
         sa.Column("file_digest", sa.String),
+        sa.Column("file_revision", sa.Integer),
         sa.Column("is_from_file", sa.Boolean, nullable=False),
     )
     workflow = sa.ForeignKey("workflows.id", ondelete="CASCADE")

@@ -1,0 +1,56 @@
+"""Workflows in and out as files. They travel over HTTP, as Reflex loses a message over 1 MB."""
+
+import asyncio
+from pathlib import PurePath
+from urllib.parse import quote
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from builder_app import importers, workspace
+from builder_app.template.files import MAX_FILE_BYTES
+from builder_app.template.patching import write_like
+from builder_app.template.problems import Refusal
+from builder_app.workspace.file_names import file_name
+
+router = APIRouter(include_in_schema=False)
+
+
+def export_url(workflow: object, version: object = None) -> str:
+    return f"/api/workflows/{workflow}/export" + ("" if version is None else f"?version={version}")
+
+
+@router.get("/api/workflows/{id}/export")
+def export_workflow(id: str, version: int | None = None) -> Response:
+    space = workspace.current()
+    try:
+        kept = space.workflows.get(id) if version is None else space.versions.get(id, version)
+    except Refusal as refusal:
+        raise HTTPException(404, str(refusal)) from None
+    name = file_name(kept.template.name + ("" if version is None else f" v{version}"))
+    return Response(
+        write_like(kept.written, kept.template),
+        media_type="application/yaml",
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"},
+    )
+
+
+@router.post("/api/workflows/import", status_code=201)
+async def import_workflow(request: Request, file: str = "") -> dict[str, str]:
+    """The body is the file. A template with no name takes that of `file`."""
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > MAX_FILE_BYTES:
+            break
+    try:
+        return {"id": await asyncio.to_thread(_create, bytes(data), PurePath(file).stem)}
+    except Refusal as refusal:
+        raise HTTPException(422, str(refusal)) from None
+
+
+def _create(data: bytes, name: str) -> str:
+    source = importers.read(data)
+    template = source.template
+    if name and "name" not in template.model_fields_set:
+        template = template.model_copy(update={"name": name})
+    return workspace.current().workflows.create(template, source.text).id

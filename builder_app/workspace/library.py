@@ -1,0 +1,42 @@
+"""What is done to a saved workflow as a whole: renaming, copying, and going back to a version."""
+
+import itertools
+import re
+from dataclasses import replace
+
+from builder_app.store.versions import Versions
+from builder_app.store.workflows import Workflow, Workflows
+
+
+class Library:
+    def __init__(self, workflows: Workflows, versions: Versions) -> None:
+        self._workflows, self._versions = workflows, versions
+
+    def rename(self, id: str, name: str) -> Workflow:
+        return self._workflows.update(_named(self._workflows.get(id), name.strip() or "Untitled"))
+
+    def duplicate(self, id: str) -> Workflow:
+        """With its comments, and without its runs and versions."""
+        return self._copy(self._workflows.get(id), "copy")
+
+    def set_aside(self, loser: Workflow) -> Workflow:
+        """Keeps one side of a conflict as a workflow of its own."""
+        return self._copy(loser, "conflicting copy")
+
+    def restore_version(self, id: str, number: int) -> Workflow:
+        """The draft that it replaces is kept as a version. The workflow keeps its name."""
+        draft, version = self._workflows.get(id), self._versions.get(id, number)
+        self._versions.safeguard(draft, f"Before restoring version {number}")
+        restored = replace(draft, template=version.template, written=version.written)
+        return self._workflows.update(_named(restored, draft.template.name))
+
+    def _copy(self, original: Workflow, label: str) -> Workflow:
+        taken = {each.name for each in self._workflows.list()}
+        stem = re.sub(rf" \({label}( \d+)?\)$", "", original.template.name)
+        names = (f"{stem} ({label}{f' {n}' if n > 1 else ''})" for n in itertools.count(1))
+        copy = _named(original, next(name for name in names if name not in taken))
+        return self._workflows.create(copy.template, copy.written, copy.unreadable)
+
+
+def _named(workflow: Workflow, name: str) -> Workflow:
+    return replace(workflow, template=workflow.template.model_copy(update={"name": name}))
