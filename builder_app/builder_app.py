@@ -9,7 +9,7 @@ from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
-from builder_app.ui import editor, home, not_found, settings
+from builder_app.ui import editor, history, home, not_found, replay, settings
 from builder_app.ui.errors import offline_notice, show_error
 
 
@@ -39,5 +39,7 @@ app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.register_lifespan_task(look_after_workspace)
 home.register(app)
 editor.register(app)
+history.register(app)
+replay.register(app)
 settings.register(app)
 not_found.register(app)

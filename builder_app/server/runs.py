@@ -19,9 +19,9 @@ BATCH_CHANGES = 2_000
 router = APIRouter()
 
 
-def overlay_url(run_id: str, sequence: int) -> str:
-    """`sequence` only makes the address new, so that a browser follows a resumed run afresh."""
-    return f"/api/runs/{run_id}/overlay?opened={sequence}"
+def overlay_url(run_id: str) -> str:
+    """A new address each time, so that a browser follows the run afresh: it may be resumed."""
+    return f"/api/runs/{run_id}/overlay?opened={time.time_ns()}"
 
 
 async def _known_run(run_id: str) -> str:

@@ -26,6 +26,8 @@ class RunFilter:
     version: int | None = None
     status: str | None = None
     origin: str | None = None
+    other_than: tuple[str, ...] = ()
+    """Origins to leave out."""
     rating: str | None = None
     since: datetime | None = None
     text: str = ""
@@ -39,6 +41,8 @@ class RunList:
         """The newest first."""
         names = ("workflow", "version", "status", "origin", "rating")
         terms = [runs.c[n] == value for n in names if (value := getattr(wanted, n)) is not None]
+        if wanted.other_than:
+            terms.append(runs.c.origin.not_in(wanted.other_than))
         if wanted.since:
             terms.append(runs.c.started >= wanted.since)
         if text := wanted.text.strip():

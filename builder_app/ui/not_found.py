@@ -2,7 +2,8 @@
 
 import reflex as rx
 
-from builder_app.ui.parts import empty_state, page, sheet, top_bar
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import empty_state, page, sheet
 
 
 def register(app: rx.App) -> None:
@@ -12,4 +13,4 @@ def register(app: rx.App) -> None:
 def not_found() -> rx.Component:
     back = rx.button(rx.el.a("Go to your workflows", href="/"), as_child=True, variant="soft")
     text = "Check the address, or start again from your workflows."
-    return page(top_bar(), sheet(empty_state("signpost", "There is no such page", text, back)))
+    return page(app_bar(), sheet(empty_state("signpost", "There is no such page", text, back)))

@@ -1,5 +1,7 @@
 """Small pieces that every page shares. Their styles are in assets/theme.css."""
 
+from typing import Any
+
 import reflex as rx
 from reflex.style import toggle_color_mode
 
@@ -56,4 +58,22 @@ def empty_state(icon_name: Text, title: Text, text: Text, *actions: rx.Component
         rx.el.p(text, class_name="empty-state-text"),
         *([rx.el.div(*actions, class_name="empty-state-actions")] if actions else []),
         class_name="empty-state",
+    )
+
+
+def confirm_delete(trigger: rx.Component, question: Text, on_delete: Any) -> rx.Component:
+    dialog = rx.alert_dialog
+    return dialog.root(
+        dialog.trigger(trigger),
+        dialog.content(
+            dialog.title(question),
+            dialog.description("This cannot be undone.", class_name="muted"),
+            rx.el.div(
+                dialog.cancel(rx.button("Cancel", variant="soft", color_scheme="gray")),
+                dialog.action(rx.button("Delete", color_scheme="red", on_click=on_delete)),
+                class_name="confirm-actions",
+            ),
+            max_width="400px",
+            class_name="confirm",
+        ),
     )

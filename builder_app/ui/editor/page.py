@@ -6,6 +6,7 @@ from builder_app.ui.editor.inspector import inspector
 from builder_app.ui.editor.palette import palette
 from builder_app.ui.editor.state import EditorState
 from builder_app.ui.editor.widgets import Canvas, TextEditor
+from builder_app.ui.navigation import workflow_tabs
 from builder_app.ui.parts import empty_state, icon, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
 
@@ -39,6 +40,7 @@ def _top_bar() -> rx.Component:
     )
     return top_bar(
         rx.el.div(name, class_name="workflow-name"),
+        workflow_tabs(EditorState.workflow, "Design"),
         rx.el.span(
             icon("check", 13), "Saved", title="Every edit is saved at once", class_name="saved"
         ),
@@ -83,7 +85,7 @@ def _stage() -> rx.Component:
         offers=EditorState.offers,
         stream_url=RunState.stream_url,
         view=RunState.view,
-        selected_step=RunState.step,
+        selected_step=RunState.marked,
         on_gesture=EditorState.gesture,
         on_select=EditorState.select,
         on_select_step=EditorState.select_step,

@@ -138,7 +138,14 @@ class EditorState(rx.State):
     @rx.event
     def select_step(self, step: str) -> Events:
         self.tab = "run"
-        return [RunState.select_step(step)]
+        return [RunState.select_step(step), EditorState.follow_step]
+
+    @rx.event
+    async def follow_step(self) -> None:
+        """Selects the card of the step that was picked."""
+        self._focus(list((await self.get_state(RunState)).spotlight["nodes"]))
+        self._inspect()
+        self.tab = "run"
 
     @rx.event
     def show_tab(self, tab: str) -> None:

@@ -4,7 +4,8 @@ import reflex as rx
 
 from builder_app.ui.home.state import GalleryCard, HomeState, WorkflowRow
 from builder_app.ui.home.thumbnail import thumbnail
-from builder_app.ui.parts import empty_state, icon, page, sheet, top_bar
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import empty_state, icon, page, sheet
 
 DOUBLE_CLICK_MS = 600
 """Two clicks this close together make one workflow."""
@@ -12,7 +13,7 @@ DOUBLE_CLICK_MS = 600
 
 def home() -> rx.Component:
     return page(
-        top_bar(rx.el.span("Wayline", class_name="top-bar-title")),
+        app_bar("Workflows"),
         sheet(rx.cond(HomeState.is_loaded, rx.fragment(_workflows(), _gallery()))),
     )
 

@@ -15,6 +15,7 @@ class RunBar(rx.NoSSRComponent):
 
     url: rx.Var[str]
     selected: rx.Var[str]
+    is_own_page: rx.Var[bool]
     on_select: rx.EventHandler[passthrough_event_spec(str)]
     on_moment: rx.EventHandler[passthrough_event_spec(dict)]
 
@@ -22,15 +23,19 @@ class RunBar(rx.NoSSRComponent):
 def run_controls(on_run: Any) -> rx.Component:
     return rx.cond(
         RunState.status == "running",
-        rx.button(
-            icon("square", 12),
-            "Stop",
-            on_click=RunState.stop,
-            color_scheme="red",
-            variant="soft",
-            class_name="run-button",
-        ),
+        stop_button(),
         rx.button(icon("play", 14), "Run", on_click=on_run, class_name="run-button"),
+    )
+
+
+def stop_button() -> rx.Component:
+    return rx.button(
+        icon("square", 12),
+        "Stop",
+        on_click=RunState.stop,
+        color_scheme="red",
+        variant="soft",
+        class_name="run-button",
     )
 
 
@@ -46,11 +51,12 @@ def view_switch() -> rx.Component:
     )
 
 
-def run_bar(on_select: Any = RunState.select_step) -> rx.Component:
+def run_bar(on_select: Any = RunState.select_step, *, is_own_page: bool = False) -> rx.Component:
     """Keep it on the page: it also tells the run panel which moment to show."""
     return RunBar.create(
         url=RunState.stream_url,
-        selected=RunState.step,
+        selected=RunState.marked,
+        is_own_page=is_own_page,
         on_select=on_select,
         on_moment=RunState.show_moment,
     )

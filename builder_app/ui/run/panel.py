@@ -7,6 +7,7 @@ import reflex as rx
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run.details import Block, Details, Mark, Notice, Section
 from builder_app.ui.run.launching import RunState
+from builder_app.ui.run.resuming import resume_button
 
 _details = cast(Details, RunState.details)
 
@@ -56,20 +57,17 @@ def _notice_with_step(item: Notice) -> rx.Component:
 
 def _head() -> rx.Component:
     has_selection = (RunState.node != "") | (RunState.step != "")
-    can_resume = (RunState.status == "failed") | (RunState.status == "cancelled")
     return rx.el.div(
         rx.el.div(
             rx.el.h2(_details.title),
             _mark(_details.mark),
-            rx.cond(
-                can_resume & ~has_selection,
-                rx.button(
-                    "Resume",
-                    size="1",
-                    variant="soft",
-                    title="Go on with the workflow as it was then, keeping the finished steps",
-                    on_click=RunState.resume,
-                ),
+            rx.cond(RunState.can_resume, resume_button()),
+            rx.el.a(
+                icon("link", 13),
+                href=RunState.address,
+                aria_label="Open on its own page",
+                title="Open on its own page, to rate, export or link to it",
+                class_name="run-toggle run-address",
             ),
             rx.el.button(
                 "JSON",
@@ -83,7 +81,7 @@ def _head() -> rx.Component:
             rx.cond(
                 has_selection,
                 rx.el.button(
-                    icon("arrow-left", 12), "Whole run", on_click=RunState.select_node("")
+                    icon("arrow-left", 12), "Whole run", on_click=RunState.select_step("")
                 ),
             ),
             rx.el.span(_details.subtitle, title=_details.subtitle),

@@ -1,5 +1,8 @@
 """Which run is on screen, at which moment, and what is selected in it."""
 
+from typing import Any
+from urllib.parse import quote
+
 import reflex as rx
 from pydantic import BaseModel, Field
 from reflex.event import EventSpec
@@ -7,8 +10,10 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.server.runs import overlay_url
 from builder_app.template.problems import Refusal
+from builder_app.trace.run import Run
 from builder_app.ui.run.details import Details, describe
 from builder_app.ui.run.playhead import Playhead
+from builder_app.workspace.history import IMPORTED
 
 RECENT_RUNS = 20
 
@@ -34,9 +39,27 @@ class Watching(rx.State):
     """Empty while a node is selected but none of its steps in particular."""
     as_json: rx.Field[bool] = rx.field(False)
     details: rx.Field[Details] = rx.field(default_factory=Details)
+    spotlight: rx.Field[dict[str, Any]] = rx.field(
+        default_factory=lambda: {"nodes": [], "serial": 0}
+    )
+    """The card for the template's canvas to select, when a step is picked elsewhere."""
+    is_imported: rx.Field[bool] = rx.field(False)
 
     _workflow: str = ""
     _playhead: Playhead | None = None
+
+    @rx.var
+    def marked(self) -> str:
+        """The step that every view marks: the one picked, or the one that stands for the node."""
+        return self.step or self.details.step
+
+    @rx.var
+    def address(self) -> str:
+        return f"/runs/{self.run_id}" + (self.marked and f"?step={quote(self.marked, safe='')}")
+
+    @rx.var
+    def can_resume(self) -> bool:
+        return self.status in ("failed", "stopped", "cancelled") and not self.is_imported
 
     @rx.event
     async def show_moment(self, reported: dict) -> None:
@@ -51,15 +74,11 @@ class Watching(rx.State):
 
     @rx.event
     def select_node(self, node_id: str) -> None:
-        self.node, self.step = str(node_id), ""
-        self._describe()
+        self._select_node(str(node_id))
 
     @rx.event
     def select_step(self, step_id: str) -> None:
-        self.step = str(step_id)
-        step = self._playhead.run.steps.get(self.step) if self._playhead else None
-        self.node = step.node if step else ""
-        self._describe()
+        self._pick(str(step_id))
 
     @rx.event
     def show_view(self, view: str | list[str]) -> None:
@@ -80,18 +99,23 @@ class Watching(rx.State):
         self.status = runs.summary(self.run_id).status
         return None
 
-    @rx.event
-    async def resume(self) -> EventSpec | None:
-        try:
-            await workspace.current().runs.resume(self.run_id)
-        except Refusal as refusal:
-            return rx.toast.error(str(refusal))
-        await self._show(self.run_id)
-        return None
+    def _select_node(self, node: str) -> None:
+        # The canvas also reports a card that it was told to select, which must not lose the step.
+        if node != _card_of(self.node):
+            self.node, self.step = node, ""
+            self._describe()
+
+    def _pick(self, step_id: str) -> None:
+        step = self._playhead.run.steps.get(step_id) if self._playhead else None
+        self.node, self.step = step.node if step else "", step_id
+        cards = [_card_of(self.node)] if step else []
+        self.spotlight = {"nodes": cards, "serial": self.spotlight["serial"] + 1}
+        self._describe()
 
     async def _show_newest(self, workflow_id: str) -> None:
         if workflow_id != self._workflow:
             self._workflow, self.view, self.node = workflow_id, "template", ""
+            self.run_id = ""
         runs = workspace.current().runs.list(
             workflow=self._workflow, limit=RECENT_RUNS, step_tests=False
         )
@@ -103,14 +127,21 @@ class Watching(rx.State):
         elif (run.id, run.status) != (self.run_id, self.status):
             await self._show(run.id)
 
-    async def _show(self, run_id: str) -> None:
+    async def _show(self, run_id: str) -> Run:
         run = workspace.current().runs.summary(run_id)
         self.run_id, self.status, self.step = run.id, run.status, ""
-        self.stream_url = overlay_url(run.id, run.sequence)
+        self.stream_url = overlay_url(run.id)
+        self.is_imported = run.origin == IMPORTED
         self._playhead = playhead = Playhead(run.id)
         await playhead.seek(run.sequence)
         self._describe()
+        return playhead.run
 
     def _describe(self) -> None:
         if self._playhead:
             self.details = describe(self._playhead.run, self.node, self.step, as_json=self.as_json)
+
+
+def _card_of(node: str) -> str:
+    """A node inside a sub-workflow has no card but that of the node which ran it."""
+    return node.partition("/")[0]

@@ -2,7 +2,8 @@
 
 import reflex as rx
 
-from builder_app.ui.parts import icon, page, sheet, top_bar
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import icon, page, sheet
 from builder_app.ui.settings.download import DownloadState
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
@@ -14,6 +15,7 @@ from builder_app.ui.settings.parts import (
     text_input,
 )
 from builder_app.ui.settings.providers import providers
+from builder_app.ui.settings.retention import retention
 from builder_app.ui.settings.state import (
     DEFAULT,
     DEFAULT_FIELD,
@@ -32,9 +34,10 @@ def settings() -> rx.Component:
         providers(),
         _local_model(),
         _prices(),
+        retention(),
     )
     return page(
-        top_bar(rx.el.a("Wayline", href="/", class_name="top-bar-title")),
+        app_bar(),
         sheet(rx.cond(SettingsState.is_loaded, sections)),
     )
 

@@ -23,6 +23,8 @@ interface Moment {
 interface Props {
   url: string;
   selected: string;
+  /** On a run's own page, the waterfall starts open and the address names the selected step. */
+  isOwnPage: boolean;
   onSelect(step: string): void;
   /** Told, a few times a second at most, which moment is on screen, so the panel can show it. */
   onMoment(moment: Moment): void;
@@ -36,13 +38,14 @@ export function RunBar(props: Props) {
   );
 }
 
-function Timeline({ selected, onSelect, onMoment }: Props) {
+function Timeline({ selected, isOwnPage, onSelect, onMoment }: Props) {
   const store = useTicking();
   const [speed, setSpeed] = useState(1);
-  const [isOpen, setOpen] = useState(false);
+  const [isOpen, setOpen] = useState(isOwnPage);
   const [isPlaying, setPlaying] = usePlayback(store, speed);
   useEffect(() => store.update({ selected }), [store, selected]);
   useReports(store, onMoment);
+  useAddress(selected, isOwnPage);
 
   const run = store.row("run", "");
   if (!run) {
@@ -130,6 +133,16 @@ function Timeline({ selected, onSelect, onMoment }: Props) {
       {isOpen && <Waterfall store={store} onSelect={onSelect} />}
     </div>
   );
+}
+
+function useAddress(step: string, isOn: boolean) {
+  const written = useRef(step);
+  useEffect(() => {
+    if (!isOn || written.current === step) return;
+    written.current = step;
+    const query = step && `?step=${encodeURIComponent(step)}`;
+    history.replaceState(history.state, "", location.pathname + query);
+  }, [step, isOn]);
 }
 
 function usePlayback(store: RunStore, speed: number) {

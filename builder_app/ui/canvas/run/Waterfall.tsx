@@ -44,12 +44,14 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
   const scroller = useRef<HTMLDivElement>(null);
   const [first, setFirst] = useState(0);
 
+  // A long run arrives in pieces, so the selected step may come after the first of them.
+  const hasArrived = store.row("steps", selected, latest) !== undefined;
   useEffect(() => {
     const top = entries.findIndex(({ step }) => step === selected) * ROW_HEIGHT;
     const view = scroller.current!;
     const isHidden = top < view.scrollTop || top + ROW_HEIGHT > view.scrollTop + view.clientHeight;
     if (top >= 0 && isHidden) view.scrollTop = top - 2 * ROW_HEIGHT;
-  }, [selected]);
+  }, [selected, hasArrived, store.isOver]);
 
   const percent = (seconds: number) => `${(100 * Math.min(seconds, total)) / (total || 1)}%`;
   const draw = ({ step, span, depth }: Entry, offset: number) => {

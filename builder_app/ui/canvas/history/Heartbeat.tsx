@@ -1,0 +1,14 @@
+import { useEffect, useRef } from "react";
+
+const BEAT_MS = 2000;
+
+/** Asks for fresh rows while the tab is in view. A closed tab leaves nothing going on the server. */
+export function Heartbeat({ onBeat }: { onBeat(): void }) {
+  const latest = useRef(onBeat);
+  latest.current = onBeat;
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || latest.current(), BEAT_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return null;
+}

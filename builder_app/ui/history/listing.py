@@ -1,0 +1,97 @@
+"""The list's filters, as its address holds them, and its rows, as plain values ready to show."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from builder_app.store.runs import STEP_TEST
+from builder_app.ui.run.words import STATUSES, cost, duration
+from builder_app.workspace import RunFilter, RunSummary
+
+FILTERS = ("q", "status", "rating", "since", "origin", "version")
+PERIODS = {
+    "hour": ("Last hour", timedelta(hours=1)),
+    "day": ("Last 24 hours", timedelta(days=1)),
+    "week": ("Last 7 days", timedelta(days=7)),
+    "month": ("Last 30 days", timedelta(days=30)),
+}
+CHOICES = {
+    "status": {status: label for status, (label, _) in STATUSES.items() if status != "skipped"},
+    "rating": {"up": "Thumbs up", "down": "Thumbs down"},
+    "since": {name: label for name, (label, _) in PERIODS.items()},
+}
+ORIGINS = {"api": "API", "cli": "Shell", STEP_TEST: "Step test"}
+"""Any other is shown as it is named."""
+TESTS = (STEP_TEST,)
+"""Origins that would crowd the list, so they are shown only when asked for."""
+MAX_FILTER_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class RunRow:
+    id: str
+    status: str
+    label: str
+    icon: str
+    name: str
+    inputs: str
+    rating: str
+    comment: str
+    is_recovered: bool
+    version: str
+    origin: str
+    time: str
+    cost: str
+    started: str
+
+
+def clean(given: Mapping[str, object]) -> dict[str, str]:
+    """Every filter, empty where the value given is none of its own."""
+    filters = {name: str(given.get(name, ""))[:MAX_FILTER_LENGTH] for name in FILTERS}
+    for name, choices in CHOICES.items():
+        filters[name] = filters[name] if filters[name] in choices else ""
+    is_number = filters["version"].isdecimal() and len(filters["version"]) < 10
+    return filters if is_number else filters | {"version": ""}
+
+
+def wanted(filters: Mapping[str, str], workflow: str) -> RunFilter:
+    return RunFilter(
+        workflow=workflow or None,
+        version=int(filters["version"]) if filters["version"] else None,
+        status=filters["status"] or None,
+        origin=filters["origin"] or None,
+        other_than=() if filters["origin"] else TESTS,
+        rating=filters["rating"] or None,
+        since=datetime.now(UTC) - PERIODS[filters["since"]][1] if filters["since"] else None,
+        text=filters["q"],
+    )
+
+
+def origin_label(origin: str) -> str:
+    return ORIGINS.get(origin, origin.capitalize())
+
+
+def origin_choices(origins: Iterable[str]) -> list[tuple[str, str]]:
+    choices = [(origin, origin_label(origin)) for origin in origins]
+    has_tests = any(origin in TESTS for origin, _ in choices)
+    return [("", "Any but tests" if has_tests else "Any origin"), *choices]
+
+
+def row(run: RunSummary) -> RunRow:
+    label, icon = STATUSES[run.status]
+    return RunRow(
+        id=run.id,
+        status=run.status,
+        label="Interrupted" if run.is_interrupted else label,
+        icon=icon,
+        name=run.name,
+        inputs=run.inputs,
+        rating=run.rating or "",
+        comment=run.comment,
+        is_recovered=run.recoveries > 0,
+        version=f"v{run.version}" if run.version else "",
+        origin=origin_label(run.origin),
+        time=duration(run.seconds),
+        cost=cost(run.usage) if run.usage.calls else "",
+        started=run.started.isoformat(),
+    )

@@ -1,0 +1,130 @@
+"""Which runs are listed, and which of them are ticked."""
+
+import asyncio
+from urllib.parse import urlencode
+
+import reflex as rx
+from pydantic_core import to_json
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.template.problems import Refusal
+from builder_app.ui.history import listing
+from builder_app.ui.history.listing import RunRow
+from builder_app.ui.home.listing import counted
+
+PAGE = 50
+
+
+class HistoryState(rx.State):
+    is_loaded: rx.Field[bool] = rx.field(False)
+    missing: rx.Field[str] = rx.field("")
+    """Why the workflow's runs cannot be listed."""
+    workflow: rx.Field[str] = rx.field("")
+    """Empty for the runs of all workflows."""
+    name: rx.Field[str] = rx.field("")
+    filters: rx.Field[dict[str, str]] = rx.field(default_factory=lambda: listing.clean({}))
+    resets: rx.Field[int] = rx.field(0)
+    """Counts up to put new text in the search field."""
+    origins: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    versions: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    rows: rx.Field[list[RunRow]] = rx.field(default_factory=list)
+    skipped: rx.Field[int] = rx.field(0)
+    has_older: rx.Field[bool] = rx.field(False)
+    ticked: rx.Field[list[str]] = rx.field(default_factory=list)
+    retention: rx.Field[str] = rx.field("")
+
+    @rx.var
+    def is_filtered(self) -> bool:
+        return any(self.filters.values())
+
+    @rx.var
+    def comparison(self) -> str:
+        """Its address, if two runs are ticked."""
+        return "/".join(["/compare", *sorted(self.ticked)]) if len(self.ticked) == 2 else ""
+
+    @rx.event
+    async def load(self) -> None:
+        """Also runs at every reconnection, which must not disturb what is shown."""
+        space, url = workspace.current(), self.router.url
+        workflow = url.path.split("/")[2] if url.path.startswith("/w/") else ""
+        filters = listing.clean(url.query_parameters)
+        if (workflow, filters) != (self.workflow, self.filters):
+            self.workflow, self.filters, self.skipped = workflow, filters, 0
+            self.resets += 1
+        try:
+            self.name = space.workflows.get(workflow).template.name if workflow else ""
+        except Refusal as refusal:
+            self.missing, self.is_loaded = str(refusal), False
+            return
+        self.origins = listing.origin_choices(space.archive.origins())
+        self.versions = [
+            (str(each.number), f"v{each.number} {each.name}".strip())
+            for each in (space.versions.list(workflow) if workflow else ())
+        ]
+        days = space.archive.retention()
+        self.retention = f"for {counted(days, 'day')}" if days else "for ever"
+        await self._list()
+        self.missing, self.is_loaded = "", True
+
+    @rx.event
+    def leave(self) -> None:
+        self.is_loaded, self.missing, self.ticked = False, "", []
+
+    @rx.event
+    async def refresh(self) -> None:
+        await self._list()
+
+    @rx.event
+    async def filter_by(self, name: str, value: str) -> EventSpec | None:
+        if not self.is_loaded:
+            return None  # Typing is reported late, perhaps after the page has been left.
+        return await self._filter(listing.clean({**self.filters, str(name): value}))
+
+    @rx.event
+    async def clear_filters(self) -> EventSpec:
+        self.resets += 1
+        return await self._filter(listing.clean({}))
+
+    @rx.event
+    async def turn(self, is_older: bool) -> None:
+        self.skipped = max(0, self.skipped + (PAGE if is_older else -PAGE))
+        await self._list()
+
+    @rx.event
+    def tick(self, id: str) -> None:
+        wanted = {*self.ticked} ^ {str(id)}
+        self.ticked = [row.id for row in self.rows if row.id in wanted]
+
+    @rx.event
+    def tick_all(self) -> None:
+        self.ticked = [] if len(self.ticked) == len(self.rows) else [row.id for row in self.rows]
+
+    @rx.event
+    async def delete_ticked(self) -> EventSpec:
+        count = await asyncio.to_thread(workspace.current().archive.delete, list(self.ticked))
+        await self._list()
+        return rx.toast(f"Deleted {counted(count, 'run')}")
+
+    @rx.event
+    def imported(self, run: str, refusal: str) -> EventSpec:
+        return rx.toast.error(str(refusal)) if refusal else rx.redirect(f"/runs/{run}")
+
+    async def _filter(self, filters: dict[str, str]) -> EventSpec:
+        self.filters, self.skipped = filters, 0
+        await self._list()
+        query = urlencode({name: value for name, value in filters.items() if value})
+        address = to_json(self.router.url.path + (query and f"?{query}")).decode()
+        return rx.call_script(f"history.replaceState(history.state, '', {address})")
+
+    async def _list(self) -> None:
+        wanted = listing.wanted(self.filters, self.workflow)
+        find = workspace.current().archive.find
+        while not (found := await asyncio.to_thread(find, wanted, PAGE + 1, self.skipped)):
+            if not self.skipped:
+                break
+            self.skipped -= PAGE  # The last page has been deleted.
+        self.has_older = len(found) > PAGE
+        if (rows := list(map(listing.row, found[:PAGE]))) != self.rows:
+            self.rows = rows
+            self.ticked = [row.id for row in rows if row.id in self.ticked]

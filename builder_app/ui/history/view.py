@@ -1,0 +1,207 @@
+"""The list's markup. Its styles are in assets/history.css."""
+
+import reflex as rx
+
+from builder_app.ui.history.listing import CHOICES, RunRow
+from builder_app.ui.history.state import HistoryState
+from builder_app.ui.history.widgets import Heartbeat, ImportRun, LocalTime
+from builder_app.ui.navigation import app_bar, workflow_bar
+from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet
+from builder_app.workspace import run_files
+
+TYPING_MS = 150
+TICKED = HistoryState.ticked
+
+
+def all_runs() -> rx.Component:
+    bring_in = ImportRun.create(
+        max_bytes=run_files.MAX_BYTES, too_large=run_files.TOO_LARGE, on_done=HistoryState.imported
+    )
+    head = rx.el.div(rx.el.h1("Runs"), bring_in, class_name="home-head")
+    return _page(app_bar("Runs"), head, is_overall=True)
+
+
+def workflow_runs() -> rx.Component:
+    bar = workflow_bar(HistoryState.workflow, HistoryState.name, "Runs")
+    return _page(rx.cond(HistoryState.missing, app_bar(), bar), is_overall=False)
+
+
+def _page(bar: rx.Component, *head: rx.Component, is_overall: bool) -> rx.Component:
+    everything = rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft")
+    missing = empty_state("file-question", "No such workflow", HistoryState.missing, everything)
+    body = rx.fragment(
+        *head,
+        _filters(is_overall),
+        rx.el.div(rx.cond(HistoryState.rows, _table(is_overall), _no_rows()), class_name="panel"),
+        _foot(),
+        Heartbeat.create(on_beat=HistoryState.refresh.temporal),
+    )
+    return rx.el.div(
+        page(
+            bar,
+            sheet(rx.cond(HistoryState.is_loaded, body), rx.cond(HistoryState.missing, missing)),
+        ),
+        on_unmount=HistoryState.leave,
+        class_name="history",
+    )
+
+
+def _filters(is_overall: bool) -> rx.Component:
+    def fixed(name: str, label: str, anything: str) -> rx.Component:
+        choices = {"": anything, **CHOICES[name]}
+        return _menu(name, label, *(_option(choice) for choice in choices.items()))
+
+    search = rx.input(
+        rx.input.slot(icon("search", 14)),
+        type="search",
+        placeholder="Search inputs, outputs, errors and comments",
+        aria_label="Search runs",
+        default_value=HistoryState.filters["q"],
+        on_change=lambda text: HistoryState.filter_by("q", text).debounce(TYPING_MS),
+    )
+    versions = (_option(("", "Any version")), rx.foreach(HistoryState.versions, _option))
+    return rx.el.div(
+        rx.el.div(search, key=HistoryState.resets, class_name="history-search"),
+        fixed("status", "Status", "Any status"),
+        fixed("rating", "Rating", "Any rating"),
+        fixed("since", "Started", "Any time"),
+        _menu("origin", "Origin", rx.foreach(HistoryState.origins, _option)),
+        *([] if is_overall else [_menu("version", "Version", *versions)]),
+        role="search",
+        class_name="history-filters",
+    )
+
+
+def _menu(name: str, label: str, *options: rx.Component) -> rx.Component:
+    return rx.el.select(
+        *options,
+        value=HistoryState.filters[name],
+        on_change=lambda value: HistoryState.filter_by(name, value),
+        aria_label=label,
+        data_set=HistoryState.filters[name] != "",
+        class_name="plain-menu",
+    )
+
+
+def _option(choice: tuple[str, str]) -> rx.Component:
+    return rx.el.option(choice[1], value=choice[0])
+
+
+def _table(is_overall: bool) -> rx.Component:
+    names = ["Status", *["Workflow"] * is_overall, "Inputs", "Rating", "Version", "Origin"]
+    names += ["Time", "Cost", "Started"]
+    tick_all = rx.el.input(
+        type="checkbox",
+        checked=TICKED.length() == HistoryState.rows.length(),
+        on_change=lambda _: HistoryState.tick_all,
+        aria_label="Select all",
+    )
+    return rx.el.div(
+        rx.el.table(
+            rx.el.thead(
+                rx.el.tr(
+                    rx.el.th(rx.el.label(tick_all), data_column="tick"),
+                    *(rx.el.th(name, data_column=name.lower()) for name in names),
+                )
+            ),
+            rx.el.tbody(rx.foreach(HistoryState.rows, lambda run: _row(run, is_overall))),
+            aria_label="Runs",
+        ),
+        rx.cond(TICKED, _actions()),
+        class_name="history-table",
+    )
+
+
+def _row(run: RunRow, is_overall: bool) -> rx.Component:
+    tick = rx.el.input(
+        type="checkbox",
+        checked=TICKED.contains(run.id),
+        on_change=lambda _: HistoryState.tick(run.id),
+        aria_label=f"Select run {run.id}",
+    )
+    recovered = rx.el.span(
+        "Resumed", title="The server went down, and resumed this run", class_name="run-badge"
+    )
+    inputs = rx.cond(run.inputs, rx.el.bdi(run.inputs), rx.el.span("No inputs", class_name="muted"))
+    cells = {
+        "tick": [rx.el.label(tick)],
+        "status": [
+            rx.el.span(
+                icon(run.icon, 14), run.label, class_name="run-status", data_state=run.status
+            )
+        ],
+        **({"workflow": [rx.el.bdi(run.name)]} if is_overall else {}),
+        "inputs": [rx.cond(run.is_recovered, recovered), rx.el.a(inputs, href=f"/runs/{run.id}")],
+        "rating": [_rating(run)],
+        "version": [run.version],
+        "origin": [run.origin],
+        "time": [run.time],
+        "cost": [run.cost],
+        "started": [LocalTime.create(iso=run.started)],
+    }
+    return rx.el.tr(
+        *(rx.el.td(*content, data_column=name) for name, content in cells.items()),
+        key=run.id,
+        data_run=run.id,
+    )
+
+
+def _rating(run: RunRow) -> rx.Component:
+    def mark(name: str, label: str) -> rx.Component:
+        return rx.el.span(icon(name, 14), role="img", aria_label=label, title=label)
+
+    return rx.el.div(
+        rx.cond(run.rating, mark(f"thumbs-{run.rating}", f"Thumbs {run.rating}")),
+        rx.cond(run.comment, mark("message-square-text", run.comment)),
+        data_rating=run.rating,
+    )
+
+
+def _actions() -> rx.Component:
+    count = TICKED.length()
+    compare = rx.el.a(icon("git-compare", 13), "Compare", href=HistoryState.comparison)
+    return rx.el.div(
+        rx.el.strong(f"{count} selected"),
+        confirm_delete(
+            rx.button(icon("trash-2", 13), "Delete", size="1", variant="soft", color_scheme="red"),
+            rx.cond(count == 1, "Delete this run?", f"Delete these {count} runs?"),
+            HistoryState.delete_ticked,
+        ),
+        rx.cond(
+            HistoryState.comparison,
+            rx.button(compare, as_child=True, size="1", variant="soft"),
+            rx.el.span("Select two to compare them.", class_name="muted"),
+        ),
+        class_name="history-actions",
+    )
+
+
+def _no_rows() -> rx.Component:
+    return rx.cond(
+        HistoryState.is_filtered,
+        empty_state(
+            "search",
+            "No run matches",
+            "Search finds whole words, and words by their first three letters or more.",
+            rx.button("Clear the filters", variant="soft", on_click=HistoryState.clear_filters),
+        ),
+        empty_state("history", "No runs yet", "Press Run on a workflow, and it will appear here."),
+    )
+
+
+def _foot() -> rx.Component:
+    def turn(label: str, is_possible: rx.Var[bool], *, is_older: bool) -> rx.Component:
+        look = {"size": "1", "variant": "soft", "color_scheme": "gray"}
+        return rx.button(label, disabled=~is_possible, on_click=HistoryState.turn(is_older), **look)
+
+    skipped = HistoryState.skipped
+    pages = rx.fragment(
+        rx.el.span(f"{skipped + 1} to {skipped + HistoryState.rows.length()}"),
+        turn("Newer", skipped > 0, is_older=False),
+        turn("Older", HistoryState.has_older, is_older=True),
+    )
+    return rx.el.div(
+        rx.el.p(f"Runs are kept {HistoryState.retention}. ", rx.el.a("Change", href="/settings")),
+        rx.cond((skipped > 0) | HistoryState.has_older, pages),
+        class_name="history-foot",
+    )

@@ -1,0 +1,48 @@
+"""The app's sections and a workflow's tabs. A new page adds one line to one of the two tables."""
+
+from collections.abc import Mapping
+
+import reflex as rx
+
+from builder_app.ui.parts import Text, top_bar
+
+SECTIONS = {
+    "Workflows": "/",
+    "Runs": "/runs",
+}
+WORKFLOW_TABS = {
+    "Design": "",
+    "Runs": "/runs",
+}
+"""Each one's address, after /w/ID."""
+
+
+def app_bar(current: str = "", *more: rx.Component) -> rx.Component:
+    """The top bar of a page that belongs to no one workflow. `current` is one of SECTIONS."""
+    return top_bar(rx.el.span("Wayline", class_name="top-bar-title"), sections(current), *more)
+
+
+def workflow_bar(workflow: Text, name: Text, current: str, *more: rx.Component) -> rx.Component:
+    """The top bar of any tab but the editor, which lets the name be changed."""
+    return top_bar(title(name), workflow_tabs(workflow, current), *more)
+
+
+def title(name: Text) -> rx.Component:
+    return rx.el.h1(rx.el.bdi(name), class_name="top-bar-title top-bar-name")
+
+
+def sections(current: str) -> rx.Component:
+    return _links("Sections", SECTIONS, current)
+
+
+def workflow_tabs(workflow: Text, current: str) -> rx.Component:
+    addresses = {label: f"/w/{workflow}{rest}" for label, rest in WORKFLOW_TABS.items()}
+    return _links("This workflow", addresses, current)
+
+
+def _links(name: str, addresses: Mapping[str, str], current: str) -> rx.Component:
+    links = (
+        rx.el.a(label, href=address, aria_current="page" if label == current else "false")
+        for label, address in addresses.items()
+    )
+    return rx.el.nav(*links, aria_label=name, class_name="top-bar-links")

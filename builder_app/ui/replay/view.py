@@ -1,0 +1,132 @@
+"""A run's page. Its styles are in assets/history.css."""
+
+import reflex as rx
+
+from builder_app.ui.editor.widgets import Canvas
+from builder_app.ui.history.widgets import LocalTime
+from builder_app.ui.navigation import app_bar, sections, title, workflow_tabs
+from builder_app.ui.parts import confirm_delete, empty_state, icon, page, top_bar
+from builder_app.ui.replay.state import ReplayState
+from builder_app.ui.run import RunState, run_bar, run_panel, view_switch
+from builder_app.ui.run.controls import stop_button
+from builder_app.workspace.run_files import MAX_COMMENT_LENGTH
+
+HEADING = ReplayState.heading
+
+
+def replay_page() -> rx.Component:
+    everything = rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft")
+    missing = empty_state("file-question", "There is no such run", ReplayState.missing, everything)
+    body = rx.el.div(_stage(), _inspector(), class_name="replay")
+    return rx.el.div(
+        page(
+            rx.cond(HEADING.run, _top_bar(), rx.cond(ReplayState.missing, app_bar(), top_bar())),
+            rx.cond(ReplayState.missing, missing),
+            rx.cond(HEADING.run, body),
+        ),
+        on_unmount=ReplayState.leave,
+    )
+
+
+def _top_bar() -> rx.Component:
+    export = rx.el.button(
+        icon("download"),
+        on_click=rx.download(url=f"/api/runs/{HEADING.run}/export"),
+        aria_label="Export",
+        title="Export this run as one file",
+        class_name="quiet-button",
+    )
+    delete = rx.el.button(
+        icon("trash-2"), aria_label="Delete", title="Delete this run", class_name="quiet-button"
+    )
+    return top_bar(
+        title(HEADING.name),
+        rx.cond(HEADING.workflow, workflow_tabs(HEADING.workflow, "Runs"), sections("Runs")),
+        rx.el.p(
+            LocalTime.create(iso=HEADING.started),
+            f" · {HEADING.source}",
+            class_name="replay-source",
+        ),
+        rx.el.div(
+            _thumb("up"),
+            _thumb("down"),
+            _comment_form(),
+            export,
+            rx.cond(
+                RunState.status == "running",
+                stop_button(),
+                confirm_delete(delete, "Delete this run?", ReplayState.delete),
+            ),
+            class_name="replay-tools",
+        ),
+    )
+
+
+def _thumb(way: str) -> rx.Component:
+    return rx.el.button(
+        icon(f"thumbs-{way}"),
+        on_click=ReplayState.rate(way),
+        aria_pressed=ReplayState.rating == way,
+        aria_label=f"Thumbs {way}",
+        title=f"Thumbs {way}",
+        data_rating=way,
+        class_name="quiet-button",
+    )
+
+
+def _comment_form() -> rx.Component:
+    opener = rx.el.button(
+        icon("message-square-text"),
+        aria_label="Comment",
+        title="Comment",
+        class_name="quiet-button",
+    )
+    form = rx.el.form(
+        rx.text_area(
+            name="comment",
+            default_value=ReplayState.comment,
+            placeholder="What was good, or what went wrong?",
+            aria_label="Your comment",
+            max_length=MAX_COMMENT_LENGTH,
+            rows="4",
+        ),
+        rx.button("Save", type="submit", size="1"),
+        on_submit=ReplayState.save_comment,
+        class_name="replay-comment-form",
+    )
+    return rx.popover.root(
+        rx.popover.trigger(opener),
+        rx.popover.content(form, align="end", size="1", width="320px"),
+        open=ReplayState.is_commenting,
+        on_open_change=ReplayState.show_comment_form,
+    )
+
+
+def _stage() -> rx.Component:
+    canvas = Canvas.create(
+        subject=HEADING.run,
+        picture=ReplayState.picture,
+        focus=RunState.spotlight,
+        stream_url=RunState.stream_url,
+        view=RunState.view,
+        selected_step=RunState.marked,
+        on_select=ReplayState.select_cards,
+        on_select_step=RunState.select_step,
+    )
+    return rx.el.main(
+        rx.el.div(
+            canvas, rx.el.div(view_switch(), class_name="stage-switch"), class_name="stage-canvas"
+        ),
+        run_bar(is_own_page=True),
+        class_name="stage",
+    )
+
+
+def _inspector() -> rx.Component:
+    comment = rx.el.blockquote(ReplayState.comment, dir="auto", class_name="replay-comment")
+    return rx.el.aside(
+        rx.cond(ReplayState.comment, comment),
+        run_panel(),
+        aria_label="Inspector",
+        class_name="replay-inspector",
+    )

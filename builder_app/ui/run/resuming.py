@@ -1,0 +1,97 @@
+"""Resume, and the form that first raises the limit at which a run stopped."""
+
+import reflex as rx
+from pydantic import ValidationError
+
+from builder_app import workspace
+from builder_app.engine.budget import DEFAULT_BUDGET
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.ui.run.watching import Watching
+
+UNITS = {"usd": "dollars"}
+
+
+class ResumeState(Watching):
+    unit: rx.Field[str] = rx.field("")
+    """Of the limit that is to be raised. Empty while the form is closed."""
+    allowed: rx.Field[str] = rx.field("")
+    suggested: rx.Field[str] = rx.field("")
+    fault: rx.Field[str] = rx.field("")
+
+    _limit: str = ""
+
+    @rx.event
+    async def begin(self) -> None:
+        runs = workspace.current().runs
+        run = runs.get(self.run_id)
+        if not run.limit:
+            await runs.resume(run.id)
+            await self._show(run.id)
+            return
+        allowed = getattr(DEFAULT_BUDGET.overridden_by(run.budget), run.limit)
+        self._limit, self.unit, self.fault = run.limit, UNITS.get(run.limit, run.limit), ""
+        self.allowed, self.suggested = f"{allowed:.12g}", f"{allowed * 2 or 1:.12g}"
+
+    @rx.event
+    async def raise_limit(self, form: dict) -> None:
+        try:
+            await workspace.current().runs.resume(self.run_id, budget=self._raised(form))
+        except Refusal as refusal:
+            self.fault = str(refusal)
+            return
+        self.unit = ""
+        await self._show(self.run_id)
+
+    @rx.event
+    def close(self) -> None:
+        self.unit = ""
+
+    def _raised(self, form: dict) -> Budget:
+        try:
+            budget = Budget.model_validate({self._limit: str(form.get("amount"))})
+            if getattr(budget, self._limit) > float(self.allowed):
+                return budget
+        except ValidationError:
+            pass
+        kind = "number" if self._limit in ("usd", "seconds") else "whole number"
+        raise Refusal(f"Give a {kind} above {self.allowed}.")
+
+
+def resume_button() -> rx.Component:
+    return rx.fragment(
+        rx.button(
+            "Resume",
+            size="1",
+            variant="soft",
+            title="Go on with the workflow as it was then, keeping the finished steps",
+            on_click=ResumeState.begin.throttle(600),
+        ),
+        rx.dialog.root(
+            rx.cond(ResumeState.unit, rx.dialog.content(_form(), max_width="400px")),
+            open=ResumeState.unit != "",
+            on_open_change=lambda _: ResumeState.close,
+        ),
+    )
+
+
+def _form() -> rx.Component:
+    amount = rx.input(
+        name="amount", type="number", step="any", default_value=ResumeState.suggested, required=True
+    )
+    cancel = rx.button(
+        "Cancel", type="button", variant="soft", color_scheme="gray", on_click=ResumeState.close
+    )
+    return rx.el.form(
+        rx.dialog.title("Raise the budget"),
+        rx.dialog.description(
+            f"The run stopped at its limit on {ResumeState.unit}, which is {ResumeState.allowed}. "
+            "What it has spent still counts, and no finished step is repeated.",
+            class_name="muted",
+        ),
+        rx.el.label(f"New limit on {ResumeState.unit}", amount),
+        rx.cond(ResumeState.fault, rx.el.p(ResumeState.fault, role="alert")),
+        rx.el.div(cancel, rx.button("Resume", type="submit"), class_name="confirm-actions"),
+        on_submit=ResumeState.raise_limit,
+        class_name="confirm resume-form",
+    )

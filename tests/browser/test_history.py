@@ -1,0 +1,191 @@
+"""Finding a run, replaying it, and taking it elsewhere; and what a restart does to one."""
+
+import asyncio
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import expect
+
+from builder_app.template.files import read_text
+from builder_app.testing import Reply
+from builder_app.workspace import Workspace
+from tests.browser.drawing import Person
+from tests.samples import ECHO_TEXT
+
+INVOICES = """
+name: 請求書の確認
+budget: {calls: 1}
+nodes:
+  start: {kind: input, fields: {customer: {type: text}}}
+  greet: {kind: llm, prompt: "Greet {{ start.customer }}"}
+  work:
+    kind: for_each
+    items: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+    concurrency: 1
+    nodes:
+      check: {kind: llm, prompt: "Check {{ work.item }}", retry: {attempts: 2, delay: 0.05}}
+  done: {kind: output, values: {greeting: "{{ greet.text }}"}}
+edges: [{from: start, to: greet}, {from: greet, to: work}, {from: work, to: done}]
+"""
+FAULTY = "work[8]/check"
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True)
+
+
+def run_elsewhere(home, text, inputs, **options):
+    async def run():
+        space = Workspace(home)
+        id = await space.runs.start(read_text(text).template, inputs, **options)
+        await space.runs.wait(id)
+        await space.aclose()
+        return id
+
+    with ThreadPoolExecutor() as thread:  # Playwright has this thread's event loop.
+        return thread.submit(asyncio.run, run()).result()
+
+
+def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
+    page, page_faults, server, model, tmp_path
+):
+    def reply(request):
+        return Reply("Busy", status=500) if request.prompt == "Check 8" else "All in order"
+
+    model.script(reply)
+    person = Person(page, server).open(INVOICES)
+    panel, status = page.locator(".run-panel"), page.locator(".run-totals [data-run=status]")
+    rows = page.locator("tbody tr")
+
+    # It stops at its budget, is given more, and then fails.
+    person.run(customer="Zoë Müller")
+    expect(status).to_have_text("At limit")
+    button(panel, "Resume").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("New limit on calls").fill("1")
+    button(dialog, "Resume").click()
+    expect(dialog.get_by_role("alert")).to_have_text("Give a whole number above 1.")
+    dialog.get_by_label("New limit on calls").fill("50")
+    button(dialog, "Resume").click()
+    expect(status).to_have_text("Failed")
+    sent = len(model.requests)
+
+    # The draft moves on, and another run comes after.
+    space, template = person.workspace, read_text(ECHO_TEXT).template
+    space.workflows.save(person.workflow, template, space.workflows.get(person.workflow).revision)
+    link(page, "Runs").click()
+    expect(rows).to_have_count(1)
+    run_elsewhere(server.home, ECHO_TEXT, {"text": "<b>hi</b>"}, workflow=person.workflow)
+    expect(rows).to_have_text([re.compile("Done.*<b>hi</b>.*v2"), re.compile("Failed.*v1Canvas")])
+    page.get_by_label("Search runs").fill("zoe mull")
+    expect(rows).to_have_count(1)
+    page.get_by_label("Status").select_option("succeeded")
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    page.get_by_label("Status").select_option("failed")
+    link(page, "Zoë Müller").click()
+
+    # It opens at its failure, on the template as it was.
+    expect(panel).to_have_attribute("data-step", FAULTY)
+    expect(person.card("check")).to_have_attribute("data-selected", "true")
+    expect(page.locator(f'[data-row="{FAULTY}"][data-kind=retry]')).to_be_in_viewport()
+    expect(page.locator(f'[data-row="{FAULTY}"][data-critical]')).to_be_in_viewport()
+    address = page.url
+
+    # Selecting in one view selects in all, and in the address.
+    person.card("greet").locator(".card-title").click()
+    expect(page.locator("[data-row=greet][data-kind=step]")).to_have_attribute(
+        "aria-pressed", "true"
+    )
+    expect(page).to_have_url(f"{address}?step=greet")
+    page.locator('[data-row="work[0]/check"][data-kind=step]').click()
+    expect(person.card("check")).to_have_attribute("data-selected", "true")
+    expect(page).to_have_url(f"{address}?step=work%5B0%5D%2Fcheck")
+    page.reload()
+    expect(panel).to_have_attribute("data-step", "work[0]/check")
+
+    # A scrub shows that moment in both graphs and in the panel.
+    greeting = page.locator("[data-run-node=greet]")
+    slider = page.get_by_label("Moment of the run").bounding_box()
+    y = slider["y"] + slider["height"] / 2
+    person.drag((slider["x"] + slider["width"] - 6, y), (slider["x"] - 20, y))
+    expect(status).to_have_text("Running")
+    expect(greeting).not_to_have_attribute("data-run-status", "succeeded")
+    expect(panel).to_contain_text("It has not started yet.")
+    page.get_by_role("radio", name="Realized").click()
+    steps = page.locator(".realized [data-step]")
+    for _ in range(3):
+        button(page, "Step forward").click()
+    expect(steps).to_have_count(2)
+    expect(steps.last).to_have_attribute("data-status", "running")
+    button(page, "Step back").click()
+    expect(steps).to_have_count(1)
+    page.get_by_label("Speed").select_option("16")
+    button(page, "Replay").click()
+    expect(status).to_have_text("Failed")
+    group = page.locator("[data-group=work]")
+    expect(group).to_contain_text("3 more items")
+    button(group, "Show more").click()
+    expect(page.locator(f'.realized [data-step="{FAULTY}"]')).to_be_attached()
+    assert len(model.requests) == sent
+
+    button(page, "Thumbs down").click()
+    page.get_by_label("Your comment").fill("Item eight is flaky")
+    button(page, "Save").click()
+    expect(page.get_by_role("blockquote")).to_have_text("Item eight is flaky")
+    with page.expect_download() as download:
+        button(page, "Export").click()
+    assert download.value.suggested_filename.startswith("請求書の確認-")
+    download.value.save_as(file := tmp_path / "run.json")
+
+    # With the cause gone, it goes on from the failure.
+    model.script("Fine now")
+    button(panel, "Resume").click()
+    expect(status).to_have_text("Done")
+    assert [request.prompt for request in model.requests[sent:]] == ["Check 8", "Check 9"]
+
+    # Back finds the filters as they were.
+    page.go_back()
+    expect(page.get_by_label("Search runs")).to_have_value("zoe mull")
+    button(page, "Clear the filters").click()
+    expect(rows).to_have_count(2)
+    page.get_by_label("Select all").check()
+    expect(link(page, "Compare")).to_have_attribute("href", re.compile(address[-26:]))
+    button(page, "Delete").click()
+    button(page.get_by_role("alertdialog"), "Delete").click()
+    expect(page.get_by_text("No runs yet")).to_be_visible()
+    page.goto(address)
+    expect(page.get_by_text("There is no such run")).to_be_visible()
+
+    link(page, "All runs").click()
+    (junk := tmp_path / "junk.json").write_text("{}")
+    page.locator("[type=file]").set_input_files(junk)
+    expect(page.get_by_text("This file is not a run")).to_be_visible()
+    page_faults.remove(next(fault for fault in page_faults if "422" in fault))
+    page.locator("[type=file]").set_input_files(file)
+    expect(panel).to_have_attribute("data-step", FAULTY)
+    expect(page).to_have_url(address)
+    expect(button(page, "Thumbs down")).to_have_attribute("aria-pressed", "true")
+    expect(button(panel, "Resume")).to_have_count(0)
+
+
+def test_an_open_page_sees_its_run_through_a_crash(page, page_faults, start_server):
+    server = start_server()
+    Person(page, server).open(ECHO_TEXT).run(pause="2")
+    expect(page.locator("[data-run-node=rest]")).to_have_attribute("data-run-status", "running")
+    server.kill()
+    server.start()
+    assert "Resumed run" in server.output
+    expect(page.locator(".run-totals [data-run=status]")).to_have_text("Done")
+    page.get_by_role("tab", name="Last run").click()
+    expect(page.locator(".run-panel")).to_contain_text("The server went down")
+    link(page, "Runs").click()
+    expect(page.locator("tbody tr")).to_contain_text("DoneResumed")
+    page.get_by_role("link", name="Change").click()
+    page.get_by_label("Keep runs").select_option("30")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    assert Workspace(server.home).archive.retention() == 30
+    page_faults[:] = [fault for fault in page_faults if fault.startswith("Script error")]
