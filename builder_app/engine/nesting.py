@@ -8,6 +8,7 @@ from builder_app.engine.frame import Frame, Nest
 from builder_app.engine.plan import Plan
 from builder_app.engine.recorder import Recorder
 from builder_app.template.inputs import resolve_inputs
+from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import MAX_DEPTH
@@ -29,7 +30,10 @@ def enter(
         raise StepError(f"Workflows nest at most {MAX_DEPTH} deep.")
     try:
         plan = recorder.plan.inner(template)
-        resolved = resolve_inputs(plan.fields, inputs)
+        # These are data, not typed text, so a JSON field is not to parse a string that it is given.
+        parsed = {name for name, field in plan.fields.items() if field.type == "json"}
+        given = {name: to_json(each) if name in parsed else each for name, each in inputs.items()}
+        resolved = resolve_inputs(plan.fields, given)
     except Refusal as refusal:
         raise StepError(f"The workflow {template.name} cannot run. {refusal}") from None
     document = template.to_document()

@@ -80,6 +80,10 @@ def as_inputs(analysis: Analysis, start: str, outputs: Values) -> dict[str, Any]
     return {name: to_json(value) if name in parsed else value for name, value in outputs.items()}
 
 
+def fields_of(analysis: Analysis) -> dict[str, InputField]:
+    return {k: v for start in analysis.with_role("start") for k, v in _fields(start).items()}
+
+
 def _fields(start: Placed) -> dict[str, InputField]:
     try:
         return _FIELDS.validate_python(start.node.settings.get("fields", {}))

@@ -9,7 +9,7 @@ from builder_app.template.expressions import parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Verbatim, markers
 from builder_app.template.schema import NEXT
-from builder_app.template.syntax import Token, spell, tags
+from builder_app.template.syntax import Path, Token, spell, tags
 
 Splice = tuple[int, int, str]
 """A stretch of an expression, and what replaces it."""
@@ -29,6 +29,18 @@ def rename_nodes(document: Document, names: Mapping[str, str]) -> None:
     moved = {new: document.layout.pop(old) for old, new in names.items() if old in document.layout}
     document.layout.update(moved)
     document.reindex()
+
+
+def redirect(document: Document, paths: Mapping[Path, Path], readers: Iterable[str]) -> None:
+    """The readers' references to these nodes, or to these outputs, lead to those instead."""
+
+    def splices(source: str) -> Iterator[Splice]:
+        for token in _references(source):
+            heads = (token.path[:2], token.path[:1])
+            if old := next((head for head in heads if head in paths), None):
+                yield token.start, token.ends[len(old) - 1], spell(paths[old])
+
+    _rewrite(document, splices, readers)
 
 
 @contextmanager
@@ -71,7 +83,11 @@ def _references(source: str) -> list[Token]:
     return [reference.token for reference in expression.references] if expression else []
 
 
-def _rewrite(document: Document, splices: Callable[[str], Iterable[Splice]]) -> None:
+def _rewrite(
+    document: Document,
+    splices: Callable[[str], Iterable[Splice]],
+    readers: Iterable[str] | None = None,
+) -> None:
     def rewritten(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: rewritten(item) for key, item in value.items()}
@@ -82,7 +98,7 @@ def _rewrite(document: Document, splices: Callable[[str], Iterable[Splice]]) -> 
                 value = value[:start] + text + value[end:]
         return value
 
-    for id in document.homes:
+    for id in document.homes if readers is None else readers:
         node, kind = document.node(id), document.kind(id)
         marked = markers(kind) if kind else {}
         for name in node.keys() - {"kind", "nodes", "edges"}:

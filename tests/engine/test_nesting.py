@@ -178,3 +178,11 @@ async def test_a_kind_that_runs_itself_ends_at_the_depth_limit():
 
     run = await Bench(text, kinds=[Again]).run()
     assert run.error == "it/" * 8 + "it: Workflows nest at most 8 deep."
+
+
+def test_its_inputs_are_checked_against_the_fields():
+    problems = problems_in(ONCE.replace("text: a", "txet: a"), SAVED)
+    assert [(each.setting, each.suggestion) for each in problems] == [
+        ("inputs.txet", "Did you mean 'text'?"),
+        ("inputs", "Add it to the inputs."),
+    ]

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from builder_app.template.analysis import Analysis
-from builder_app.template.problems import Problem, Refusal
+from builder_app.template.analysis import Analysis, Placed
+from builder_app.template.expressions import strings_in
+from builder_app.template.problems import Problem, Refusal, did_you_mean
+from builder_app.template.reads import fields_of
 from builder_app.template.workflows import MAX_DEPTH, named_in
 
 Check = Callable[[Analysis], list[Problem]]
@@ -17,6 +19,32 @@ def check_workflows(analysis: Analysis, check_alone: Check) -> Iterator[Problem]
             if problem := descent.fault((name,)):
                 setting, location = ".".join(map(str, where)), (*placed.location, *where)
                 yield replace(problem, node=placed.id, setting=setting, location=location)
+        yield from _check_inputs(analysis, placed)
+
+
+def _check_inputs(analysis: Analysis, placed: Placed) -> Iterator[Problem]:
+    inner, given = analysis.stood_for(placed.id), placed.node.settings.get("inputs") or {}
+    if not inner or not isinstance(given, dict):
+        return
+    fields = fields_of(Analysis(inner, analysis.catalogue))
+
+    def at(message: str, suggestion: str, *key: str) -> Problem:
+        where = {
+            "setting": ".".join(("inputs", *key)),
+            "location": (*placed.location, "inputs", *key),
+        }
+        return replace(Problem("bad-input", message, suggestion, node=placed.id), **where)
+
+    for name, value in given.items():
+        if name not in fields:
+            yield at(f"{inner.name} has no input '{name}'.", did_you_mean(name, fields), name)
+        elif value is not None and fields[name].type != "json" and not any(strings_in(value)):
+            try:
+                fields[name].convert(value)
+            except ValueError as error:
+                yield at(f"The input '{name}' {error}", "", name)
+    for name in (name for name in fields if fields[name].is_required and name not in given):
+        yield at(f"{inner.name} needs the input '{name}'.", "Add it to the inputs.")
 
 
 class _Descent:
