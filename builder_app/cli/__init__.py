@@ -25,8 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, check, run, step, runs, show, resume, inbox, answer, fork, diff, cancel):
+for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
+app.add_typer(runs)
 
 
 def main() -> None:

@@ -32,8 +32,8 @@ _ADD = text(f"INSERT INTO {TABLE} (rowid, given) VALUES ({_NUMBER}, :words)")
 _SET = {part: text(f"UPDATE {TABLE} SET {part} = :words WHERE rowid = {_NUMBER}") for part in PARTS}
 _INDEX = table(TABLE, column("rowid"), column(TABLE))
 
-# Scripts that put no space between words are indexed a character at a time, and found as phrases.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+# Scripts that run words together are indexed a character at a time, and found as phrases.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
 _ACCENTS = regex.compile("[\u0300-\u036f]")
 

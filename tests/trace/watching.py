@@ -1,0 +1,69 @@
+"""A tangled template, a model that misbehaves by seed, and a stand-in for the browser."""
+
+import asyncio
+import json
+from collections import defaultdict
+
+from builder_app.nodes import catalogue
+from builder_app.services import Completion, ModelError
+from builder_app.trace.overlay import Overlay
+from tests.harness import FunctionModels
+
+TANGLE = """
+nodes:
+  start: {kind: input, fields: {items: {type: json}}}
+  draft: {kind: llm, prompt: Draft, retry: {attempts: 2, delay: 0}}
+  work:
+    kind: for_each
+    items: "{{ start.items }}"
+    on_error: skip
+    nodes:
+      write: {kind: llm, prompt: Write, retry: {attempts: 2, delay: 0}}
+      check: {kind: gate, when: "{{ 'a' in write.text }}"}
+      keep: {kind: transform, value: kept}
+    edges: [{from: write, to: check}, {from: check, port: pass, to: keep}]
+  judge: {kind: gate, when: "{{ 'b' in draft.text }}"}
+  done: {kind: output, values: {text: "{{ draft.text }}"}}
+  give_up: {kind: output, values: {text: none}}
+edges:
+  - {from: start, to: draft}
+  - {from: draft, to: work}
+  - {from: work, to: judge}
+  - {from: judge, port: fail, to: draft, max_rounds: 3}
+  - {from: judge, port: pass, to: done}
+  - {from: judge, port: exhausted, to: give_up}
+"""
+
+
+class Moody(FunctionModels):
+    """Streams a little, takes its time, and sometimes breaks off or names no price."""
+
+    def __init__(self, chance):
+        super().__init__()
+        self.chance = chance
+
+    async def complete(self, request, on_text):
+        text = self.chance.choice(["a", "b", "ab", "c"])
+        on_text(text, "")
+        for _ in range(self.chance.randrange(6)):
+            await asyncio.sleep(0)
+        if self.chance.random() < 0.25:
+            raise ModelError("The connection broke.")
+        usd = None if self.chance.random() < 0.05 else 0.25
+        return Completion(text, input_tokens=3, output_tokens=2, usd=usd)
+
+
+class Screen:
+    """Does what a browser does."""
+
+    def __init__(self, trace=()):
+        self.overlay = Overlay(catalogue())
+        self.tables = defaultdict(dict)
+        for event in trace:
+            self.show(event)
+
+    def show(self, event):
+        change = json.loads(json.dumps(self.overlay.apply(event)))
+        for table, key, patch in change["patches"]:
+            self.tables[table].setdefault(key, defaultdict(lambda: None)).update(patch)
+        return change

@@ -1,0 +1,26 @@
+"""One life of a server, without its pages. Loaded once, so that each life starts in an instant."""
+
+import asyncio
+import os
+
+from builder_app.models.library import litellm
+from builder_app.workspace import Workspace
+
+
+def live(home, env, template, starting_line):
+    """Starts the template, if there is one, and looks after the data folder until it is killed."""
+
+    async def serve():
+        workspace = Workspace(home)
+        starting_line.wait()
+        async with workspace.caretaker.on_duty(print):
+            if template:
+                await workspace.runs.start(template, {})
+            await asyncio.Event().wait()
+
+    os.environ.update(env)
+    asyncio.run(serve())
+
+
+if os.environ.get("WAYLINE_TEST_PRELOAD"):
+    litellm()
