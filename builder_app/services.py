@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
-from builder_app.trace.events import Answer, Event, ModelRequest, Price, Usage
+from builder_app.trace.events import Answer, Event, ModelRequest, Price, Source, Usage
 
 if TYPE_CHECKING:
     import numpy as np
@@ -89,10 +89,16 @@ class Outcome:
     port: str = "next"
 
 
-class Cache(Protocol):
-    async def get(self, fingerprint: str, max_age: float | None) -> Outcome | None: ...
+@dataclass(frozen=True)
+class Cached:
+    outcome: Outcome
+    source: Source
 
-    async def put(self, fingerprint: str, outcome: Outcome) -> None: ...
+
+class Cache(Protocol):
+    async def get(self, fingerprint: str, max_age: float | None) -> Cached | None: ...
+
+    async def put(self, fingerprint: str, entry: Cached, lifetime: float | None) -> None: ...
 
 
 class Answers(Protocol):
@@ -181,5 +187,7 @@ class Services:
     cache: Cache | None = None
     answers: Answers | None = None
     tools: Mapping[str, Tool] = field(default_factory=dict)
+    secrets: Callable[[], Mapping[str, str]] = dict
+    """Their values by name, as they are now. It may block."""
     encoders: Encoders | None = None
     knowledge: Knowledge | None = None

@@ -10,9 +10,11 @@ from builder_app.cli.check import check
 from builder_app.cli.diff import diff
 from builder_app.cli.fork import fork
 from builder_app.cli.inbox import answer, inbox
+from builder_app.cli.mcp import mcp
 from builder_app.cli.resume import resume
 from builder_app.cli.run import run
 from builder_app.cli.runs import runs
+from builder_app.cli.secret import secret
 from builder_app.cli.serve import serve
 from builder_app.cli.show import show
 from builder_app.cli.step import step
@@ -28,6 +30,8 @@ app = typer.Typer(
 for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
 app.add_typer(runs)
+app.add_typer(secret)
+app.add_typer(mcp)
 
 
 def main() -> None:

@@ -45,7 +45,8 @@ class StepContext:
         run_frame: RunFrame,
     ) -> None:
         self._recorder, self._node, self._frame = recorder, node, frame
-        self._values, self._run_frame = values, run_frame
+        self._values = {**values, "secrets": recorder.placeholders}
+        self._run_frame = run_frame
         self._step = recorder.run.steps[frame.step_id(node.id)]
         self.id = self._step.id
         calls_models = bool(node.common.timeout and node.kind.models(node.settings))

@@ -4,6 +4,7 @@ import time
 
 from builder_app.engine.asking import Desk
 from builder_app.engine.budget import Ledger
+from builder_app.engine.placeholders import Placeholders
 from builder_app.engine.plan import Plan
 from builder_app.services import Services
 from builder_app.trace.events import Event
@@ -17,9 +18,11 @@ class Recorder:
         self.run, self.services, self.plan = run, services, plan
         self.ledger = Ledger(run)
         self.desk = Desk(run, self.emit, services.answers)
+        self.placeholders = Placeholders()
         self._zero = time.monotonic() - run.seconds
 
     def emit(self, event: Event) -> None:
+        event = self.placeholders.without(event)
         event.at = round(time.monotonic() - self._zero, 6)
         self.run.apply(event)
         self.services.journal.append(event)

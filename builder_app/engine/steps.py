@@ -13,7 +13,7 @@ from builder_app.engine.errors import LimitReached, StepError, StepFailed, Waiti
 from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
-from builder_app.services import JournalError, Outcome
+from builder_app.services import Cached, JournalError, Outcome
 from builder_app.template.expressions import MISSING, is_expression, look_up
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
@@ -176,10 +176,13 @@ async def _obtain(
     cache = recorder.services.cache
     if cache is None or not (lifetime and fingerprint):
         return await _attempt_until_done(recorder, node, context), None
-    if hit := await cache.get(fingerprint, None if lifetime is True else lifetime):
-        return hit, Source(kind="cache")
+    seconds = None if lifetime is True else lifetime
+    if hit := await cache.get(fingerprint, seconds):
+        return hit.outcome, hit.source
     outcome = await _attempt_until_done(recorder, node, context)
-    await cache.put(fingerprint, outcome)
+    kept = Outcome(recorder.placeholders.labelled(outcome.output), outcome.port)
+    source = Source(kind="cache", run=recorder.run.id, step=context.id)
+    await cache.put(fingerprint, Cached(kept, source), seconds)
     return outcome, None
 
 
@@ -196,8 +199,8 @@ async def _attempt_until_done(
                 raise
             first = node.retry.delay
             delay = min(first * 2 ** (attempt - 1), max(MAX_BACKOFF_SECONDS, first))
-            if passing and passing.retry_after is not None:
-                delay = max(passing.retry_after, delay if node.common.retry else 0)
+            if isinstance(error, StepError) and error.retry_after is not None:
+                delay = max(error.retry_after, delay if node.common.retry else 0)
             recorder.emit(AttemptFailed(step=context.id, error=str(error), delay=delay))
         await context.sleep(delay)
         attempt += 1

@@ -9,10 +9,10 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.recorder import Recorder
 from builder_app.services import ToolError
 from builder_app.trace.events import CallStatus, ToolEnded, ToolStarted, Warned
+from builder_app.trace.masking import masked, shortened
 from builder_app.trace.run import Step
 
 MAX_RESULT_BYTES = 20_000_000
-MAX_ERROR_LENGTH = 600
 
 
 async def call_tool(
@@ -37,9 +37,8 @@ async def call_tool(
         await recorder.services.journal.flush()
         result = await _attempt(recorder, tool, arguments)
     except ToolError as error:
-        message = _shortened(str(error))
-        end("failed", error.result, message)
-        raise StepError(message, retry_after=error.retry_after) from None
+        end("failed", error.result, str(error))
+        raise StepError(str(error), retry_after=error.retry_after) from None
     except asyncio.CancelledError:
         end("cancelled")
         raise
@@ -47,19 +46,23 @@ async def call_tool(
     return result
 
 
-def _shortened(message: str) -> str:
-    return message if len(message) <= MAX_ERROR_LENGTH else message[:MAX_ERROR_LENGTH] + "…"
-
-
 async def _attempt(recorder: Recorder, tool: str, arguments: dict[str, Any]) -> Any:
+    """Only here does a secret's value meet a run: it goes out, and is masked if it comes back."""
+    secrets = await asyncio.to_thread(recorder.services.secrets)
+
+    def failure(message: str, result: Any = None, retry_after: float | None = None) -> ToolError:
+        message, result = masked([message, result], secrets)
+        return ToolError(shortened(message), result=result, retry_after=retry_after)
+
     try:
-        result = await recorder.services.tools[tool](**arguments)
+        revealed = recorder.placeholders.revealed(arguments, secrets)
+        result = await recorder.services.tools[tool](**revealed)
         size = len(to_json(result))
-    except ToolError:
-        raise
+    except ToolError as error:
+        raise failure(str(error), error.result, error.retry_after) from None
     except Exception as error:
         # Not logged: a library's error may quote the request, secrets and all.
-        raise ToolError(f"The {tool} tool failed. {type(error).__name__}: {error}") from None
+        raise failure(f"The {tool} tool failed. {type(error).__name__}: {error}") from None
     if size > MAX_RESULT_BYTES:
         raise ToolError(f"The result is larger than {MAX_RESULT_BYTES // 1_000_000} MB.")
-    return result
+    return await asyncio.to_thread(masked, result, secrets) if secrets else result

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, select
 
 from builder_app.store.database import Database, upsert
 from builder_app.store.tables import settings
@@ -23,3 +23,14 @@ class SettingStore:
     def put(self, name: str, value: Any) -> None:
         with self._database.transaction() as connection:
             connection.execute(upsert(settings, name=name, data=json.dumps(value)))
+
+    def under(self, prefix: str) -> dict[str, Any]:
+        """All whose names start so, by the rest of the name."""
+        query = select(settings).where(settings.c.name.startswith(prefix, autoescape=True))
+        with self._database.transaction() as connection:
+            rows = connection.execute(query).all()
+        return {row.name.removeprefix(prefix): json.loads(row.data) for row in rows}
+
+    def delete(self, name: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(settings).filter_by(name=name))

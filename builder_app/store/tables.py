@@ -145,7 +145,11 @@ class CacheRow(Row, table=True):
     fingerprint: str = Field(primary_key=True)
     port: str
     output: str = Field(sa_type=Text)
+    run: str
+    """Where the result was made. The run may since have been deleted."""
+    step: str
     stored: datetime
+    expires: datetime = Field(index=True)
 
 
 class PinRow(Row, table=True):

@@ -84,6 +84,17 @@ Condition = Annotated[
 ModelName = Annotated[str, AfterValidator(str.strip), widget("model")]
 
 
+@dataclass(frozen=True)
+class Preset:
+    """A node with some settings made, which the palette offers beside the kind itself."""
+
+    group: str
+    name: str
+    label: str
+    about: str
+    settings: Settings
+
+
 class Retry(Frozen):
     attempts: int = Field(default=3, ge=1, le=100)
     """The most attempts, the first included."""
@@ -120,7 +131,7 @@ class Kind(Frozen):
     """Try again after any failure. Without it, only a model's passing faults are retried."""
     timeout: Annotated[float | None, Verbatim()] = Field(default=None, gt=0)
     """Seconds that one attempt may take, not counting time queued for a model."""
-    cache: Annotated[bool | NonNegativeFloat, Verbatim()] = False
+    cache: Annotated[bool | NonNegativeFloat, Verbatim(), widget("lifetime")] = False
     """Reuse an earlier result for the same settings and inputs: true, or a lifetime in seconds."""
 
     @classmethod
@@ -156,6 +167,15 @@ class Kind(Frozen):
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:
         """Settings for a new node, reading `source` (such as `draft.text`) if it has one."""
+        return {}
+
+    @classmethod
+    def presets(cls) -> Iterator[Preset]:
+        yield from ()
+
+    @classmethod
+    def form_schemas(cls, settings: Settings) -> Mapping[str, dict[str, Any]]:
+        """The JSON Schemas to edit some settings by, where they depend on the other settings."""
         return {}
 
     @classmethod

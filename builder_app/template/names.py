@@ -7,6 +7,7 @@ from collections.abc import Container
 from builder_app.template.syntax import KEYWORDS
 
 RESERVED = KEYWORDS | {"run", "vars", "chat", "secrets", "self", "loop", "super", "caller"}
+SECRET_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]{0,99}")
 
 
 def name_fault(id: str) -> str | None:

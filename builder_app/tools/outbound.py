@@ -18,6 +18,7 @@ from builder_app.tools.addresses import may_reach
 
 MAX_BYTES = 5_000_000
 MAX_REDIRECTS = 5
+MAX_RETRY_AFTER = 300
 DEFAULT_SECONDS = 30
 _REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -52,7 +53,7 @@ class Response:
     @property
     def retry_after(self) -> float | None:
         seconds = self.headers.get("retry-after", "")
-        return float(seconds) if seconds.isdecimal() else None
+        return min(float(seconds), MAX_RETRY_AFTER) if seconds.isdecimal() else None
 
     def __str__(self) -> str:
         return f"{self.url.host} answered {self.status} {self.reason}".strip()

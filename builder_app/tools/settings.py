@@ -1,15 +1,53 @@
 """What the operator has set up. Nothing in a template can add to it."""
 
-from pydantic import field_validator
+import re
+from typing import Self
+
+from pydantic import field_validator, model_validator
 
 from builder_app.template.schema import Frozen
 from builder_app.tools.addresses import Allowance
+from builder_app.tools.mcp.servers import McpServer
+
+SEARXNG = "searxng"
+SEARCH_SERVICES = {
+    SEARXNG: "SearXNG",
+    "brave": "Brave",
+    "exa_ai": "Exa",
+    "linkup": "Linkup",
+    "perplexity": "Perplexity",
+    "serper": "Serper",
+    "tavily": "Tavily",
+}
+"""By litellm's names for them."""
+
+
+class SearchSettings(Frozen):
+    service: str
+    address: str = ""
+    """For a hosted service, only if it is not to be reached at its own."""
+
+    @property
+    def key_name(self) -> str | None:
+        """Of the secret that holds the service's key, if it needs one."""
+        return None if self.service == SEARXNG else f"{self.service.upper()}_API_KEY"
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        if self.service not in SEARCH_SERVICES:
+            raise ValueError(f"Choose a service from: {', '.join(SEARCH_SERVICES)}.")
+        is_needed = self.address or self.service == SEARXNG
+        if is_needed and not re.fullmatch(r"https?://[^/\s@]+(/\S*)?", self.address):
+            raise ValueError("Give the service's address, such as http://localhost:8080.")
+        return self
 
 
 class ToolSettings(Frozen):
     allowed_hosts: list[str] = []
     """Hosts and ranges that workflows may reach although they are not public."""
     allows_cpython: bool = False
+    search: SearchSettings | None = None
+    servers: dict[str, McpServer] = {}
 
     @field_validator("allowed_hosts")
     @classmethod

@@ -1,25 +1,46 @@
 """The tools by the names that steps call them by. Each loads its libraries when first used."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
+from builder_app.models import background
 from builder_app.services import Tool, ToolError
+from builder_app.tools.mcp.servers import McpServer, McpTool
 from builder_app.tools.python.running import run_python
 from builder_app.tools.settings import ToolSettings
 
+if TYPE_CHECKING:
+    from builder_app.tools.mcp.client import Clients, Launch
+
 
 class Toolbox:
-    def __init__(self, settings: Callable[[], ToolSettings]) -> None:
-        self._load = settings
+    def __init__(
+        self, settings: Callable[[], ToolSettings], secrets: Callable[[], Mapping[str, str]]
+    ) -> None:
+        self._load, self._secrets = settings, secrets
 
     def tools(self) -> dict[str, Tool]:
-        return {"http": self.http, "code": self.code}
+        calls = (self.http, self.code, self.mcp, self.search, self.page)
+        return {call.__name__: call for call in calls}
 
     async def http(self, **arguments: Any) -> Any:
         from builder_app.tools.http import request
 
         return await request((await self._settings()).allowed_hosts, **arguments)
+
+    async def page(self, **arguments: Any) -> Any:
+        from builder_app.tools.pages import read_page
+
+        return await read_page((await self._settings()).allowed_hosts, **arguments)
+
+    async def search(self, **arguments: Any) -> Any:
+        from builder_app.tools.search import search
+
+        secrets = await asyncio.to_thread(self._secrets)
+        return await search((await self._settings()).search, secrets, **arguments)
 
     async def code(self, *, runtime: str = "sandbox", **arguments: Any) -> Any:
         if runtime == "cpython" and not (await self._settings()).allows_cpython:
@@ -29,6 +50,36 @@ class Toolbox:
             )
         return await run_python(runtime, **arguments)
 
+    async def mcp(
+        self, *, server: str, tool: str, arguments: dict[str, Any], seconds: float | None = None
+    ) -> Any:
+        if not (known := (await self._settings()).servers.get(server)):
+            raise ToolError(f"No MCP server is called {server}. Add it in Settings.")
+        launch = await self._launch(server, known, await asyncio.to_thread(self._secrets))
+        return await background.run(self._clients.call(launch, tool, arguments, seconds))
+
+    async def tools_of(
+        self, name: str, server: McpServer, secrets: Mapping[str, str]
+    ) -> dict[str, McpTool]:
+        """Asks the server. Raises ToolError, whose message is not yet masked."""
+        launch = await self._launch(name, server, secrets)
+        return await background.run(self._clients.tools(launch))
+
+    async def aclose(self) -> None:
+        if "_clients" in vars(self):
+            await background.run(self._clients.aclose())
+
     async def _settings(self) -> ToolSettings:
         """Read for each call, so that a change holds at once, in every process."""
         return await asyncio.to_thread(self._load)
+
+    async def _launch(self, name: str, server: McpServer, secrets: Mapping[str, str]) -> "Launch":
+        # The SDK takes a second to import, for which no event loop should stand still.
+        client = await asyncio.to_thread(import_module, "builder_app.tools.mcp.client")
+        return client.Launch.of(name, server, secrets)
+
+    @cached_property
+    def _clients(self) -> "Clients":
+        from builder_app.tools.mcp.client import Clients
+
+        return Clients()

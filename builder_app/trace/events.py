@@ -64,6 +64,8 @@ class Source(BaseModel):
     kind: Literal["run", "pin", "edit", "cache"]
     run: str | None = None
     step: str | None = None
+    age: float | None = None
+    """Seconds that it had been in the cache."""
 
 
 class _Event(BaseModel):

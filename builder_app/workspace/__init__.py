@@ -12,7 +12,9 @@ from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.encoders import Encoder
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
+from builder_app.nodes.mcp import Mcp
 from builder_app.services import Journal, Services, Tool
+from builder_app.store.cache import NodeCache
 from builder_app.store.database import Database
 from builder_app.store.pins import PinStore
 from builder_app.store.questions import Questions
@@ -23,7 +25,6 @@ from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflow
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import WithWorkflows
-from builder_app.tools.toolbox import Toolbox
 from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
@@ -34,6 +35,7 @@ from builder_app.workspace.inbox import Inbox
 from builder_app.workspace.library import Library
 from builder_app.workspace.pins import Pins
 from builder_app.workspace.runs import Runs
+from builder_app.workspace.secrets import Secrets
 from builder_app.workspace.settings import Settings
 from builder_app.workspace.steps import Steps
 from builder_app.workspace.tools import ToolSetup
@@ -68,9 +70,10 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
-        self.tool_setup = ToolSetup(self._database)
-        self.toolbox = Toolbox(self.tool_setup.in_force)
-        self.tools: dict[str, Tool] = self.toolbox.tools()
+        self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
+        self.tool_setup = ToolSetup(self._database, self.secrets)
+        self.catalogue["mcp"] = Mcp.knowing(lambda: self.tool_setup.load().servers)
+        self.tools: dict[str, Tool] = self.tool_setup.toolbox.tools()
         """What `step.call_tool` can call, by name."""
         self._dispatcher = InProcess(self._database, self._equip)
         history = History(self._database, self._dispatcher)
@@ -111,13 +114,19 @@ class Workspace:
         try:
             await self._dispatcher.aclose()
         finally:
+            await self.tool_setup.toolbox.aclose()
             await self.models.aclose()
             self.encoder.close()
             self._database.close()
 
     def _equip(self, journal: Journal) -> Services:
         return Services(
-            journal, self.models, tools=self.tools, encoders=self.encoder, knowledge=self.knowledge
+            journal,
+            self.models,
+            tools=self.tools,
+            secrets=self.secrets.values,
+            encoders=self.encoder,
+            knowledge=self.knowledge,
         )
 
 

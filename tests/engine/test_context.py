@@ -15,7 +15,7 @@ class Shelf(dict):
     async def get(self, key, _):
         return super().get(key)
 
-    async def put(self, key, value):
+    async def put(self, key, value, _):
         self[key] = value
 
 

@@ -1,5 +1,8 @@
 import inspect
+import shlex
+import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from aiohttp import web
 
@@ -42,3 +45,6 @@ def around(node, **inputs):
 async def step_of(workspace, node, **inputs):
     id = await workspace.runs.start(around(node, **inputs), {})
     return (await workspace.runs.wait(id)).steps["it"]
+
+
+MCP_COMMAND = shlex.join([sys.executable, str(Path(__file__).with_name("mcp_server.py"))])

@@ -1,6 +1,7 @@
 """Checks each node alone: its id, its kind and its settings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -38,6 +39,10 @@ def _check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
         message = f"An {kind.name} node cannot be inside {placed.container}."
         yield _at(placed, "misplaced", message, "Move it out to the top level.")
     settings = placed.node.settings
+    if kind.has_body and settings.get("cache"):
+        message = f"A {kind.name} node is never cached as a whole."
+        hint = "Set cache on the nodes inside it."
+        yield replace(_at(placed, "not-cached", message, hint), severity="warning", setting="cache")
     try:
         kind.model_validate(settings, by_name=False)
     except ValidationError as error:

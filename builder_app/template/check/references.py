@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from builder_app.template.analysis import RUN_VALUES, Analysis, Sight
+from builder_app.template.check.secrets import check_secret
 from builder_app.template.expressions import Reference, parse
 from builder_app.template.jinja import ExpressionError
-from builder_app.template.kinds import OnDemand
+from builder_app.template.kinds import Kind, OnDemand
 from builder_app.template.problems import MAX_COMPARED_CHOICES, Problem, did_you_mean
 from builder_app.template.schema import ERROR, EXHAUSTED
 from builder_app.template.structure import Round
@@ -35,6 +36,8 @@ def _check_expression(
         is_tolerant = marker.allows_missing and reference.is_result
         if reference.root == "run":
             yield from _check_output(reference, RUN_VALUES)
+        elif reference.root == "secrets":
+            yield from check_secret(reference, source, analysis.nodes[reader].kind or Kind)
         elif reference.root not in analysis.nodes:
             message = f"{reference} reads '{reference.root}', which is no node."
             yield Problem("unknown-reference", message, _probably(analysis, reader, reference))

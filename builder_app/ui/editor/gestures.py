@@ -25,6 +25,7 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import Edge, Frozen, Node, Position, Template
 from builder_app.ui.editor.clipboard import cut_out, outermost, put_in
 from builder_app.ui.editor.draft import Draft
+from builder_app.ui.editor.offers import presets_of
 from builder_app.ui.editor.wiring import settle_in, wire
 
 Selection = list[str] | None
@@ -47,12 +48,13 @@ class Add(Frozen):
     """The edge that it was dropped on, and goes into the middle of."""
 
     def perform(self, draft: Draft) -> Selection:
-        if not (kind := draft.workspace.catalogue.get(self.kind)):
+        if not (kind := draft.workspace.catalogue.get(self.kind.partition(":")[0])):
             raise Refusal(f"There is no kind '{self.kind}'.")
         analysis = draft.analysis
         split = _edge(analysis, self.on_edge) if self.on_edge and kind.role != "start" else None
-        id = unused_name(kind.name, analysis.nodes)
-        node = Node(kind=kind.name, **kind.starter(None))
+        preset = presets_of(kind).get(self.kind)
+        id = unused_name(preset.name if preset else kind.name, analysis.nodes)
+        node = Node(kind=kind.name, **(preset.settings if preset else kind.starter(None)))
         add = AddNode(id=id, node=node, container=self.container, position=self.position)
         analysis = _after(analysis, [add])
         analysis = _after(analysis, list(settle_in(analysis, id)))

@@ -9,7 +9,7 @@ from builder_app.template.kinds import Kind, OnDemand, markers
 from builder_app.template.schema import Budget
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.controls import Control, Form, address_of
-from builder_app.ui.editor.forms.shapes import Shape, shape_of
+from builder_app.ui.editor.forms.shapes import Shape, shape_from, shape_of
 
 WORKFLOW = Shape(
     "object",
@@ -54,6 +54,8 @@ def subject(draft: Draft, node: str | None) -> tuple[Shape, dict[str, Any]]:
         return WORKFLOW, draft.template.model_dump(include=set(WORKFLOW.fields))
     placed = draft.analysis.nodes[node]
     shape, settings = shape_of(placed.kind or Kind), dict(placed.node.settings)
+    made = (placed.kind or Kind).form_schemas(settings)
+    shape = replace(shape, fields=shape.fields | {k: shape_from(v, k) for k, v in made.items()})
     # A setting that the kind does not know is shown too, so that it can be read and cleared.
     strays = {name: Shape("scalar", name) for name in settings if name not in shape.fields}
     return replace(shape, fields=shape.fields | strays), settings
@@ -70,6 +72,8 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
     if any(isinstance(mark, OnDemand) and mark.reads_body for mark in markers(kind).values()):
         readable |= analysis.readable(node, after_body=True)
     form = Form(node, problems, list(readable), raw)
+    if kind.sends_secrets:
+        readable |= {f"secrets.{name}": "secret" for name in draft.workspace.secrets.names()}
 
     hidden = {"title", *(() if kind.models(settings) else _MODEL_SETTINGS - settings.keys())}
     order = sorted(shape.fields.keys() - hidden, key=lambda name: _rank(name, shape))

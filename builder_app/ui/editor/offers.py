@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from builder_app.template.kinds import Kind, Preset
 from builder_app.workspace import Workspace
 
 GROUP_ORDER = ["Basics", "Models", "Flow", "Tools", "Patterns"]
@@ -18,6 +19,9 @@ def sections(workspace: Workspace, query: str = "") -> list[Section]:
     for kind in workspace.catalogue.values():
         offer = _offer("kind", kind.name, kind.label, kind.icon, kind.__doc__ or "")
         groups.setdefault(kind.group, []).append(offer)
+        for key, preset in presets_of(kind).items():
+            offer = _offer("kind", key, preset.label, kind.icon, preset.about)
+            groups.setdefault(preset.group, []).append(offer)
     groups["Whole workflows"] = [
         _offer("pattern", name, template.name, "workflow", template.description)
         for name, template in workspace.gallery().items()
@@ -30,6 +34,11 @@ def sections(workspace: Workspace, query: str = "") -> list[Section]:
 
     found = (Section(title, list(filter(matches, offers))) for title, offers in groups.items())
     return [section for section in found if section.offers]
+
+
+def presets_of(kind: type[Kind]) -> dict[str, Preset]:
+    """By the names that the palette knows them by, which start with the kind's and a colon."""
+    return {f"{kind.name}:{each.group}:{each.name}": each for each in kind.presets()}
 
 
 def _offer(type: str, name: str, label: str, icon: str, about: str) -> dict[str, str]:

@@ -144,7 +144,10 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.String, primary_key=True),
         sa.Column("port", sa.String, nullable=False),
         sa.Column("output", sa.Text, nullable=False),
+        sa.Column("run", sa.String, nullable=False),
+        sa.Column("step", sa.String, nullable=False),
         sa.Column("stored", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires", sa.DateTime(timezone=True), nullable=False, index=True),
     )
     op.create_table(
         "pins",

@@ -129,7 +129,24 @@ _CONDITION = {
     "with": Shape("line", "Compared with", only_if={"test": _COMPARING}),
 }
 
+_LIFETIMES = {"never": False, "for a minute": 60, "for an hour": 3600, "for a day": 86_400}
+_LIFETIMES |= {"for a week": 604_800, "always": True}
+
+
+def _view_lifetime(cache: Any) -> dict[str, str] | None:
+    # Compared as text, or one second would pass for true.
+    words = (word for word, value in _LIFETIMES.items() if str(value) == str(cache or False))
+    return next(({"reuse": word} for word in words), None)
+
+
 LENSES = {
+    "lifetime": Lens(
+        Shape("object", fields={"reuse": Shape("select", "Reuse", options=tuple(_LIFETIMES))}),
+        _view_lifetime,
+        lambda form: _LIFETIMES.get(form.get("reuse")) or None,
+        Shape("scalar"),
+        "seconds",
+    ),
     "condition": Lens(
         Shape("object", fields=_CONDITION),
         _view_condition,

@@ -35,6 +35,11 @@ def shape_of(model: type[BaseModel]) -> Shape:
     return _shape(schema, schema.get("$defs", {}), "", is_required=True)
 
 
+def shape_from(schema: dict[str, Any], name: str) -> Shape:
+    """For a schema that has no references."""
+    return _shape(schema, {}, name, is_required=False)
+
+
 def _shape(schema: dict[str, Any], known: dict[str, Any], name: str, *, is_required: bool) -> Shape:
     if schema.get("type") == "boolean":
         schema = schema | {"enum": [False, True]}

@@ -1,0 +1,53 @@
+"""What `{{ secrets.NAME }}` gives: a placeholder, which only a tool call turns into the value.
+
+A placeholder holds a random mark, and every event has it replaced by the secret's plain label.
+Models, outputs and later steps all read from events, so none of them ever learns the mark, and no
+text from outside can pass for a placeholder.
+"""
+
+import re
+from collections.abc import Mapping
+from secrets import token_hex
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from builder_app.services import ToolError
+from builder_app.trace.masking import label, map_text, no_such_secret
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Placeholders(dict[str, str]):
+    """By the secret's name, made as expressions ask for them."""
+
+    def __init__(self) -> None:
+        self._mark = token_hex(12)
+        # Percent-encoding changes the `!`, which tells that the value is to be encoded too.
+        self._pattern = re.compile(rf"{self._mark}(!|%21)(\w+)\1")
+
+    def get(self, name: str, default: object = None) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return self.setdefault(name, f"{self._mark}!{name}!")
+
+    def revealed(self, value: Any, secrets: Mapping[str, str]) -> Any:
+        """For the outbound call alone. Raises ToolError."""
+
+        def reveal(found: re.Match[str]) -> str:
+            if (secret := secrets.get(found[2])) is None:
+                raise ToolError(no_such_secret(found[2]))
+            return secret if found[1] == "!" else quote(secret, safe="")
+
+        return map_text(value, lambda text: self._pattern.sub(reveal, text)) if self else value
+
+    def labelled(self, value: Any) -> Any:
+        return map_text(value, self._label) if self else value
+
+    def without(self, event: M) -> M:
+        if self and self._mark in (text := event.model_dump_json()):
+            return event.model_validate_json(self._label(text))
+        return event
+
+    def _label(self, text: str) -> str:
+        # The mark is left over where a message quotes only the start of a value.
+        return self._pattern.sub(lambda found: label(found[2]), text).replace(self._mark, "…")

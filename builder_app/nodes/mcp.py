@@ -1,0 +1,123 @@
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Preset, Settings, Value, Verbatim, names_in
+from builder_app.template.problems import did_you_mean
+from builder_app.template.schema import Location
+from builder_app.tools.mcp.arguments import coerced, form_schema, properties, required
+from builder_app.tools.mcp.servers import McpServer, McpTool
+
+Servers = Callable[[], Mapping[str, McpServer]]
+
+
+class Mcp(NodeKind):
+    """Call a tool of an MCP server that is set up in Settings."""
+
+    name, label, icon, group = "mcp", "MCP tool", "plug", "Tools"
+    has_side_effects = sends_secrets = True
+    servers: ClassVar[Servers | None] = None
+
+    server: Annotated[str, Verbatim()] = Field(min_length=1)
+    """Its name in Settings."""
+    tool: Annotated[str, Verbatim()] = Field(min_length=1)
+    """One of that server's tools."""
+    arguments: dict[str, Value] = {}
+    """What the tool takes, by name."""
+
+    @classmethod
+    def knowing(cls, known: Servers) -> type["Mcp"]:
+        """The kind as one workspace has it, with that workspace's servers to offer and check."""
+
+        class Known(cls):
+            __doc__ = cls.__doc__
+            servers = staticmethod(known)
+
+        return Known
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        call: dict[str, Any] = {"server": self.server, "tool": self.tool}
+        call["arguments"] = coerced(self.arguments, self._tool(call).parameters)
+        call |= {"seconds": self.timeout} if self.timeout else {}
+        return await step.call_tool("call", "mcp", call)
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        name, tool = settings.get("server"), settings.get("tool")
+        if not (cls.servers and name and isinstance(name, str)):
+            return
+        if not (server := (servers := cls._servers()).get(name)):
+            hint = did_you_mean(name, servers) or "Add it in Settings."
+            yield ("server",), f"No MCP server is called '{name}' here. {hint}"
+        elif tool and str(tool) not in server.tools:
+            hint = did_you_mean(tool, server.tools)
+            advice = "If it is new, connect to the server again in Settings."
+            yield ("tool",), " ".join(filter(None, [f"{name} has no tool '{tool}'.", hint, advice]))
+        elif tool and isinstance(settings.get("arguments", {}), dict):
+            yield from _argument_faults(server.tools[tool], names_in(settings, "arguments"))
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "data": "json"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        tool = settings.get("tool")
+        return f"{settings.get('server', '')} · {tool}" if tool else "No tool yet"
+
+    @classmethod
+    def presets(cls) -> Iterator[Preset]:
+        for name, server in cls._servers().items():
+            for key, tool in server.tools.items():
+                label = tool.title or key.replace("_", " ").replace("-", " ").capitalize()
+                yield Preset(name, key, label, tool.description, {"server": name, "tool": key})
+
+    @classmethod
+    def form_schemas(cls, settings: Settings) -> dict[str, dict[str, Any]]:
+        servers, tool = cls._servers(), cls._tool(settings)
+        chosen = servers.get(str(settings.get("server")))
+        form: dict[str, dict[str, Any]] = {
+            "server": {"enum": list(servers), "description": "Servers are added in Settings."},
+            "tool": {"enum": list(chosen.tools if chosen else ()), "description": tool.description},
+        }
+        if fields := form_schema(tool.parameters).get("properties"):
+            strays = {name: {"widget": "value"} for name in names_in(settings, "arguments")}
+            strays = {name: shape for name, shape in strays.items() if name not in fields}
+            form["arguments"] = {"properties": fields | strays}
+        return form
+
+    @classmethod
+    def purpose(cls, settings: Settings) -> str:
+        return cls._tool(settings).description or cls.summary(settings)
+
+    @classmethod
+    def parameters(cls, settings: Settings) -> dict[str, Any]:
+        schema, given = cls._tool(settings).parameters, names_in(settings, "arguments")
+        left = {k: schema["properties"][k] for k in properties(schema) if k not in given}
+        needed = [name for name in required(schema) if name not in given]
+        return {**schema, "type": "object", "properties": left, "required": needed}
+
+    @classmethod
+    def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
+        return {**settings, "arguments": {**arguments, **settings.get("arguments", {})}}
+
+    @classmethod
+    def _servers(cls) -> Mapping[str, McpServer]:
+        return cls.servers() if cls.servers else {}
+
+    @classmethod
+    def _tool(cls, settings: Settings) -> McpTool:
+        server = cls._servers().get(str(settings.get("server")))
+        return (server and server.tools.get(str(settings.get("tool")))) or McpTool()
+
+
+def _argument_faults(tool: McpTool, given: tuple[str, ...]) -> Iterator[tuple[Location, str]]:
+    known = properties(tool.parameters)
+    for name in (name for name in required(tool.parameters) if name not in given):
+        yield ("arguments", name), f"The tool needs '{name}'."
+    if known and not tool.parameters.get("additionalProperties"):
+        for name in (name for name in given if name not in known):
+            yield ("arguments", name), f"The tool takes no '{name}'. {did_you_mean(name, known)}"

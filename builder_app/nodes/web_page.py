@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Text, reading
+from builder_app.template.schema import Location
+from builder_app.template.urls import escaping_values, url_fault
+
+
+class WebPage(NodeKind):
+    """Read a web page, or a PDF at a web address, as text."""
+
+    name, label, icon, group = "web_page", "Read page", "file-text", "Tools"
+    sends_secrets = True
+
+    url: Text = Field(min_length=1, title="URL")
+    """The page's address."""
+    max_characters: int = Field(default=20_000, ge=100)
+    """A longer page is cut here, and the step says so."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        call = {"url": self.url} | ({"seconds": self.timeout} if self.timeout else {})
+        page = await step.call_tool("page", "page", call)
+        if (length := len(page["text"])) > self.max_characters:
+            step.warn(f"Only {self.max_characters:,} of the page's {length:,} characters are kept.")
+        return {"text": page["text"][: self.max_characters], "url": page["url"]}
+
+    @classmethod
+    def escaped(cls, settings: Settings) -> Settings:
+        return escaping_values(settings, "url")
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if fault := url_fault(settings.get("url")):
+            yield ("url",), fault
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "url": "text"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return str(settings.get("url") or "No address yet").removeprefix("https://")
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"url": reading(source)}

@@ -1,0 +1,41 @@
+from typing import Any
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Text, reading
+
+
+class WebSearch(NodeKind):
+    """Search the web, and get each result's title, address and a snippet."""
+
+    name, label, icon, group = "web_search", "Web search", "search", "Tools"
+
+    query: Text = Field(min_length=1)
+    """What to search for. The service is chosen in Settings."""
+    max_results: int = Field(default=5, ge=1, le=20)
+    """The most results to give."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        call = {"query": self.query, "max_results": self.max_results}
+        results = (await step.call_tool("search", "search", call))["results"]
+        if not results:
+            step.warn("The search found nothing.")
+        listed = (
+            f"[{number}] {each['title']}\n{each['url']}\n{each['snippet']}".strip()
+            for number, each in enumerate(results, 1)
+        )
+        return {"text": "\n\n".join(listed), "results": results}
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "results": "list"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return str(settings.get("query") or "No query yet")
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"query": reading(source)}

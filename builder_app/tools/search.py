@@ -1,0 +1,78 @@
+"""Web search: the operator's own SearXNG, or a hosted service through litellm."""
+
+import re
+from collections.abc import Mapping
+from html import unescape
+from typing import Any
+
+from builder_app.models import background
+from builder_app.models.library import litellm
+from builder_app.services import ToolError
+from builder_app.template.json_text import parse_json
+from builder_app.tools.outbound import DEFAULT_SECONDS, Request, fetch, web_address
+from builder_app.tools.settings import SEARCH_SERVICES, SearchSettings
+
+
+async def search(
+    settings: SearchSettings | None, secrets: Mapping[str, str], *, query: str, max_results: int
+) -> dict[str, Any]:
+    if not settings:
+        raise ToolError("No search service is set up. Choose one under Web search in Settings.")
+    if settings.key_name:
+        key = secrets.get(settings.key_name)
+        found = await background.run(_hosted(settings, key, query, max_results))
+    else:
+        found = await _searxng(settings.address, query)
+    results = [
+        {"title": _plain(title), "url": url, "snippet": _plain(snippet)}
+        for title, url, snippet in found[:max_results]
+    ]
+    return {"results": results}
+
+
+async def _searxng(address: str, query: str) -> list[tuple[str, str, str]]:
+    base = web_address(address)
+    url = (base if base.name == "search" else base / "search").with_query(q=query, format="json")
+    # The operator gave this address, so it need not be public.
+    response = await fetch(Request("GET", url), [f"{url.host_subcomponent}:{url.port}"])
+    if response.status >= 400:
+        advice = " Add json to search.formats in its settings.yml." * (response.status == 403)
+        raise ToolError(f"SearXNG at {response}.{advice}", retry_after=response.retry_after)
+    try:
+        answer = parse_json(response.body)
+        found = [
+            (r.get("title") or "", r["url"], r.get("content") or "") for r in answer["results"]
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ToolError(f"What {url.host} sent is not SearXNG's JSON. Check the address.") from None
+    if not found and (silent := answer.get("unresponsive_engines")):
+        reasons = ", ".join(" ".join(map(str, engine)) for engine in silent)
+        raise ToolError(f"SearXNG found nothing, and some of its engines failed: {reasons}.")
+    return found
+
+
+async def _hosted(
+    settings: SearchSettings, key: str | None, query: str, count: int
+) -> list[tuple[str, str, str]]:
+    name = SEARCH_SERVICES[settings.service]
+    if not key:
+        raise ToolError(f"{name} needs a key. Enter it under Web search in Settings.")
+    try:
+        response = await litellm().asearch(
+            query=query,
+            search_provider=settings.service,
+            max_results=count,
+            api_key=key,
+            api_base=settings.address or None,
+            timeout=DEFAULT_SECONDS,
+        )
+    except Exception as error:
+        if getattr(error, "status_code", None) in (401, 403):
+            raise ToolError(f"{name} refused the key. Enter it again in Settings.") from None
+        raise ToolError(f"{name} could not search. {error}") from None
+    return [(each.title, each.url, each.snippet) for each in response.results]
+
+
+def _plain(text: str) -> str:
+    """Some services mark the words that matched."""
+    return " ".join(unescape(re.sub("</?(?:strong|b|em)>", "", text)).split())
