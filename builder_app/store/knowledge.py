@@ -1,7 +1,7 @@
 """Knowledge bases, their documents, and the chunks of those."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
@@ -74,7 +74,7 @@ class KnowledgeStore:
             return [Base(*row) for row in connection.execute(query.order_by(knowledge_bases.c.key))]
 
     def create(
-        self, name: str, embedding_model: str, chunk_size: int, first: Sequence[NewDocument] = ()
+        self, name: str, embedding_model: str, chunk_size: int, first: Iterable[NewDocument] = ()
     ) -> bool:
         """False, changing nothing, if the name is taken."""
         id, settings = str(ULID()), {"embedding_model": embedding_model, "chunk_size": chunk_size}
