@@ -112,7 +112,7 @@ Meter = Callable[[str, Sequence[str]], AbstractAsyncContextManager[Usage]]
 
 
 class Encoders(Protocol):
-    """A `model` of None is the local default. Both raise ModelError."""
+    """A `model` of None is the local default. All raise ModelError."""
 
     async def embed(self, texts: Sequence[str], model: str | None, meter: Meter) -> "np.ndarray":
         """A row of length one for each text."""
@@ -122,6 +122,12 @@ class Encoders(Protocol):
         self, query: str, texts: Sequence[str], model: str | None, meter: Meter
     ) -> list[float]:
         """Each text's cosine to the query. The texts' vectors are remembered for next time."""
+        ...
+
+    async def classify(
+        self, query: str, examples: Sequence[tuple[str, str]], model: str | None, meter: Meter
+    ) -> tuple[int, float]:
+        """Of (label, text) pairs, the index and cosine of the one whose label suits the query."""
         ...
 
 
@@ -151,6 +157,10 @@ class Passage(BaseModel):
     def citation(self) -> str:
         place = f"page {self.page}" if self.page else self.section
         return f"{self.source}, {place}" if place else self.source
+
+    def to_json(self) -> dict[str, Any]:
+        """Without a page or a section that it does not have."""
+        return {"citation": self.citation, **self.model_dump(exclude_defaults=True)}
 
 
 class Findings(BaseModel):

@@ -10,6 +10,7 @@ from builder_app.cli.check import check
 from builder_app.cli.diff import diff
 from builder_app.cli.fork import fork
 from builder_app.cli.inbox import answer, inbox
+from builder_app.cli.kb import kb
 from builder_app.cli.mcp import mcp
 from builder_app.cli.resume import resume
 from builder_app.cli.run import run
@@ -32,6 +33,7 @@ for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff
 app.add_typer(runs)
 app.add_typer(secret)
 app.add_typer(mcp)
+app.add_typer(kb)
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ def step_details(step: Step) -> str:
 
 
 class ProgressView:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, *, is_live: bool = True) -> None:
         """`run` is the fold of the events that will not be shown."""
         self._run = run
         self._going: dict[str, Step] = {}
@@ -38,7 +38,7 @@ class ProgressView:
         self._last_told: tuple[str, int] | None = None
         self._spinner = Spinner("dots", style="blue")
         self._console = Console(file=sys.stderr)
-        self._is_live = sys.stderr.isatty() and not self._console.is_dumb_terminal
+        self._is_live = is_live and sys.stderr.isatty() and not self._console.is_dumb_terminal
         self._live = Live(
             console=self._console,
             get_renderable=self._now,

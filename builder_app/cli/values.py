@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from builder_app.knowledge.file_inputs import value_of
 from builder_app.template.inputs import MAX_INPUT_BYTES, InputField
 from builder_app.template.json_text import parse_json
 from builder_app.template.problems import Refusal, describe, did_you_mean
@@ -91,9 +92,9 @@ def _file_input(name: str, path: object, folder: Path) -> str:
     if not isinstance(path, str) or not path or "\0" in path:
         raise Refusal(f"The input '{name}' takes the path of a file, not {describe(path)}.")
     try:
-        return _text_of(folder / Path(path).expanduser())
+        return value_of(Path(path).name, folder / Path(path).expanduser())
     except (Refusal, RuntimeError) as error:
-        raise Refusal(f"The input '{name}' takes the path of a text file. {error}") from None
+        raise Refusal(f"The input '{name}' takes the path of a file. {error}") from None
 
 
 def _text_of(file: Path) -> str:

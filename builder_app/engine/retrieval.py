@@ -55,6 +55,22 @@ class Retrieval:
 
         return [(index, similarity) for index, similarity in await self._recorded(key, work)]
 
+    async def classify(
+        self,
+        query: str,
+        examples: Sequence[tuple[str, str]],
+        model: str | None = None,
+        key: str = "classify",
+    ) -> tuple[int, float]:
+        """Of (label, text) pairs, the index and similarity of the one to follow."""
+
+        async def work(meter: Meter) -> list[float]:
+            index, similarity = await self._encoders.classify(query, examples, model, meter)
+            return [index, round(similarity, 4)]
+
+        index, similarity = await self._recorded(key, work)
+        return index, similarity
+
     async def search(self, search: Search, key: str = "search") -> Findings:
         async def work(meter: Meter) -> dict[str, Any]:
             if not (bases := self._recorder.services.knowledge):

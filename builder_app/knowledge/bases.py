@@ -90,6 +90,20 @@ class KnowledgeBases:
             raise Refusal(f"There is a knowledge base named '{name}' already.")
         return self.get(name)
 
+    async def ensure(self, name: str, model: str | None = None, size: int | None = None) -> bool:
+        """Whether it had to be made. One that is there must already have the settings given."""
+        if not (base := self.find(name)):
+            await self.create(name, model, size)
+        elif (embedder(model or base.embedding_model), size or base.chunk_size) != (
+            base.embedding_model,
+            base.chunk_size,
+        ):
+            raise Refusal(
+                f"'{base.name}' has the embedding model {base.embedding_model} and the chunk size "
+                f"{base.chunk_size}, which a base keeps for good. Make a new base for others."
+            )
+        return not base
+
     def delete(self, name: str) -> None:
         """Blocks."""
         self._store.delete(self.get(name).id)
@@ -100,9 +114,9 @@ class KnowledgeBases:
     def chunks(self, base: str, document: str, limit: int | None = None) -> list[Chunk]:
         return self._store.chunks(self._document(base, document).id, limit)
 
-    def remove(self, base: str, document: str) -> None:
-        """Blocks."""
-        self._store.remove(self.get(base).id, self._document(base, document).id)
+    def remove(self, base: str, *documents: str) -> None:
+        """All of them, or none. Blocks."""
+        self._store.remove(self.get(base).id, [self._document(base, n).id for n in documents])
 
     async def add(
         self,

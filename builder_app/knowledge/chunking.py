@@ -1,40 +1,54 @@
-"""Cuts a document into chunks, at the largest boundaries that fit: sections, paragraphs, ..."""
+"""Cuts a document into chunks: at each page and heading, then at paragraphs, sentences or words."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from builder_app.knowledge.readers import Part
 from builder_app.store.knowledge import Chunk
 
 USUAL_SIZE = 800
 SIZES = range(100, 8_001)
-MAX_SECTION_CHARACTERS = 120
+MAX_HEADING_CHARACTERS = 80
 
 # Fenced code is matched only so that the comments in it are not taken for headings.
-_HEADING = re.compile(r"^(?:(```|~~~).*?(?:^\1|\Z)|#{1,6}[ \t]+([^\n]+))", re.MULTILINE | re.DOTALL)
+_HEADING = re.compile(r"^(?:(```|~~~).*?(?:^\1|\Z)|(#{1,6})[ \t]+([^\n]+))", re.M | re.S)
 
 
 def chunks_of(parts: Iterable[Part], size: int) -> list[Chunk]:
     """`size` is in bytes of UTF-8, which follow a model's tokens more closely than characters."""
-    from semantic_text_splitter import MarkdownSplitter, TextSplitter
+    from semantic_text_splitter import TextSplitter
 
-    found = []
-    for part in parts:
-        kind = MarkdownSplitter if part.is_markdown else TextSplitter
-        splitter = kind.from_callback(lambda text: len(text.encode()), size, overlap=size // 8)
-        starts, sections = zip((0, part.section), *_headings(part), strict=True)
-        for start, text in splitter.chunk_indices(part.text):
-            found.append(Chunk(text, part.page, sections[bisect_right(starts, start) - 1]))
-    return found
+    splitter = TextSplitter.from_callback(lambda text: len(text.encode()), size, overlap=size // 8)
+    return [
+        Chunk(piece, part.page, section)
+        for part in parts
+        for section, text in _sections(part)
+        for piece in splitter.chunks(text)
+    ]
 
 
 def searched_text(chunk: Chunk) -> str:
-    """With its heading, since the paragraphs under one often leave their subject unsaid."""
-    return chunk.text if chunk.section in chunk.text else f"{chunk.section}\n{chunk.text}"
+    """With its headings, since the paragraphs under one often leave their subject unsaid."""
+    return f"{chunk.section}\n{chunk.text}" if chunk.section else chunk.text
 
 
-def _headings(part: Part) -> Iterator[tuple[int, str]]:
-    for found in _HEADING.finditer(part.text) if part.is_markdown else ():
-        if found[2]:
-            yield found.start(), found[2].strip("*_ \t")[:MAX_SECTION_CHARACTERS]
+def _sections(part: Part) -> Iterator[tuple[str, str]]:
+    """The text under each heading, with the way to it: `Tickets > Refunds`."""
+    headings = (
+        [each for each in _HEADING.finditer(part.text) if each[2]] if part.is_markdown else []
+    )
+    yield part.section, part.text[: headings[0].start() if headings else None]
+    above: dict[int, str] = {}
+    for heading, following in zip_longest(headings, headings[1:]):
+        level, title = len(heading[2]), heading[3].strip("*_ \t").removesuffix(f" {heading[2]}")
+        above = {n: each for n, each in above.items() if n < level} | {level: _short(title)}
+        text = part.text[heading.end() : following and following.start()]
+        # No word may be lost: not of a long title, nor of one with nothing at all under it.
+        is_bare = not text.strip() and not (following and len(following[2]) > level)
+        yield " > ".join(above.values()), title + text if is_bare or above[level] != title else text
+
+
+def _short(title: str) -> str:
+    is_long = len(title) > MAX_HEADING_CHARACTERS
+    return f"{title[: MAX_HEADING_CHARACTERS - 1]}…" if is_long else title

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from builder_app.knowledge import hosted
+from builder_app.knowledge.examples import best_example
 from builder_app.knowledge.local_encoder import LocalEncoder
 from builder_app.models import background
 from builder_app.models.gateway import Gateway
@@ -66,21 +67,23 @@ class Encoder:
     async def similarities(
         self, query: str, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
     ) -> list[float]:
-        model = embedder(model)
         if not texts:
             return []
-        # Parallel steps bring the same texts, which only the first of them should pay for.
-        async with background.holding(self._remembering[model]):
-            known = {text: self._remembered.pop((model, text), None) for text in set(texts)}
-            try:
-                new = [text for text in dict.fromkeys(texts) if known[text] is None]
-                known.update(zip(new, await self.embed(new, model, meter), strict=True))
-            finally:
-                self._remembered |= {(model, t): v for t, v in known.items() if v is not None}
-            while len(self._remembered) > REMEMBERED_TEXTS:
-                self._remembered.popitem(last=False)
         (vector,) = await self.embed([query], model, meter)
-        return (np.array([known[text] for text in texts]) @ vector).tolist()
+        return (await self._remember(texts, embedder(model), meter) @ vector).tolist()
+
+    async def classify(
+        self,
+        query: str,
+        examples: Sequence[tuple[str, str]],
+        model: str | None = None,
+        meter: Meter | None = None,
+    ) -> tuple[int, float]:
+        labels, texts = zip(*examples, strict=True)
+        (vector,) = await self.embed([query], model, meter)
+        vectors = await self._remember(texts, embedder(model), meter)
+        index = await asyncio.to_thread(best_example, vector, vectors, labels)
+        return index, float(vectors[index] @ vector)
 
     async def rerank(
         self, query: str, texts: Sequence[str], model: str | None = None, meter: Meter | None = None
@@ -95,6 +98,19 @@ class Encoder:
 
     def close(self) -> None:
         self._loaded.clear()
+
+    async def _remember(self, texts: Sequence[str], model: str, meter: Meter | None) -> np.ndarray:
+        # Parallel steps bring the same texts, which only the first of them should pay for.
+        async with background.holding(self._remembering[model]):
+            known = {text: self._remembered.pop((model, text), None) for text in set(texts)}
+            try:
+                new = [text for text in dict.fromkeys(texts) if known[text] is None]
+                known.update(zip(new, await self.embed(new, model, meter), strict=True))
+            finally:
+                self._remembered |= {(model, t): v for t, v in known.items() if v is not None}
+            while len(self._remembered) > REMEMBERED_TEXTS:
+                self._remembered.popitem(last=False)
+        return np.array([known[text] for text in texts])
 
     async def _encode(
         self, model: str, texts: Sequence[str], query: str | None, meter: Meter | None

@@ -11,13 +11,16 @@ from builder_app.store.knowledge import ChunkKey, IndexEntry
 # BM25's usual constants: how soon repeats stop counting, and how much length counts against.
 SATURATION, LENGTH_WEIGHT = 1.2, 0.75
 
+Ranking = dict[ChunkKey, float]
+"""Chunks with their scores, the best first."""
+
 
 class Index(Protocol):
-    """All that a search needs of one base. The methods block, and give the best first."""
+    """All that a search needs of one base. The methods block."""
 
-    def nearest(self, vector: np.ndarray, count: int) -> list[ChunkKey]: ...
+    def nearest(self, vector: np.ndarray, count: int) -> Ranking: ...
 
-    def matching(self, terms: np.ndarray, count: int) -> list[ChunkKey]: ...
+    def matching(self, terms: np.ndarray, count: int) -> Ranking: ...
 
     def similarities(self, vector: np.ndarray, keys: Sequence[ChunkKey]) -> list[float]: ...
 
@@ -43,10 +46,11 @@ class MemoryIndex:
         relative = np.array(lengths) * len(lengths) / max(sum(lengths), 1)
         self._damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
 
-    def nearest(self, vector: np.ndarray, count: int) -> list[ChunkKey]:
-        return [self._keys[row] for row in _best(self._vectors @ vector, count)]
+    def nearest(self, vector: np.ndarray, count: int) -> Ranking:
+        scores = self._vectors @ vector
+        return {self._keys[row]: float(scores[row]) for row in _best(scores, count)}
 
-    def matching(self, terms: np.ndarray, count: int) -> list[ChunkKey]:
+    def matching(self, terms: np.ndarray, count: int) -> Ranking:
         scores, chunks = np.zeros(len(self._keys)), len(self._keys)
         for lowest in np.unique(terms).astype(np.uint64) << 32:
             start = self._postings.searchsorted(lowest)
@@ -55,7 +59,7 @@ class MemoryIndex:
             rows = np.flatnonzero(repeats)
             rarity = math.log(1 + (chunks - len(rows) + 0.5) / (len(rows) + 0.5))
             scores[rows] += rarity * repeats[rows] / (repeats[rows] + self._damping[rows])
-        return [self._keys[row] for row in _best(scores, count) if scores[row] > 0]
+        return {self._keys[row]: float(scores[row]) for row in _best(scores, count) if scores[row]}
 
     def similarities(self, vector: np.ndarray, keys: Sequence[ChunkKey]) -> list[float]:
         return (self._vectors[[self._rows[key] for key in keys]] @ vector).tolist()

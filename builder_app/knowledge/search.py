@@ -1,4 +1,4 @@
-"""Hybrid search: the best chunks by meaning and by words, merged by their ranks."""
+"""Hybrid search: the best chunks by meaning and by words, merged by their scores."""
 
 import asyncio
 import threading
@@ -7,7 +7,7 @@ from collections import OrderedDict, defaultdict
 import numpy as np
 
 from builder_app.knowledge.encoders import Encoder
-from builder_app.knowledge.index import Index, MemoryIndex
+from builder_app.knowledge.index import Index, MemoryIndex, Ranking
 from builder_app.knowledge.terms import terms
 from builder_app.services import Findings, Meter, Passage, Search
 from builder_app.store.knowledge import Base, ChunkKey, KnowledgeStore, mismatch
@@ -16,8 +16,6 @@ from builder_app.template.problems import Refusal
 CANDIDATES = 50
 """Taken from each of the two rankings, or `top_k` if that is more."""
 RERANKED = 20
-RANK_DAMPING = 60
-"""The usual constant of reciprocal rank fusion."""
 MAX_QUERY_CHARACTERS = 10_000
 INDEXES_KEPT = 8
 
@@ -66,8 +64,8 @@ class Searcher:
         index = self.index(base)
         scores = defaultdict[ChunkKey, float](float)
         for ranking in (index.matching(terms(query), count), index.nearest(vector, count)):
-            for rank, key in enumerate(ranking, 1):
-                scores[key] += (RANK_DAMPING + 1) / (RANK_DAMPING + rank) / 2
+            for key, score in _from_0_to_1(ranking, count).items():
+                scores[key] += score / 2
         stored = self._store.look_up(list(scores))
         keys = sorted((key for key in scores if key in stored), key=lambda key: -scores[key])
         return [
@@ -92,3 +90,16 @@ class Searcher:
             if len(self._indexes) > INDEXES_KEPT:
                 self._indexes.popitem(last=False)
             return index
+
+
+def _from_0_to_1(ranking: Ranking, count: int) -> Ranking:
+    """Scaled scores, unlike ranks, still say by how much the best is ahead.
+
+    A ranking that is cut off starts from its last score, since some embedders give every text a
+    high one. A ranking with all that there is starts from 0.
+    """
+    best, last = max(ranking.values(), default=0), min(ranking.values(), default=0)
+    floor = last if len(ranking) == count else min(last, 0)
+    return {
+        k: (score - floor) / (best - floor) if best > floor else 1 for k, score in ranking.items()
+    }

@@ -8,6 +8,7 @@ from builder_app.models.failures import broken_off, explain
 from builder_app.models.library import litellm
 from builder_app.models.schemas import response_format
 from builder_app.models.thinking import ThinkSplitter
+from builder_app.models.vision import as_sent
 from builder_app.services import Completion, ModelError, OnText
 from builder_app.trace.events import ModelRequest
 
@@ -60,7 +61,7 @@ def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:
     }
     return {
         "model": f"{'openai' if endpoint.is_local else endpoint.provider}/{endpoint.model}",
-        "messages": [message.model_dump() for message in request.messages],
+        "messages": [as_sent(message, endpoint) for message in request.messages],
         "stream": True,
         "stream_options": {"include_usage": True},
         "max_retries": 0,

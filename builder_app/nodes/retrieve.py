@@ -4,7 +4,7 @@ from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
-from builder_app.services import Findings, Passage, Search
+from builder_app.services import Findings, Search
 from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
 
 _REWRITE = (
@@ -56,7 +56,7 @@ class Retrieve(ModelKind):
         return {
             "text": "\n\n".join(f"[{n}] {each.citation}\n{each.text}" for n, each in numbered),
             "report": self._report(query, found),
-            "passages": list(map(_plain, found.passages)),
+            "passages": [passage.to_json() for passage in found.passages],
             "query": query,
         }
 
@@ -88,7 +88,3 @@ class Retrieve(ModelKind):
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:
         return {"query": reading(source)}
-
-
-def _plain(passage: Passage) -> dict[str, Any]:
-    return {"citation": passage.citation, **passage.model_dump(exclude_defaults=True)}

@@ -48,7 +48,7 @@ class Router(ModelKind):
     routes: Annotated[dict[str, Route], OnDemand()] = Field(min_length=1)
     """Each is a port. What fits none leaves by `other`."""
     threshold: float = Field(default=0.3, ge=0, le=1, json_schema_extra=hints(by="embedding"))
-    """A text that is less similar than this to every example leaves by `other`."""
+    """A text that is less similar than this to its nearest example leaves by `other`."""
     embedding_model: Annotated[ModelName, widget("embedder")] | None = Field(
         default=None, json_schema_extra=hints(by="embedding", advanced=True)
     )
@@ -69,10 +69,8 @@ class Router(ModelKind):
         ]
         route, example, similarity = OTHER, "", 0.0
         if examples and self.text.strip():
-            texts = [text for _, text in examples]
-            [(index, similarity)] = await step.knowledge.nearest(
-                self.text, texts, 1, self.embedding_model
-            )
+            model = self.embedding_model
+            index, similarity = await step.knowledge.classify(self.text, examples, model)
             nearest, example = examples[index]
             route = nearest if similarity >= self.threshold or not self.threshold else OTHER
         return Outcome({"route": route, "similarity": similarity, "example": example}, route)

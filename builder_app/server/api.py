@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import run_files, runs, workflow_files
+from builder_app.server import run_files, runs, uploads, workflow_files
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -12,6 +12,7 @@ def create_api() -> FastAPI:
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
     api.add_api_route("/api/health", health)
     api.include_router(runs.router)
+    api.include_router(uploads.router)
     api.include_router(run_files.router)
     api.include_router(workflow_files.router)
     # Last, so that a mistyped address gets JSON and not the app's "not found" page.

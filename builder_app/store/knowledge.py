@@ -48,6 +48,10 @@ class Chunk:
     section: str = ""
     """The heading or the sheet that it is under."""
 
+    @property
+    def place(self) -> str:
+        return f"page {self.page}" if self.page else self.section
+
 
 @dataclass(frozen=True)
 class NewDocument:
@@ -102,10 +106,10 @@ class KnowledgeStore:
             if instead_of not in (None, document.name):
                 connection.execute(delete(documents).filter_by(base=base, name=instead_of))
 
-    def remove(self, base: str, document: str) -> None:
+    def remove(self, base: str, ids: Sequence[str]) -> None:
         with self._database.transaction() as connection:
             _revise(connection, base)
-            connection.execute(delete(documents).filter_by(base=base, id=document))
+            connection.execute(delete(documents).where(documents.c.id.in_(ids)))
 
     def chunks(self, document: str, limit: int | None = None) -> list[Chunk]:
         query = select(*chunks.c["text", "page", "section"]).filter_by(document=document)
@@ -127,7 +131,7 @@ class KnowledgeStore:
         query = select(*chunks.c["document", "position", "vector", "terms"]).join(documents)
         query = query.where(documents.c.base == base).order_by(documents.c.name, chunks.c.position)
         with self._database.transaction() as connection:
-            yield from connection.execute(query).tuples()
+            yield from connection.execute(query)
 
 
 def key_of(name: str) -> str:

@@ -4,10 +4,13 @@ import math
 
 from pydantic_core import to_json
 
+from builder_app.template.images import pieces
 from builder_app.trace.events import ModelRequest, Price, Usage
 
 _FRAMING = 8
 """Tokens around each message, and around the whole prompt."""
+_IMAGE = 3_300
+"""Tokens for the largest image that a file input gives, at one for every 750 pixels."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -17,8 +20,9 @@ def estimate_tokens(text: str) -> int:
 
 def estimate_prompt(request: ModelRequest) -> int:
     schema = to_json(request.json_schema).decode() if request.json_schema else ""
-    messages = sum(_FRAMING + estimate_tokens(each.content) for each in request.messages)
-    return _FRAMING + messages + estimate_tokens(schema)
+    parts = (piece for message in request.messages for piece in pieces(message.content))
+    content = sum(estimate_tokens(part) if isinstance(part, str) else _IMAGE for part in parts)
+    return _FRAMING * (1 + len(request.messages)) + content + estimate_tokens(schema)
 
 
 def estimate_usage(request: ModelRequest, received: str, price: Price | None) -> Usage:

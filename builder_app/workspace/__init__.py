@@ -10,6 +10,7 @@ import platformdirs
 
 from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.encoders import Encoder
+from builder_app.knowledge.intake import Intake
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
 from builder_app.nodes.mcp import Mcp
@@ -70,6 +71,7 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
+        self.intake = Intake(self.knowledge)
         self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
         self.tool_setup = ToolSetup(self._database, self.secrets)
         self.catalogue["mcp"] = Mcp.knowing(lambda: self.tool_setup.load().servers)

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from builder_app.knowledge.file_inputs import value_of
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Event
@@ -75,9 +76,13 @@ async def _running(
     """A run's id and result. The run does not outlive the block."""
     runs = current().runs
     source = Found(workflow) if isinstance(workflow, Template) else current().resolve(workflow)
+    given = {
+        name: await asyncio.to_thread(value_of, each.name, each) if isinstance(each, Path) else each
+        for name, each in (inputs or {}).items()
+    }
     try:
         id = await runs.start(
-            source.template, inputs or {}, model=model, budget=budget, workflow=source.workflow
+            source.template, given, model=model, budget=budget, workflow=source.workflow
         )
     except InvalidTemplate as error:
         raise InvalidTemplate(source.locate(error.problems)) from None

@@ -20,6 +20,7 @@ TEACHING_ORDER = (
     "voting",
     "orchestrator-workers",
     "evaluator-optimizer",
+    "knowledge-qa",
 )
 FILE_ENDINGS = (".yaml", ".yml", ".json")
 

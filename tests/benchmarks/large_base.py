@@ -55,7 +55,7 @@ def measure(store, chunks):
     (base,), searcher = store.bases(), Searcher(store, encoder=None)
     print(f"Loading {base.chunks:,} chunks, once: {milliseconds(searcher.index, base):,.0f} ms")
     ways = {
-        "vector": lambda _, vector: store.look_up(searcher.index(base).nearest(vector, CANDIDATES)),
+        "vector": lambda _, vector: store.look_up([*searcher.index(base).nearest(vector, 50)]),
         "hybrid": lambda text, vector: searcher.candidates(base, text, vector, CANDIDATES),
     }
     texts = [" ".join(WORDS[row]) for row in ranks(QUERIES, WORDS_IN_QUERY)]

@@ -11,8 +11,7 @@ from pathlib import Path, PurePath
 from builder_app.knowledge.readers.parts import Part, Unreadable
 from builder_app.knowledge.readers.plain import read_csv, read_markdown, read_text
 
-__all__ = ["MAX_FILE_BYTES", "READERS", "Part", "Unreadable", "contents", "read", "suffix"]
-
+KINDS = "PDF, DOCX, XLSX, HTML, Markdown, text and CSV"
 MAX_FILE_BYTES = 50_000_000
 MAX_CHARACTERS = 20_000_000
 PATIENCE_SECONDS = 120
@@ -58,13 +57,19 @@ def contents(file: Path) -> bytes:
         raise Unreadable(f"{error.strerror}.") from None
 
 
+def check_size(data: bytes) -> None:
+    if not data:
+        raise Unreadable("It is empty.")
+    if len(data) > MAX_FILE_BYTES:
+        raise Unreadable(f"It is larger than {MAX_FILE_BYTES // 1_000_000} MB. Split it up.")
+
+
 def read(name: str, data: bytes) -> list[Part]:
     """Blocks. At least one part has text; a page with none is kept, so that it can be reported."""
     if not (reader := READERS.get(suffix(name))):
-        raise Unreadable("Its kind is not one of PDF, DOCX, XLSX, HTML, Markdown, text and CSV.")
-    if len(data) > MAX_FILE_BYTES:
-        raise Unreadable(f"It is larger than {MAX_FILE_BYTES // 1_000_000} MB. Split it up.")
-    parts = [replace(part, text=_storable(part.text)) for part in (reader(data) if data else ())]
+        raise Unreadable(f"Its kind is not one of {KINDS}.")
+    check_size(data)
+    parts = [replace(part, text=_storable(part.text)) for part in reader(data)]
     if not any(part.text.strip() for part in parts):
         raise Unreadable("It has no text.")
     if sum(len(part.text) for part in parts) > MAX_CHARACTERS:

@@ -20,6 +20,15 @@ class Progress:
     done: int
     total: int | None
 
+    @property
+    def percent(self) -> int:
+        return min(100, 100 * self.done // self.total) if self.total else 0
+
+    def in_words(self) -> str:
+        if self.total and self.stage == "Downloading":
+            return f"Downloading {self.done / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
+        return f"{self.stage} {self.percent}%" if self.total else self.stage
+
 
 OnProgress = Callable[[Progress], None]
 

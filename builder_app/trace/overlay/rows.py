@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import Usage
@@ -65,7 +66,7 @@ def _line(step: Step) -> tuple[str, Tone]:
     if step.error:
         return step.error[:LINE_LENGTH], "error"
     if step.status == "succeeded":
-        return _preview(step.output)[:LINE_LENGTH], "result"
+        return without_images(_preview(step.output))[:LINE_LENGTH], "result"
     call = step.calls[-1] if step.calls else None
     if call and call.error:
         return call.error[:LINE_LENGTH], "retry"

@@ -103,7 +103,7 @@ def _input(control: Control) -> rx.Component:
         label=control.name,
         hint=control.placeholder,
         references=EditorState.inspection.references,
-        options=rx.cond(control.widget == "model", EditorState.models, control.options),
+        options=EditorState.suggestions.get(control.widget, control.options),
         serial=EditorState.refusals,
         on_commit=lambda address, text: EditorState.change(
             address, rx.cond(control.widget == "key", "rename", "set"), text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from builder_app.template.kinds import Kind, Preset
 from builder_app.workspace import Workspace
 
-GROUP_ORDER = ["Basics", "Models", "Flow", "Tools", "Patterns"]
+GROUP_ORDER = ["Basics", "Models", "Flow", "Knowledge", "Tools", "Patterns"]
 
 
 @dataclass

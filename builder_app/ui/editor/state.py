@@ -8,6 +8,7 @@ import reflex as rx
 from reflex.event import EventCallback, EventSpec
 
 from builder_app import workspace
+from builder_app.knowledge.encoders import EMBEDDERS, RERANKERS
 from builder_app.models.providers import KNOWN
 from builder_app.template.edits import Disconnect, RenameNode, SetSetting
 from builder_app.template.files import write_text
@@ -56,7 +57,8 @@ class EditorState(rx.State):
     palette: rx.Field[list[Section]] = rx.field(default_factory=list)
     palette_folds: rx.Field[bool] = rx.field(False)
     """Settled on opening, since folding in the midst of drawing would move the canvas."""
-    models: rx.Field[list[str]] = rx.field(default_factory=list)
+    suggestions: rx.Field[dict[str, list[str]]] = rx.field(default_factory=dict)
+    """What a text field offers, by its widget."""
 
     _draft: Draft | None = None
     _selected: tuple[str, ...] = ()
@@ -76,7 +78,12 @@ class EditorState(rx.State):
             self._draft, self.workflow, self.missing = None, "", str(refusal)
             return []
         self.missing = ""
-        self.models = ["local", *(provider.example_model for provider in KNOWN)]
+        self.suggestions = {
+            "model": ["local", *(provider.example_model for provider in KNOWN)],
+            "base": current.knowledge.names(),
+            "embedder": list(EMBEDDERS),
+            "reranker": list(RERANKERS),
+        }
         self.focus = {"nodes": list(self._selected), "serial": self.focus["serial"]}
         self._refresh(self._draft)
         return [RunState.attach(id)]

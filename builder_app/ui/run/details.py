@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import StepStatus, Usage
@@ -219,6 +220,7 @@ def _json(value: Any) -> Block:
 
 
 def _block(label: str, text: str, style: str = "plain") -> Block:
+    text = without_images(text)
     left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
     return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)
 

@@ -3,18 +3,15 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
-from builder_app.template.inputs import MAX_INPUT_BYTES, InputField, InvalidInputs, resolve_inputs
+from builder_app.template.images import images_in
+from builder_app.template.inputs import InputField, InvalidInputs, resolve_inputs
 from builder_app.template.jinja import to_text
 
 _MISSING = {"file": "Choose a file.", "choice": "Choose one."}
-_UNREAD = {
-    "large": f"This is larger than {MAX_INPUT_BYTES // 1_000_000} MB. Use a part of it.",
-    "binary": "This file cannot be read as UTF-8 text. Save it as UTF-8, and choose it again.",
-}
 
 
 @dataclass
@@ -28,7 +25,8 @@ class Control:
 
 class Submission(BaseModel):
     values: dict[str, str]
-    unread: dict[str, Literal["large", "binary"]]
+    unread: dict[str, str]
+    """Why a field's file, or its text, was not sent."""
 
 
 class Form:
@@ -42,7 +40,7 @@ class Form:
     def read(self, submission: Submission) -> dict[str, Any]:
         """What to start the run with. Raises InvalidInputs, with a message for each bad field."""
         given: dict[str, Any] = {}
-        faults = {name: _UNREAD[reason] for name, reason in submission.unread.items()}
+        faults = dict(submission.unread)
         for name, field in self._fields.items():
             if field.type == "file" and submission.values.get(name) == "":
                 faults[name] = "This file is empty. Choose another."
@@ -74,7 +72,13 @@ class Form:
         if field.type == "json" and value is not None:
             text = json.dumps(value, indent=2, ensure_ascii=False)
         elif field.type == "file" and text:
-            kept = "the last run's text" if name in self._last else "the default text"
-            help = f"{help} With no file, {kept} is used ({len(text):,} characters).".strip()
+            whose = "the last run's" if name in self._last else "the default"
+            images = images_in(text)
+            what, size = (
+                ("image", images[0].name) if images else ("text", f"{len(text):,} characters")
+            )
+            help = f"{help} With no file, {whose} {what} is used ({size}).".strip()
             text = ""
+        elif field.type == "file":
+            help = help or "PDF, Word, Excel, HTML or text. Or an image, for a vision model."
         return Control(name, field.type, text, list(map(to_text, field.options)), help)

@@ -1,6 +1,7 @@
 // The part of the Run dialog that only a browser can do: keys, reading files, and large values.
 
-import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import { upload } from "../upload";
 
 /** Reflex silently drops a message over 1 MB, so a form is sent in pieces of whole characters. */
 const PIECE = /[^]{1,100000}/gu;
@@ -17,6 +18,7 @@ interface Props {
 
 export function InputForm({ maxBytes, faulty, onPiece, children }: Props) {
   const form = useRef<HTMLFormElement>(null);
+  const [isSending, setSending] = useState(false);
   useEffect(() => {
     const control = form.current?.querySelector<HTMLElement>(
       `[data-input="${CSS.escape(faulty)}"]`,
@@ -31,12 +33,13 @@ export function InputForm({ maxBytes, faulty, onPiece, children }: Props) {
     for (const control of form.querySelectorAll<HTMLInputElement>("[data-input]")) {
       const name = control.dataset.input!;
       const file = control.files?.[0];
-      if ((file?.size ?? control.value.length) > maxBytes) unread.set(name, "large");
-      else if (file)
-        await textOf(file).then(
-          (text) => values.set(name, text),
-          () => unread.set(name, "binary"),
+      if (file)
+        await upload("/api/file-input", {}, file).then(
+          ({ value, fault }) => (fault ? unread.set(name, fault) : values.set(name, value)),
+          (error: Error) => unread.set(name, error.message),
         );
+      else if (control.value.length > maxBytes)
+        unread.set(name, `This is larger than ${maxBytes / 1e6} MB. Use a part of it.`);
       else if (control.type === "checkbox") values.set(name, String(control.checked));
       else if (control.type !== "file") values.set(name, control.value.toWellFormed());
     }
@@ -59,18 +62,16 @@ export function InputForm({ maxBytes, faulty, onPiece, children }: Props) {
       ref={form}
       className="run-form"
       noValidate
+      aria-busy={isSending}
       onKeyDown={onKeyDown}
       onSubmit={(event) => {
         event.preventDefault();
-        void send(event.currentTarget);
+        if (isSending) return;
+        setSending(true);
+        void send(event.currentTarget).finally(() => setSending(false));
       }}
     >
       {children}
     </form>
   );
-}
-
-async function textOf(file: File): Promise<string> {
-  const text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-  return text.replace(/\r\n?/g, "\n");
 }

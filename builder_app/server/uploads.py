@@ -1,0 +1,52 @@
+"""Files from the browser. Each is the whole body of its request, and its name is only a label."""
+
+import asyncio
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request
+
+from builder_app import workspace
+from builder_app.knowledge.file_inputs import value_of
+from builder_app.knowledge.readers import MAX_FILE_BYTES
+from builder_app.template.problems import Refusal
+
+MAX_BYTES_IN_MEMORY = 1_000_000
+
+router = APIRouter(prefix="/api")
+
+Name = Annotated[str, Query(min_length=1, max_length=1_000)]
+
+
+@router.post("/knowledge/documents", status_code=202)
+async def add_document(
+    request: Request, base: Name, name: Name, instead_of: str | None = None
+) -> None:
+    """Returns at once. The Knowledge page shows what becomes of the file."""
+    space = workspace.current()
+    try:
+        into = space.knowledge.get(base)
+    except workspace.NotFound as absence:
+        raise HTTPException(404, str(absence)) from None
+    space.intake.submit(into, name, await _received(request), instead_of or None)
+
+
+@router.post("/file-input")
+async def read_file_input(request: Request, name: Name) -> dict[str, str]:
+    """The value that a `file` input takes for this file, or the fault. Nothing is kept."""
+    with await _received(request) as file:
+        try:
+            return {"value": await asyncio.to_thread(lambda: value_of(name, file.read()))}
+        except Refusal as refusal:
+            return {"fault": str(refusal)}
+
+
+async def _received(request: Request) -> IO[bytes]:
+    """Stops just past the limit, which is enough for a reader to refuse it."""
+    file = SpooledTemporaryFile(MAX_BYTES_IN_MEMORY)  # noqa: SIM115  The caller closes it.
+    async for piece in request.stream():
+        file.write(piece)
+        if file.tell() > MAX_FILE_BYTES:
+            break
+    file.seek(0)
+    return file

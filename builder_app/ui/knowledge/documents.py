@@ -1,0 +1,121 @@
+"""A base's Documents tab: adding files, and those that are in it."""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import no_args_event_spec, passthrough_event_spec
+
+from builder_app.knowledge.readers import KINDS, MAX_FILE_BYTES, READERS
+from builder_app.ui.knowledge.state import DocumentRow, KnowledgeState, UploadRow
+from builder_app.ui.parts import Text, confirm_delete, icon
+
+
+class FilePicker(rx.Component):
+    library = "$/canvas/FilePicker.tsx"
+    tag = "FilePicker"
+
+    path: rx.Var[str]
+    query: rx.Var[dict[str, str]]
+    label: rx.Var[str]
+    accept: rx.Var[str]
+    multiple: rx.Var[bool]
+    on_sent: rx.EventHandler[no_args_event_spec]
+    on_fault: rx.EventHandler[passthrough_event_spec(str)]
+
+
+def documents() -> rx.Component:
+    more = rx.el.button(
+        "Show more",
+        rx.el.span(KnowledgeState.unlisted, class_name="muted"),
+        on_click=KnowledgeState.show_more,
+        class_name="workflow-more",
+    )
+    return rx.fragment(
+        _picker(
+            icon("upload", 18),
+            rx.el.strong("Drop files here, or choose them"),
+            rx.el.span(f"{KINDS}, up to {MAX_FILE_BYTES // 1_000_000} MB each"),
+            label="Add documents",
+            multiple=True,
+            class_name="drop-zone",
+        ),
+        rx.cond(
+            KnowledgeState.uploads,
+            rx.el.ul(
+                rx.foreach(KnowledgeState.uploads, _upload),
+                aria_label="Uploads",
+                class_name="panel",
+            ),
+        ),
+        rx.cond(
+            KnowledgeState.documents,
+            rx.el.div(
+                rx.el.ul(rx.foreach(KnowledgeState.documents, _document), aria_label="Documents"),
+                rx.cond(KnowledgeState.unlisted, more),
+                class_name="panel",
+            ),
+        ),
+    )
+
+
+def _picker(*children: rx.Component, instead_of: Text = "", **props: Any) -> rx.Component:
+    return FilePicker.create(
+        *children,
+        path="/api/knowledge/documents",
+        query={"base": KnowledgeState.base, "instead_of": instead_of},
+        accept=",".join(READERS),
+        on_sent=KnowledgeState.follow,
+        on_fault=lambda message: rx.toast.error(message),
+        **props,
+    )
+
+
+def _upload(row: UploadRow) -> rx.Component:
+    is_busy = row.tone == "busy"
+    symbol = rx.match(row.tone, ("busy", "loader-circle"), ("error", "circle-x"), "info")
+    return rx.el.li(
+        icon(f"{symbol}", 15),
+        rx.el.div(rx.el.bdi(row.name), rx.el.p(row.text)),
+        rx.cond(is_busy, rx.progress(value=row.percent, size="1", aria_label=row.name)),
+        rx.el.button(
+            icon("x", 15),
+            aria_label=rx.cond(is_busy, f"Stop adding {row.name}", f"Dismiss {row.name}"),
+            title=rx.cond(is_busy, "Stop", "Dismiss"),
+            on_click=KnowledgeState.dismiss_upload(row.id),
+            class_name="quiet-button",
+        ),
+        class_name="document-row",
+        data_tone=row.tone,
+        key=row.id,
+    )
+
+
+def _document(row: DocumentRow) -> rx.Component:
+    return rx.el.li(
+        icon("file-text", 15),
+        rx.el.div(rx.el.bdi(row.name), rx.cond(row.note, rx.el.p(row.note))),
+        rx.el.span(f"Added {row.added}", class_name="workflow-edited muted"),
+        rx.el.button(
+            row.size,
+            aria_label=f"View the chunks of {row.name}",
+            title="View the chunks",
+            on_click=KnowledgeState.show_chunks(row.name),
+            class_name="document-chunks",
+        ),
+        _picker(
+            icon("file-up", 15),
+            instead_of=row.name,
+            label=f"Replace {row.name}",
+            class_name="quiet-button",
+        ),
+        delete_button(row.name, KnowledgeState.delete_document(row.name)),
+        class_name="document-row",
+        key=row.name,
+    )
+
+
+def delete_button(name: Text, on_delete: Any) -> rx.Component:
+    trigger = rx.el.button(
+        icon("trash-2", 15), aria_label=f"Delete {name}", title="Delete", class_name="quiet-button"
+    )
+    return confirm_delete(trigger, f"Delete “{name}”?", on_delete)

@@ -1,0 +1,93 @@
+"""Pieces of documents on screen: one document's chunks, and what a query finds."""
+
+import reflex as rx
+
+from builder_app.ui.knowledge.state import Excerpt, KnowledgeState
+from builder_app.ui.knowledge.trial import TrialState
+from builder_app.ui.parts import empty_state, icon
+from builder_app.ui.run.panel import notice
+
+
+def chunks_dialog() -> rx.Component:
+    more = rx.el.button(
+        "Show more",
+        on_click=KnowledgeState.show_chunks(KnowledgeState.document),
+        class_name="workflow-more",
+    )
+    content = rx.dialog.content(
+        rx.el.div(
+            rx.el.div(
+                rx.dialog.title(KnowledgeState.document),
+                rx.dialog.description("The chunks that a search chooses from. Some overlap."),
+                class_name="run-dialog-head",
+            ),
+            rx.dialog.close(rx.el.button(icon("x"), aria_label="Close", class_name="quiet-button")),
+            class_name="base-head",
+        ),
+        rx.el.div(
+            rx.el.ol(rx.foreach(KnowledgeState.chunks, _excerpt)),
+            rx.cond(KnowledgeState.has_more_chunks, more),
+            tab_index=0,
+            class_name="panel chunks",
+        ),
+        max_width="760px",
+        class_name="run-dialog",
+    )
+    return rx.dialog.root(
+        rx.cond(KnowledgeState.document, content),
+        open=KnowledgeState.document != "",
+        on_open_change=lambda _: KnowledgeState.hide_chunks,
+    )
+
+
+def trial() -> rx.Component:
+    form = rx.el.form(
+        rx.el.div(
+            rx.input(
+                rx.input.slot(icon("search", 14)),
+                name="query",
+                placeholder="Ask what your users would ask",
+                aria_label="Query",
+            ),
+            rx.button("Search", type="submit", loading=TrialState.is_searching),
+        ),
+        rx.el.div(
+            rx.el.label("Maximum results", rx.input(name="top_k", default_value="3", size="1")),
+            rx.el.label(
+                "Minimum similarity", rx.input(name="min_similarity", default_value="0", size="1")
+            ),
+            rx.el.label(rx.el.input(type="checkbox", name="rerank"), "Re-rank"),
+        ),
+        on_submit=TrialState.search,
+        class_name="trial",
+    )
+    results = rx.el.div(
+        rx.cond(TrialState.fault, notice("error", TrialState.fault)),
+        rx.el.p(TrialState.report, class_name="muted"),
+        rx.cond(
+            TrialState.passages,
+            rx.el.ol(
+                rx.foreach(TrialState.passages, _excerpt), aria_label="Passages", class_name="panel"
+            ),
+        ),
+        role="status",
+        class_name="trial-results",
+    )
+    nothing_yet = empty_state(
+        "text-search",
+        "See what a Retrieve node would find",
+        "A search goes by meaning and by exact words. The first with a local model downloads it.",
+    )
+    return rx.fragment(form, rx.cond(TrialState.searched == TrialState.base, results, nothing_yet))
+
+
+def _excerpt(excerpt: Excerpt) -> rx.Component:
+    return rx.el.li(
+        rx.el.div(
+            rx.el.span(excerpt.number, class_name="excerpt-number"),
+            rx.el.bdi(excerpt.heading),
+            rx.el.span(excerpt.figures, class_name="muted"),
+        ),
+        rx.el.p(excerpt.text, dir="auto"),
+        class_name="excerpt",
+    )

@@ -1,0 +1,206 @@
+"""The bases on the Knowledge page, and the documents of the one that is open."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.knowledge.intake import Upload
+from builder_app.store.knowledge import Base
+from builder_app.template.problems import Refusal
+from builder_app.ui.home.listing import ago, counted
+
+REDRAW_SECONDS = 0.25
+MORE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class BaseRow:
+    name: str
+    link: str
+    documents: int
+
+
+@dataclass(frozen=True)
+class DocumentRow:
+    name: str
+    note: str
+    size: str
+    added: str
+
+
+@dataclass(frozen=True)
+class UploadRow:
+    id: str
+    name: str
+    tone: str
+    """`busy`, `error` or `info`."""
+    text: str
+    percent: int = 0
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A chunk of a document, or a passage that a search found."""
+
+    number: int
+    heading: str
+    text: str
+    figures: str
+
+
+class KnowledgeState(rx.State):
+    is_loaded: rx.Field[bool] = rx.field(False)
+    bases: rx.Field[list[BaseRow]] = rx.field(default_factory=list)
+    base: rx.Field[str] = rx.field("")
+    about: rx.Field[str] = rx.field("")
+    documents: rx.Field[list[DocumentRow]] = rx.field(default_factory=list)
+    unlisted: rx.Field[int] = rx.field(0)
+    uploads: rx.Field[list[UploadRow]] = rx.field(default_factory=list)
+
+    document: rx.Field[str] = rx.field("")
+    """The one whose chunks are shown."""
+    chunks: rx.Field[list[Excerpt]] = rx.field(default_factory=list)
+    has_more_chunks: rx.Field[bool] = rx.field(False)
+
+    is_naming: rx.Field[bool] = rx.field(False)
+    is_creating: rx.Field[bool] = rx.field(False)
+    refusal: rx.Field[str] = rx.field("")
+
+    _limit: int = MORE_ROWS
+    _is_following: bool = False
+
+    @rx.event
+    def load(self) -> Any:
+        asked = workspace.current().knowledge.find(self.router.url.query_parameters.get("base", ""))
+        if asked and asked.name != self.base:
+            self.base, self.document, self._limit = asked.name, "", MORE_ROWS
+        self._list()
+        self.is_loaded = True
+        return KnowledgeState.follow
+
+    @rx.event(background=True)
+    async def follow(self) -> None:
+        """Redraws for as long as files are on their way into the base."""
+        async with self:
+            self._list()
+            if self._is_following:
+                return
+            self._is_following = True
+        try:
+            while True:
+                async with self:
+                    self._list()
+                    if not any(upload.tone == "busy" for upload in self.uploads):
+                        self._is_following = False
+                        return
+                await asyncio.sleep(REDRAW_SECONDS)
+        except Exception:
+            async with self:
+                self._is_following = False
+            raise
+
+    @rx.event
+    def set_naming(self, is_open: bool) -> None:
+        self.is_naming, self.refusal = bool(is_open), ""
+
+    @rx.event(background=True)
+    async def create(self, form: dict) -> EventSpec | None:
+        async with self:
+            if self.is_creating:
+                return None
+            self.is_creating, self.refusal = True, ""
+        try:
+            name, model, size = (str(form.get(key, "")) for key in ("name", "model", "size"))
+            if size.strip() and not size.strip().isdecimal():
+                raise Refusal("A chunk's size is a whole number, such as 800.")
+            knowledge = workspace.current().knowledge
+            base = await knowledge.create(name, model, int(size) if size.strip() else None)
+        except Refusal as refusal:
+            async with self:
+                self.refusal = str(refusal)
+            return None
+        finally:
+            async with self:
+                self.is_creating = False
+        async with self:
+            self.is_naming = False
+        return rx.redirect(_link(base))
+
+    @rx.event
+    async def delete_base(self) -> EventSpec:
+        space = workspace.current()
+        with suppress(workspace.NotFound):  # Another tab got there first.
+            for upload in space.intake.uploads(space.knowledge.get(self.base)):
+                space.intake.dismiss(upload.id)
+            await asyncio.to_thread(space.knowledge.delete, self.base)
+        self._list()
+        return rx.redirect("/knowledge", replace=True)
+
+    @rx.event
+    async def delete_document(self, name: str) -> None:
+        with suppress(workspace.NotFound):
+            await asyncio.to_thread(workspace.current().knowledge.remove, self.base, str(name))
+        self._list()
+
+    @rx.event
+    def dismiss_upload(self, id: str) -> None:
+        workspace.current().intake.dismiss(str(id))
+        self._list()
+
+    @rx.event
+    def show_more(self) -> None:
+        self._limit += MORE_ROWS
+        self._list()
+
+    @rx.event
+    def show_chunks(self, document: str) -> None:
+        """Asked again for the same document, it shows more of them."""
+        count = MORE_ROWS + (len(self.chunks) if document == self.document else 0)
+        found = workspace.current().knowledge.chunks(self.base, str(document), count + 1)
+        self.document, self.has_more_chunks = str(document), len(found) > count
+        self.chunks = [
+            Excerpt(number, chunk.place, chunk.text, counted(len(chunk.text), "character"))
+            for number, chunk in enumerate(found[:count], 1)
+        ]
+
+    @rx.event
+    def hide_chunks(self) -> None:
+        self.document, self.chunks = "", []
+
+    def _list(self) -> None:
+        space = workspace.current()
+        bases = space.knowledge.all()
+        self.bases = [BaseRow(each.name, _link(each), each.documents) for each in bases]
+        base = next((each for each in bases if each.name == self.base), bases[0] if bases else None)
+        self.base = base.name if base else ""
+        if not base:
+            return
+        sizes = counted(base.documents, "document"), counted(base.chunks, "chunk")
+        self.about = " · ".join([*sizes, base.embedding_model])
+        self.uploads = list(map(_upload_row, space.intake.uploads(base)))
+        documents, now = space.knowledge.documents(base.name), datetime.now(UTC)
+        self.unlisted = len(documents[self._limit :])
+        self.documents = [
+            DocumentRow(each.name, each.note, counted(each.chunks, "chunk"), ago(now - each.added))
+            for each in documents[: self._limit]
+        ]
+
+
+def _link(base: Base) -> str:
+    return f"/knowledge?{urlencode({'base': base.name})}"
+
+
+def _upload_row(upload: Upload) -> UploadRow:
+    if not upload.result:
+        progress = upload.progress
+        return UploadRow(upload.id, upload.name, "busy", progress.in_words(), progress.percent)
+    if upload.result.outcome == "unchanged":
+        return UploadRow(upload.id, upload.name, "info", "It is here already, and has not changed.")
+    return UploadRow(upload.id, upload.name, "error", upload.result.note)

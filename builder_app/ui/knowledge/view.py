@@ -1,0 +1,120 @@
+"""The Knowledge page's frame: the list of bases, and making one. Styles: assets/knowledge.css."""
+
+import reflex as rx
+
+from builder_app.ui.knowledge.documents import delete_button, documents
+from builder_app.ui.knowledge.excerpts import chunks_dialog, trial
+from builder_app.ui.knowledge.state import BaseRow, KnowledgeState
+from builder_app.ui.parts import empty_state, icon, page, sheet, top_bar
+from builder_app.ui.run.panel import notice
+from builder_app.ui.settings.parts import field
+
+_MODELS = {
+    "local": "For English. Runs on this computer (90 MB).",
+    "local/multilingual": "For 50 languages. Runs on this computer (470 MB).",
+    "openai/text-embedding-3-small": "With your key, as any of litellm's models.",
+}
+
+
+def knowledge() -> rx.Component:
+    body = rx.cond(KnowledgeState.base, _bases(), _no_bases())
+    return page(
+        top_bar(rx.el.span("Wayline", class_name="top-bar-title")),
+        sheet(rx.cond(KnowledgeState.is_loaded, rx.fragment(_head(), body))),
+        _new_base_dialog(),
+        chunks_dialog(),
+    )
+
+
+def _head() -> rx.Component:
+    return rx.el.div(
+        rx.el.h1("Knowledge"),
+        rx.button(icon("plus", 14), "New base", on_click=KnowledgeState.set_naming(True)),
+        class_name="home-head",
+    )
+
+
+def _no_bases() -> rx.Component:
+    return rx.el.div(
+        empty_state(
+            "book-open-text",
+            "No knowledge bases yet",
+            "A base holds your documents, so that a Retrieve node can find passages in them and "
+            "cite them. Start with New base.",
+        ),
+        class_name="panel",
+    )
+
+
+def _bases() -> rx.Component:
+    return rx.el.div(
+        rx.el.nav(rx.foreach(KnowledgeState.bases, _base_link), aria_label="Knowledge bases"),
+        rx.el.div(
+            rx.el.div(
+                rx.el.div(
+                    rx.el.h2(KnowledgeState.base),
+                    rx.el.p(KnowledgeState.about, class_name="muted"),
+                ),
+                delete_button(KnowledgeState.base, KnowledgeState.delete_base),
+                class_name="base-head",
+            ),
+            rx.tabs.root(
+                rx.tabs.list(
+                    rx.tabs.trigger("Documents", value="documents"),
+                    rx.tabs.trigger("Try a query", value="trial"),
+                ),
+                rx.tabs.content(documents(), value="documents"),
+                rx.tabs.content(trial(), value="trial"),
+                default_value="documents",
+                key=KnowledgeState.base,
+            ),
+            class_name="base",
+        ),
+        class_name="bases",
+    )
+
+
+def _base_link(row: BaseRow) -> rx.Component:
+    return rx.el.a(
+        rx.el.bdi(row.name),
+        rx.el.span(row.documents, title="Documents"),
+        href=row.link,
+        custom_attrs={"aria-current": row.name == KnowledgeState.base},
+    )
+
+
+def _new_base_dialog() -> rx.Component:
+    form = rx.el.form(
+        rx.el.div(
+            rx.dialog.title("New knowledge base"),
+            rx.dialog.description("A base keeps its embedding model and chunk size for good."),
+            class_name="run-dialog-head",
+        ),
+        field("Name", "name", placeholder="Handbook"),
+        field("Embedding model", "model", placeholder="local", list="embedders"),
+        rx.el.datalist(*(rx.el.option(value=name) for name in _MODELS), id="embedders"),
+        rx.el.dl(
+            *(
+                part
+                for name, about in _MODELS.items()
+                for part in (rx.el.dt(name), rx.el.dd(about))
+            ),
+            class_name="embedders",
+        ),
+        field("Chunk size, in bytes", "size", placeholder="800"),
+        rx.cond(KnowledgeState.refusal, notice("error", KnowledgeState.refusal)),
+        rx.el.div(
+            rx.dialog.close(
+                rx.button("Cancel", type="button", variant="soft", color_scheme="gray")
+            ),
+            rx.button("Create", type="submit", loading=KnowledgeState.is_creating),
+            class_name="run-dialog-footer",
+        ),
+        on_submit=KnowledgeState.create,
+        class_name="run-form",
+    )
+    return rx.dialog.root(
+        rx.dialog.content(form, max_width="540px", class_name="run-dialog"),
+        open=KnowledgeState.is_naming,
+        on_open_change=KnowledgeState.set_naming,
+    )

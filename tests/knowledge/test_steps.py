@@ -1,0 +1,148 @@
+"""Retrieve, the embedding router and file inputs, in whole runs."""
+
+from pathlib import Path
+
+import pytest
+
+import builder_app
+from builder_app.engine.node import NodeKind
+from builder_app.template.files import read_text
+from builder_app.template.schema import Budget
+from builder_app.testing import Reply, ScriptedModel
+from tests.harness import Bench, problems_in
+from tests.knowledge.documents import picture
+from tests.knowledge.test_bases import HOSTED, filled
+from tests.models.support import SMALLEST
+
+ROUTES = """{
+    billing: {examples: [I was charged twice, Where is my invoice?]},
+    weather: {description: "Rain, sun and forecasts"}}"""
+
+
+def around(node, type="text"):
+    return f"""
+nodes:
+  start: {{kind: input, fields: {{text: {{type: {type}}}}}}}
+  it: {node}
+edges: [{{from: start, to: it}}]
+"""
+
+
+def retrieve(settings=""):
+    return around(f"{{kind: retrieve, base: Notes, query: '{{{{ start.text }}}}', {settings}}}")
+
+
+def router(settings=""):
+    text = "text: '{{ start.text }}'"
+    return around(f"{{kind: router, by: embedding, {text}, routes: {ROUTES}, {settings}}}")
+
+
+async def run(workspace, template, text, **options):
+    runs = workspace.runs
+    return await runs.wait(
+        await runs.start(read_text(template).template, {"text": text}, **options)
+    )
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with ScriptedModel() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+async def test_the_gallery_answers_from_its_own_base_with_no_key(workspace):
+    template = workspace.gallery()["knowledge-qa"]
+    done = await workspace.runs.wait(await workspace.runs.start(template, {}, model=SMALLEST))
+    assert (done.status, done.usage.calls) == ("succeeded", 1) and done.outputs["answer"]
+    assert done.outputs["sources"].startswith("[1] on-board.md, On board > Pets")
+
+
+async def test_each_setting_of_retrieve_shows_its_effect(workspace, model):
+    await filled(workspace, pets="Dogs must stay on a lead.", wind="We do not sail in a storm.")
+    model.script(Reply(data={"query": "rules for dogs"}))
+    done = await run(workspace, retrieve("rewrite: true, min_similarity: 0.3"), "Hi! And Rex?")
+    assert done.steps["it"].output["text"] == "[1] pets.txt\nDogs must stay on a lead."
+    assert done.steps["it"].output["report"].splitlines() == [
+        "Rewrote the query as: rules for dogs",
+        "Took 2 candidates from 2 chunks.",
+        "Left out 1 with a similarity below 0.3.",
+        "Kept the best 1.",
+    ]
+    step = (await run(workspace, retrieve("min_similarity: 0.9"), "dogs")).steps["it"]
+    assert (step.output["passages"], step.calls) == ([], [])
+    assert step.warnings[0].startswith("No passage reaches the minimum similarity of 0.9.")
+    absent = await run(workspace, retrieve().replace("Notes", "Notse"), "dogs")
+    assert "Did you mean 'Notes'" in absent.error
+
+
+async def test_hosted_requests_are_traced_retried_and_budgeted(workspace, hosted):
+    await filled(workspace, HOSTED, long="cat cat cat", short="dog")
+    hosted.requests.clear()
+    hosted.statuses = [503]
+    template = retrieve("rerank: true, reranker: hosted_vllm/ranker, retry: {delay: 0}")
+    done = await run(workspace, template, "cat")
+    step = done.steps["it"]
+    assert [(each["source"], each["rank_before"]) for each in step.output["passages"]] == [
+        ("short.txt", 2),
+        ("long.txt", 1),
+    ]
+    assert [call.status for call in step.calls] == ["failed", "succeeded", "succeeded"]
+    assert done.usage.calls == len(hosted.requests) == 3
+    assert step.calls[1].usage.usd == pytest.approx(7 * 0.02e-6)
+    stopped = await run(workspace, template, "cat", budget=Budget(calls=1))
+    assert (stopped.status, len(hosted.requests)) == ("stopped", 4)
+
+
+async def test_the_router_follows_the_nearest_example_and_calls_no_model(workspace):
+    for text, route in {
+        "You billed me two times": "billing",
+        "Will it rain tomorrow?": "weather",
+        "Who painted the Mona Lisa?": "other",
+        " ": "other",
+    }.items():
+        done = await run(workspace, router(), text)
+        assert (done.steps["it"].port, done.usage.calls) == (route, 0)
+    strict = (await run(workspace, router("threshold: 0.99"), "You billed me two times")).steps[
+        "it"
+    ]
+    assert (strict.port, strict.output["example"]) == ("other", "I was charged twice")
+    bare = router().replace('{description: "Rain, sun and forecasts"}', "{}")
+    assert "Routing by embedding needs 'examples' on weather." in [
+        problem.message for problem in problems_in(bare)
+    ]
+
+
+async def test_a_resumed_step_is_given_what_it_embedded_before(workspace, hosted):
+    seen = []
+
+    class Choosy(NodeKind):
+        name, label = "choosy", "Choosy"
+
+        async def run(self, step):
+            nearest = await step.knowledge.nearest("dog", ["cat", "dog", "fish"], 1, HOSTED)
+            seen.append((nearest, await step.knowledge.embed(["cat"], HOSTED)))
+            return {"half": 1 / (len(seen) - 1)}
+
+    bench = Bench(around("{kind: choosy}"), kinds=[Choosy], encoders=workspace.encoder)
+    assert (await bench.run(text="")).status == "failed"
+    sent = len(hosted.requests)
+    assert (await bench.resume()).status == "succeeded"
+    assert seen[0] == seen[1] and seen[0][0] == [(1, 1.0)] and len(hosted.requests) == sent
+
+
+async def test_an_image_reaches_a_vision_model_within_a_budget(model, tmp_path):
+    photo = Path(tmp_path, "photo.png")
+    photo.write_bytes(picture(size=(900, 900)))
+
+    async def ask(settings):
+        template = read_text(around(f"{{kind: llm, {settings}}}", "file")).template
+        return await builder_app.arun(template, {"text": photo}, budget=Budget(tokens=4_000))
+
+    model.script("Red.")
+    assert (await ask("prompt: 'What is {{ start.text }}in colour?'")).status == "succeeded"
+    before, image, after = model.requests[0].prompt
+    assert (before["text"], after["text"]) == ("What is ", "in colour?")
+    assert image["image_url"]["url"].startswith("data:image/png;base64,iVBOR")
+    assert "Move photo.png there" in (await ask("prompt: Hi, system: '{{ start.text }}'")).error
