@@ -108,7 +108,7 @@ def search(
         say_json([passage.to_json() for passage in found.passages])
         return
     for n, each in enumerate(found.passages, 1):
-        figures = f"score {each.score:.2f}, similarity {each.similarity:.2f}"
+        figures = f"score {each.score:.2g}, similarity {each.similarity:.2f}"
         say(f"[{n}] {each.citation} ({figures})\n{each.text}\n")
 
 

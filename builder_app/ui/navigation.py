@@ -9,6 +9,7 @@ from builder_app.ui.parts import Text, top_bar
 SECTIONS = {
     "Workflows": "/",
     "Runs": "/runs",
+    "Knowledge": "/knowledge",
 }
 WORKFLOW_TABS = {
     "Design": "",

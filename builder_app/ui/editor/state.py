@@ -57,6 +57,7 @@ class EditorState(rx.State):
     palette: rx.Field[list[Section]] = rx.field(default_factory=list)
     palette_folds: rx.Field[bool] = rx.field(False)
     """Settled on opening, since folding in the midst of drawing would move the canvas."""
+    models: rx.Field[list[str]] = rx.field(default_factory=list)
     suggestions: rx.Field[dict[str, list[str]]] = rx.field(default_factory=dict)
     """What a text field offers, by its widget."""
 
@@ -78,8 +79,9 @@ class EditorState(rx.State):
             self._draft, self.workflow, self.missing = None, "", str(refusal)
             return []
         self.missing = ""
+        self.models = ["local", *(provider.example_model for provider in KNOWN)]
         self.suggestions = {
-            "model": ["local", *(provider.example_model for provider in KNOWN)],
+            "model": self.models,
             "base": current.knowledge.names(),
             "embedder": list(EMBEDDERS),
             "reranker": list(RERANKERS),

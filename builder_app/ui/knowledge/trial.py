@@ -49,6 +49,6 @@ class TrialState(KnowledgeState):
 
 
 def _excerpt(number: int, passage: Passage) -> Excerpt:
-    figures = f"score {passage.score:.2f} · similarity {passage.similarity:.2f}"
+    figures = f"score {passage.score:.2g} · similarity {passage.similarity:.2f}"
     moved = f" · was no. {passage.rank_before}" if passage.rank_before not in (None, number) else ""
     return Excerpt(number, passage.citation, passage.text, figures + moved)

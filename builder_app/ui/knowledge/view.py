@@ -5,7 +5,8 @@ import reflex as rx
 from builder_app.ui.knowledge.documents import delete_button, documents
 from builder_app.ui.knowledge.excerpts import chunks_dialog, trial
 from builder_app.ui.knowledge.state import BaseRow, KnowledgeState
-from builder_app.ui.parts import empty_state, icon, page, sheet, top_bar
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import empty_state, icon, page, sheet
 from builder_app.ui.run.panel import notice
 from builder_app.ui.settings.parts import field
 
@@ -19,7 +20,7 @@ _MODELS = {
 def knowledge() -> rx.Component:
     body = rx.cond(KnowledgeState.base, _bases(), _no_bases())
     return page(
-        top_bar(rx.el.span("Wayline", class_name="top-bar-title")),
+        app_bar("Knowledge"),
         sheet(rx.cond(KnowledgeState.is_loaded, rx.fragment(_head(), body))),
         _new_base_dialog(),
         chunks_dialog(),
