@@ -6,15 +6,16 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from builder_app.models import background
-from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for
+from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for, split_name
 from builder_app.models.library import litellm
 from builder_app.models.local import LocalModels, Progress
-from builder_app.models.local.names import is_local
+from builder_app.models.local.names import is_local, locate
 from builder_app.models.local.server import PARALLEL_REQUESTS, REPLY_TOKENS
 from builder_app.models.prices import listed_price, set_price
 from builder_app.models.settings import ModelSettings
 from builder_app.models.streaming import stream_reply
 from builder_app.services import Completion, ModelError, OnText, Price
+from builder_app.template.problems import Refusal
 from builder_app.trace.events import Message, ModelRequest
 
 DEFAULT_CONCURRENCY = 256
@@ -37,6 +38,17 @@ class Gateway:
         self._settings, self._stall_seconds = settings, stall_seconds
         self._queues: dict[tuple[str, int], asyncio.Semaphore] = {}
         self._reported: Progress | None = None
+
+    async def check_name(self, model: str) -> None:
+        """Raises Refusal for a name that no key or address could make usable."""
+
+        async def look_up() -> object:
+            return locate(model) if is_local(model) else split_name(model)
+
+        try:
+            await background.run(look_up())
+        except ModelError as error:
+            raise Refusal(str(error)) from None
 
     async def price(self, model: str) -> Price | None:
         async def look_up() -> Price | None:

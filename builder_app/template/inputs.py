@@ -90,7 +90,7 @@ def resolve_inputs(fields: Mapping[str, InputField], given: Mapping[str, Any]) -
             if given.get(name) is not None or (name in given and field.type == "json"):
                 inputs[name] = field.convert(_as_json(given[name]))
             elif field.is_required:
-                raise ValueError(f"({field.type}) is required, and has no default.")
+                raise ValueError(f"({field.type}) is required. Give it a value, or a default.")
             else:
                 inputs[name] = field.default_value()
         except ValueError as error:

@@ -10,7 +10,8 @@ from ulid import ULID
 from builder_app.engine.execution import resuming, starting
 from builder_app.engine.extent import compile_extent
 from builder_app.engine.node import NodeKind
-from builder_app.services import JournalError, Models
+from builder_app.models.gateway import Gateway
+from builder_app.services import JournalError
 from builder_app.store.appends import Batch, heading_of
 from builder_app.store.journal import FenceLost
 from builder_app.store.questions import Questions, give_answer
@@ -42,7 +43,7 @@ class Means(Protocol):
     def catalogue(self) -> Mapping[str, type[NodeKind]]: ...
 
     @property
-    def models(self) -> Models: ...
+    def models(self) -> Gateway: ...
 
     @property
     def versions(self) -> Versions: ...
@@ -74,13 +75,16 @@ class Runs:
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
         plan = compile_extent(template, self._means.catalogue, extent)
-        id = str(ULID())
+        id, default = str(ULID()), self._means.model_for(template, model)
+        # A run keeps its model, so a misspelt one would leave a run that no resume can finish.
+        if default in plan.models(default):
+            await self._means.models.check_name(default)
         opening = await starting(
             plan,
             self._means.models,
             id=id,
             inputs=inputs,
-            model=self._means.model_for(template, model),
+            model=default,
             is_model_imposed=bool(model),
             budget=budget,
             reuse=reuse,

@@ -80,12 +80,15 @@ def test_a_file_input_is_read_from_beside_the_inputs(wayline):
         ("run echo.yaml --budget call=1", "Did you mean 'calls'"),
         ("run echo.yaml --inputs echo.yaml", "not JSON"),
         ("run echo.yaml --nope", "No such option"),
+        ("run gallery:voting --model opnai/gpt-5", "Did you mean 'openai'"),
+        ("run gallery:voting --model local/nope.gguf", "no file nope.gguf"),
         ("show 01X", "no run"),
     ],
 )
 def test_a_refusal_is_one_json_value(wayline, arguments, cause):
     status, result = wayline(*arguments.split(), "--json")
     assert status == 2 and cause in result["error"]
+    assert wayline("runs", "--json") == (0, [])
 
 
 @pytest.mark.parametrize("value", ["hello", "123", [1], None])

@@ -80,3 +80,8 @@ READS_B = "{kind: transform, value: 'x{{ b.value }}'}"
 def test_a_fault_of_shape_is_found_and_placed(nodes, edges, code, severity):
     found = problems_in(wired(nodes, edges))
     assert any((p.code, p.severity) == (code, severity) and p.line for p in found), found
+
+
+def test_a_misspelt_input_is_one_problem():
+    found = problems_in(wired({"start": "{kind: Input}", "done": "{kind: output}"}, "start>done"))
+    assert [problem.suggestion for problem in found] == ["Did you mean 'input'?"]

@@ -67,13 +67,15 @@ def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:
 
 def _check_ends(analysis: Analysis) -> Iterator[Problem]:
     starts = [placed for placed in analysis.with_role("start") if not placed.container]
-    if not starts:
+    # A node of an unknown kind may be the input or the output, misspelt.
+    is_certain = all(placed.kind for placed in analysis.nodes.values())
+    if not starts and is_certain:
         message = "There is no input node, so a run has nowhere to start."
         yield Problem("no-input", message, "Add one.", location=("nodes",))
     for extra in starts[1:]:
         message = f"A template has one input node, and {starts[0].id} is one already."
         yield _at(extra, "two-inputs", message, f"Move its fields to {starts[0].id}.")
-    if starts and not analysis.with_role("end"):
+    if starts and is_certain and not analysis.with_role("end"):
         message = "There is no output node, so a run gives no outputs."
         yield Problem("no-output", message, "Add one.", "warning", location=("nodes",))
 
