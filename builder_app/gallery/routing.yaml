@@ -23,13 +23,19 @@ nodes:
     model: "{{ start.cheap_model }}"
     text: "{{ start.message }}"
     routes:
-      billing: {description: "Charges, payments, invoices, refunds and subscriptions"}
-      technical: {description: "Errors, crashes, bugs and things that do not work"}
-      general: {description: "Opening hours, feedback and questions about the company"}
+      payment:
+        description: Charges, payments, invoices, refunds and subscriptions
+        examples: ["Why is my bill so high?", I want my money back.]
+      technical:
+        description: Errors, crashes, bugs and things that do not work
+        examples: [The page freezes when I click Save., Sync is broken on my phone.]
+      general:
+        description: Opening hours, feedback and questions about the company
+        examples: ["Where is your office?", Your team is great.]
     max_tokens: 40
-  billing:
+  payment:
     kind: llm
-    title: Billing reply
+    title: Payment reply
     model: "{{ start.cheap_model }}"
     system: >-
       You answer billing messages in two sentences. Apologise for the problem, and ask for the
@@ -73,7 +79,7 @@ nodes:
   reply:
     kind: merge
     title: Whichever replied
-    values: ["{{ billing.text }}", "{{ technical.text }}", "{{ general.text }}"]
+    values: ["{{ payment.text }}", "{{ technical.text }}", "{{ general.text }}"]
   done:
     kind: output
     title: Reply
@@ -82,10 +88,10 @@ nodes:
       route: "{{ triage.route }}"
 edges:
   - {from: start, to: triage}
-  - {from: triage, port: billing, to: billing}
+  - {from: triage, port: payment, to: payment}
   - {from: triage, port: technical, to: technical}
   - {from: triage, port: general, to: general}
-  - {from: billing, to: reply}
+  - {from: payment, to: reply}
   - {from: technical, to: reply}
   - {from: general, to: reply}
   - {from: reply, to: done}

@@ -19,6 +19,13 @@ def response_format(schema: dict[str, Any] | None, endpoint: Endpoint) -> dict[s
     return {"type": "json_schema", "json_schema": described}
 
 
+def has_choices(schema: Any) -> bool:
+    """Whether there is an `enum` anywhere in it."""
+    if isinstance(schema, dict):
+        return "enum" in schema or any(map(has_choices, schema.values()))
+    return isinstance(schema, list) and any(map(has_choices, schema))
+
+
 def _is_accepted(schema: dict[str, Any], endpoint: Endpoint) -> bool:
     listed = listing(endpoint.provider, endpoint.model)
     is_able = not listed or listed.get("supports_response_schema", False)

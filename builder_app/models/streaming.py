@@ -6,7 +6,7 @@ from typing import Any
 from builder_app.models.endpoints import Endpoint
 from builder_app.models.failures import broken_off, explain
 from builder_app.models.library import litellm
-from builder_app.models.schemas import response_format
+from builder_app.models.schemas import has_choices, response_format
 from builder_app.models.thinking import ThinkSplitter
 from builder_app.models.vision import as_sent
 from builder_app.services import Completion, ModelError, OnText
@@ -59,6 +59,9 @@ def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:
         "max_tokens": request.max_tokens,
         "response_format": response_format(request.json_schema, endpoint),
     }
+    if endpoint.is_local and has_choices(request.json_schema):
+        # The penalty would count against whichever choices the prompt named last.
+        optional["extra_body"] = {"repeat_penalty": 1}
     return {
         "model": f"{'openai' if endpoint.is_local else endpoint.provider}/{endpoint.model}",
         "messages": [as_sent(message, endpoint) for message in request.messages],

@@ -35,9 +35,11 @@ class Evaluator(ModelKind):
     """The lowest score that leaves by `pass`."""
 
     async def run(self, step: StepContext) -> Outcome:
+        # Without these anchors a small model gives 0.5 to almost everything.
         system = (
             f"Judge the user's text against these criteria: {self.criteria}\n"
-            "Say briefly what would improve it, then score it from 0 (fails) to 1 (meets all).\n"
+            "Say in one sentence what would improve it, then score it: "
+            "0.0 is unrelated, 0.3 is poor, 0.6 is fair, 0.9 is great.\n"
             'Reply with only JSON: {"feedback": "...", "score": <0 to 1>}'
         )
         question = self.question(

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, zip_longest
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
 from builder_app.engine.replies import read_json
 from builder_app.services import Outcome
-from builder_app.template.jinja import to_text
+from builder_app.template.jinja import to_json, to_text
 from builder_app.template.kinds import (
     Condition,
     ModelName,
@@ -80,7 +81,7 @@ class Router(ModelKind):
         return next(holding, OTHER)
 
     async def _ask_model(self, step: StepContext) -> str:
-        lines = {name: _described(route, step) for name, route in self.routes.items()}
+        lines = {name: to_text(step.render(each.description)) for name, each in self.routes.items()}
         # Small models overuse a catch-all, so it is offered only when it leads somewhere.
         if step.is_wired(OTHER):
             lines[OTHER] = "anything that fits none of the above"
@@ -95,10 +96,18 @@ class Router(ModelKind):
             "required": ["route"],
             "additionalProperties": False,
         }
+        turns = [*self._worked_examples(step), _asking(self.text)]
         question = self.question(
-            system, self.text, schema=schema, read=self._read_route, usual_temperature=0
+            system, *turns, schema=schema, read=self._read_route, usual_temperature=0
         )
         return (await step.complete(question)).data
+
+    def _worked_examples(self, step: StepContext) -> Iterator[str]:
+        """The routes take turns, or a model would lean to the one whose examples came last."""
+        columns = [[(name, text) for text in each.examples] for name, each in self.routes.items()]
+        for name, example in filter(None, chain.from_iterable(zip_longest(*columns))):
+            yield _asking(to_text(step.render(example)))
+            yield to_json({"route": name})
 
     def _read_route(self, reply: str) -> str:
         label = reply
@@ -157,7 +166,6 @@ def _has_examples(route: Settings) -> bool:
     return bool(route.get("examples") or route.get("description"))
 
 
-def _described(route: Route, step: StepContext) -> str:
-    description = to_text(step.render(route.description))
-    examples = "; ".join(f'"{to_text(step.render(example))}"' for example in route.examples)
-    return f"{description} (for example: {examples})".strip() if examples else description
+def _asking(text: str) -> str:
+    # Given the bare text, a small model tries to answer it, and takes the first route.
+    return f'Classify this message: "{text}"'

@@ -50,7 +50,7 @@ async def test_a_workflow_succeeds_on_a_real_model(gateway, name):
     assert done.outputs[output].strip()
 
 
-@pytest.mark.parametrize(("route", "writer"), [("technical", "strong"), ("billing", "cheap")])
+@pytest.mark.parametrize(("route", "writer"), [("technical", "strong"), ("payment", "cheap")])
 async def test_routing_keeps_the_strong_model_for_technical_problems(provider, route, writer):
     provider.script([Reply(data={"route": route}), "On it."])
     slots = {"cheap_model": "openai/cheap", "strong_model": "openai/strong"}

@@ -123,3 +123,12 @@ async def test_a_value_that_a_kind_cannot_use_fails_its_step(node, words):
 async def test_a_wait_lasts_at_least_its_seconds():
     step = (await alone("{kind: wait, seconds: '{{ 1 / 20 }}'}").run()).steps["it"]
     assert step.status == "succeeded" and step.end - step.start > 0.045
+
+
+async def test_a_routers_examples_are_shown_as_turns_with_the_routes_alternating():
+    node = "{kind: router, text: hi, routes: {a: {examples: [a1, a2]}, b: {examples: [b1]}}}"
+    bench = alone(node, lambda _: "b")
+    await bench.run()
+    _, *turns = (message.content for message in bench.models.requests[0].messages)
+    assert [turn.split('"')[1] for turn in turns[::2]] == ["a1", "b1", "a2", "hi"]
+    assert [json.loads(turn)["route"] for turn in turns[1::2]] == ["a", "b", "a"]
