@@ -9,7 +9,7 @@ from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
-from builder_app.ui import editor, history, home, knowledge, not_found, replay, settings
+from builder_app.ui import compare, editor, history, home, knowledge, not_found, replay, settings
 from builder_app.ui.errors import offline_notice, show_error
 
 
@@ -41,6 +41,7 @@ home.register(app)
 editor.register(app)
 history.register(app)
 replay.register(app)
+compare.register(app)
 knowledge.register(app)
 settings.register(app)
 not_found.register(app)

@@ -98,7 +98,7 @@ def _of_run(run: Run, as_json: bool) -> Details:
         ]
     facts = _facts(run.seconds, run.usage)
     subtitle = run.model if run.usage.calls else ""
-    return Details("This run", subtitle, "", _mark(run.status), facts, notices, [], sections)
+    return Details("This run", subtitle, "", mark_of(run.status), facts, notices, [], sections)
 
 
 def _ends(run: Run) -> dict[str, dict[str, Any]]:
@@ -122,7 +122,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         title=title,
         subtitle="" if step.id == title else step.id,
         step=step.id,
-        mark=_mark(step.status),
+        mark=mark_of(step.status),
         facts=facts,
         notices=notices,
         choices=[] if step.part else _choices(step, siblings),
@@ -146,7 +146,7 @@ def _story(run: Run, step: Step) -> list[Section]:
         used = [call for call in step.tool_calls[-MAX_SHOWN_CALLS:] if call.attempt == number]
         sections += [_of_tool_call(run, step, call, name) for call in used]
         if name and attempt.error and not any(each[-1].error for each in (own, used) if each):
-            sections.append(Section(name, [], mark=_mark("failed"), error=attempt.error))
+            sections.append(Section(name, [], mark=mark_of("failed"), error=attempt.error))
     if step.reads:
         sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
     return sections
@@ -163,7 +163,9 @@ def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     if (usage := call.usage).tokens:
         price = cost(usage) if usage.usd is not None else "cost unknown"
         notes += [f"{usage.input_tokens:,} in, {usage.output_tokens:,} out", price]
-    return Section(title, blocks, " · ".join(notes), _mark(call.status), is_last, call.error or "")
+    return Section(
+        title, blocks, " · ".join(notes), mark_of(call.status), is_last, call.error or ""
+    )
 
 
 def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section:
@@ -176,7 +178,7 @@ def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section
     note = f"{call.tool} · {duration((run.seconds if call.end is None else call.end) - call.start)}"
     is_last = call is step.tool_calls[-1]
     error = "" if is_last and call.error == step.error else call.error or ""
-    return Section(attempt or "Tool call", blocks, note, _mark(call.status), is_last, error)
+    return Section(attempt or "Tool call", blocks, note, mark_of(call.status), is_last, error)
 
 
 def _choices(step: Step, siblings: Sequence[Step]) -> list[tuple[str, str]]:
@@ -207,7 +209,7 @@ def _facts(seconds: float, usage: Usage) -> list[tuple[str, str]]:
     return facts
 
 
-def _mark(status: StepStatus) -> Mark:
+def mark_of(status: StepStatus) -> Mark:
     return Mark(status, *STATUSES[status])
 
 

@@ -60,7 +60,7 @@ def _head() -> rx.Component:
     return rx.el.div(
         rx.el.div(
             rx.el.h2(_details.title),
-            _mark(_details.mark),
+            status_mark(_details.mark),
             rx.cond(RunState.can_resume, resume_button()),
             rx.el.a(
                 icon("link", 13),
@@ -90,7 +90,7 @@ def _head() -> rx.Component:
     )
 
 
-def _mark(mark: Mark) -> rx.Component:
+def status_mark(mark: Mark) -> rx.Component:
     return rx.cond(
         mark.status,
         rx.el.span(
@@ -114,7 +114,7 @@ def _section(section: Section) -> rx.Component:
         rx.el.summary(
             icon("chevron-right", 14),
             rx.el.h3(section.title),
-            _mark(section.mark),
+            status_mark(section.mark),
             rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
             rx.cond(section.error, rx.el.span(section.error, class_name="run-fault")),
         ),

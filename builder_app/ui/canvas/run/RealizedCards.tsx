@@ -24,7 +24,7 @@ export type GroupNode = Node<{ group: Group; isOpen: boolean; open(more: boolean
 /** `via` is the height of the gap between rows that an edge takes to get around cards. */
 export type LinkEdge = Edge<{ label?: string; via?: number }>;
 
-function Handles() {
+export function Handles() {
   return (
     <>
       <Handle type="target" position={Position.Left} isConnectable={false} />

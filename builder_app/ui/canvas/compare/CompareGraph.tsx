@@ -1,0 +1,140 @@
+// Two runs' realized graphs as one. A step that both runs have is one card.
+
+import {
+  Background,
+  type Edge,
+  getViewportForBounds,
+  MarkerType,
+  type Node,
+  Panel,
+  ReactFlow,
+  ReactFlowProvider,
+  useReactFlow,
+  useStore,
+} from "@xyflow/react";
+import "@xyflow/react/dist/base.css";
+import { useEffect, useMemo, useRef } from "react";
+
+import { arrange, CARD, type Rect } from "../layout";
+import { useColorMode } from "../run/colorMode";
+import { IconButton } from "../run/IconButton";
+import { plural } from "../run/words";
+import { type Card, PairCard, type PairNode } from "./PairCard";
+
+/** What ui/compare/picture.py sends. */
+interface Picture {
+  cards?: Card[];
+  links?: { source: string; target: string; side: keyof typeof COLORS }[];
+  leftOut?: number;
+}
+
+interface Props {
+  picture: Picture;
+  selected: string;
+  onSelect(step: string): void;
+}
+
+const COLORS = { a: "var(--orange-9)", b: "var(--blue-9)", ab: "var(--gray-9)" };
+const SIZE = { width: CARD.width, height: CARD.height };
+const NODE_TYPES = { pair: PairCard };
+const LEGIBLE_ZOOM = 0.7;
+const MARGIN = 28;
+
+export function CompareGraph(props: Props) {
+  return (
+    <ReactFlowProvider>
+      <Graph {...props} />
+    </ReactFlowProvider>
+  );
+}
+
+function Graph({ picture, selected, onSelect }: Props) {
+  const flow = useReactFlow();
+  const places = useMemo(() => {
+    const boxes = (picture.cards ?? []).map(({ id }) => ({ id, ...SIZE }));
+    return arrange(boxes, picture.links ?? []);
+  }, [picture]);
+  const nodes = (picture.cards ?? []).map((card): PairNode => {
+    const { x, y } = places.get(card.id)!;
+    const state = { selected: card.id === selected, measured: SIZE };
+    return { id: card.id, type: "pair", position: { x, y }, data: { card }, ...SIZE, ...state };
+  });
+  const edges = (picture.links ?? []).map(
+    ({ source, target, side }): Edge => ({
+      id: `${source} → ${target}`,
+      source,
+      target,
+      selectable: false,
+      className: `compare-link-${side}`,
+      style: { stroke: COLORS[side] },
+      markerEnd: { type: MarkerType.ArrowClosed, color: COLORS[side], width: 16, height: 16 },
+    }),
+  );
+  useInView(places, selected);
+
+  const pick = (id: Node["id"]) =>
+    onSelect(picture.cards?.find((card) => card.id === id)?.opens ?? id);
+  const move = (way: "zoomOut" | "zoomIn" | "fitView") => () => void flow[way]({ duration: 150 });
+  return (
+    <div className="realized">
+      <ReactFlow
+        colorMode={useColorMode()}
+        attributionPosition="top-right"
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        edgesFocusable={false}
+        deleteKeyCode={null}
+        minZoom={0.1}
+        maxZoom={1.5}
+        onNodesChange={(changes) =>
+          changes.forEach((change) => change.type === "select" && change.selected && pick(change.id))
+        }
+      >
+        <Background gap={20} size={1.5} />
+        <Panel position="bottom-left" className="canvas-tools">
+          <IconButton label="Zoom out" icon="minus" onClick={move("zoomOut")} />
+          <IconButton label="Zoom in" icon="plus" onClick={move("zoomIn")} />
+          <IconButton label="Show every step" icon="maximize" onClick={move("fitView")} />
+        </Panel>
+        {!!picture.leftOut && (
+          <Panel position="bottom-right" className="run-hint">
+            Not drawn: {plural(picture.leftOut, "step")} far from the selected one
+          </Panel>
+        )}
+      </ReactFlow>
+    </div>
+  );
+}
+
+/** Opens on as much of the graph as is legible, and moves only to bring the selection in sight. */
+function useInView(places: Map<string, Rect>, selected: string) {
+  const flow = useReactFlow();
+  const width = useStore((state) => state.width);
+  const height = useStore((state) => state.height);
+  const isFirst = useRef(true);
+  useEffect(() => {
+    const all = [...places.values()];
+    if (!width || !all.length) return;
+    const bounds = {
+      x: 0,
+      y: 0,
+      width: Math.max(...all.map((rect) => rect.x + rect.width)),
+      height: Math.max(...all.map((rect) => rect.y + rect.height)),
+    };
+    const whole = getViewportForBounds(bounds, width, height, LEGIBLE_ZOOM, 1, `${MARGIN}px`);
+    const { zoom, ...view } = isFirst.current ? whole : flow.getViewport();
+    const focus = places.get(selected) ?? (isFirst.current ? all[0] : undefined);
+    if (!focus) return;
+    const along = (axis: "x" | "y", size: "width" | "height", room: number) => {
+      const [start, length] = [view[axis] + focus[axis] * zoom, focus[size] * zoom];
+      if (start >= 0 && start + length <= room) return view[axis];
+      return Math.min(MARGIN, (room - length) / 2 - focus[axis] * zoom);
+    };
+    const next = { x: along("x", "width", width), y: along("y", "height", height), zoom };
+    void flow.setViewport(next, { duration: isFirst.current ? 0 : 250, interpolate: "linear" });
+    isFirst.current = false;
+  }, [flow, places, selected, width, height]);
+}

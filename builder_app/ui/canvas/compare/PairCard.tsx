@@ -1,0 +1,78 @@
+// One step as two runs had it, or the rest of a large fan-out.
+
+import type { Node, NodeProps } from "@xyflow/react";
+
+import { Handles } from "../run/RealizedCards";
+import type { Status } from "../run/rows";
+import { duration, STATUSES } from "../run/words";
+
+interface Half {
+  status: Status;
+  seconds: number;
+  reused: boolean;
+}
+
+export interface Card {
+  id: string;
+  title: string;
+  icon: string;
+  place?: string;
+  verdict: "same" | "changed" | "only_a" | "only_b";
+  gist: string;
+  isParting?: boolean;
+  a?: Half | null;
+  b?: Half | null;
+  /** For the rest of a fan-out: the step that a click selects. */
+  opens?: string;
+}
+
+export type PairNode = Node<{ card: Card }>;
+
+export function PairCard({ data: { card }, selected }: NodeProps<PairNode>) {
+  return (
+    <div
+      className="card realized-card"
+      data-step={card.id}
+      data-verdict={card.verdict}
+      data-group={card.opens}
+      data-selected={selected || undefined}
+      title={card.id}
+    >
+      <div className="card-head">
+        <span className="card-icon">
+          <i className={`icon-${card.icon}`} aria-hidden />
+        </span>
+        <span className="card-title">{card.title}</span>
+        <span className="realized-place">{card.place}</span>
+      </div>
+      <div className="card-run">
+        <div className="run-line">
+          <span data-verdict={card.verdict}>{card.gist}</span>
+        </div>
+        <div className="run-facts">
+          {card.a && <Outcome letter="A" half={card.a} />}
+          {card.b && <Outcome letter="B" half={card.b} />}
+        </div>
+        <div className="run-badges">
+          {card.isParting && <span className="run-badge compare-parting">They part here</span>}
+        </div>
+      </div>
+      <Handles />
+    </div>
+  );
+}
+
+function Outcome({ letter, half }: { letter: string; half: Half }) {
+  const { label, icon } = STATUSES[half.status];
+  return (
+    <span className="compare-half">
+      <span className="compare-letter" data-side={letter}>
+        {letter}
+      </span>
+      <span className="run-status" data-state={half.status} title={label}>
+        <i className={`icon-${icon}`} role="img" aria-label={label} />
+      </span>
+      {half.reused ? "reused" : duration(half.seconds)}
+    </span>
+  );
+}

@@ -1,0 +1,158 @@
+"""The page: the two runs' totals, their graph, and under it the differences."""
+
+from typing import Any, cast
+
+import reflex as rx
+from reflex.event import passthrough_event_spec
+
+from builder_app.ui.compare.account import Entry, Figure, Focus, Overview, Passage, Side
+from builder_app.ui.compare.state import CompareState
+from builder_app.ui.parts import empty_state, icon, page, top_bar
+from builder_app.ui.run.panel import status_mark
+
+_overview = cast(Overview, CompareState.overview)
+_focus = cast(Focus, CompareState.focus)
+
+
+class CompareGraph(rx.NoSSRComponent):
+    library = "$/canvas/compare/CompareGraph.tsx"
+    tag = "CompareGraph"
+
+    picture: rx.Var[dict[str, Any]]
+    selected: rx.Var[str]
+    on_select: rx.EventHandler[passthrough_event_spec(str)]
+
+
+def compare_page() -> rx.Component:
+    missing = empty_state(
+        "file-question",
+        "These runs cannot be compared",
+        CompareState.missing,
+        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
+    )
+    graph = CompareGraph.create(
+        picture=CompareState.picture, selected=_focus.step, on_select=CompareState.select
+    )
+    body = rx.el.main(
+        rx.el.div(
+            rx.el.div(rx.foreach(_overview.sides, _side), class_name="compare-sides"),
+            _figures(_overview.figures),
+            class_name="compare-head",
+        ),
+        rx.el.div(graph, class_name="compare-graph"),
+        _differing_steps(),
+        _differences(),
+        class_name="compare",
+    )
+    return page(
+        top_bar(
+            rx.el.h1("Compare runs", class_name="top-bar-title"),
+            rx.spacer(),
+            rx.cond(_overview.is_live, _refresh()),
+        ),
+        rx.cond(CompareState.missing, missing),
+        rx.cond(_overview.sides, body),
+    )
+
+
+def _refresh() -> rx.Component:
+    return rx.fragment(
+        rx.el.span("A run is still going.", class_name="muted"),
+        rx.button("Refresh", size="1", variant="soft", on_click=CompareState.load),
+    )
+
+
+def _letter(letter: str | rx.Var[str]) -> rx.Component:
+    return rx.el.span(letter, class_name="compare-letter", data_side=letter)
+
+
+def _side(side: Side) -> rx.Component:
+    return rx.el.div(
+        _letter(side.letter),
+        rx.el.a(side.name, href=f"/runs/{side.run}", title="Open this run"),
+        status_mark(side.mark),
+        rx.el.span(side.note, class_name="run-hint"),
+    )
+
+
+def _figures(figures: list[Figure]) -> rx.Component:
+    def figure(each: Figure) -> rx.Component:
+        return rx.el.div(
+            rx.el.dt(each.name, rx.el.span(each.change)),
+            rx.el.dd(each.a, rx.el.span(" → ", class_name="muted"), each.b),
+            data_figure=each.name,
+        )
+
+    return rx.el.dl(rx.foreach(figures, figure), class_name="run-figures")
+
+
+def _differing_steps() -> rx.Component:
+    def button(step: str, *children: rx.Component) -> rx.Component:
+        return rx.el.button(
+            *children, aria_current=_focus.step == step, on_click=CompareState.select(step)
+        )
+
+    def entry(each: Entry) -> rx.Component:
+        return button(
+            each.step,
+            rx.el.strong(each.step),
+            rx.cond(each.step == _overview.parting, rx.el.em("They part here")),
+            rx.el.span(each.gist, data_verdict=each.verdict),
+        )
+
+    return rx.el.nav(
+        button("", rx.el.strong("Outputs and inputs")),
+        rx.el.p(_overview.tally, class_name="run-hint"),
+        rx.foreach(_overview.differing, entry),
+        aria_label="Steps that differ",
+        class_name="compare-list",
+    )
+
+
+def _differences() -> rx.Component:
+    return rx.el.section(
+        rx.el.header(
+            rx.el.div(
+                rx.el.h2(rx.cond(_focus.step, _focus.step, "Outputs and inputs")),
+                rx.el.p(_focus.gist, class_name="run-hint"),
+            ),
+            _figures(_focus.figures),
+        ),
+        rx.foreach(_focus.passages, _passage),
+        key=_focus.step,
+        aria_label="Differences",
+        class_name="compare-focus",
+    )
+
+
+def _passage(passage: Passage) -> rx.Component:
+    def text(*marked: Any) -> rx.Component:
+        def piece(each: tuple[str, str]) -> rx.Component:
+            fate, words = each[0], each[1]
+            cases = [(name, element(words)) for name, element in marked]
+            gap = ("gap", rx.el.small(words))
+            return cast(
+                rx.Component,
+                rx.match(fate, ("same", rx.el.span(words)), gap, *cases, rx.fragment()),
+            )
+
+        return rx.el.div(rx.foreach(passage.pieces, piece), dir="auto", class_name="run-text")
+
+    both = rx.el.div(
+        _letter("A"),
+        text(("removed", rx.el.del_)),
+        _letter("B"),
+        text(("added", rx.el.ins)),
+        class_name="compare-texts",
+    )
+    return rx.el.details(
+        rx.el.summary(
+            icon("chevron-right", 14),
+            rx.el.h3(passage.label),
+            rx.cond(~cast(rx.Var[bool], passage.differs), rx.el.span("Same", class_name="muted")),
+        ),
+        rx.cond(passage.differs, both, text()),
+        open=passage.differs,
+        class_name="run-section",
+        data_passage=passage.label,
+    )
