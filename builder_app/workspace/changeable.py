@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from builder_app.template.analysis import Placed
+from builder_app.template.edits import Edit, SetSetting, UnsetSetting
 from builder_app.template.inputs import InputField, InvalidInputs
 from builder_app.template.kinds import Kind
 from builder_app.template.problems import did_you_mean
@@ -19,6 +20,12 @@ def changeable_settings(kind: type[Kind]) -> dict[str, dict[str, Any]]:
     properties = kind.model_json_schema()["properties"]
     prompts = {name: each for name, each in properties.items() if each.get("widget") == "text"}
     return prompts | {name: each for name, each in properties.items() if name == "model"}
+
+
+def setting_edit(node: str, name: str, value: Any) -> Edit:
+    if value is None:
+        return UnsetSetting(node=node, path=(name,))
+    return SetSetting(node=node, path=(name,), value=value)
 
 
 def own_output(step: Step) -> dict[str, Any]:

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterator
 
 import networkx as nx
 
-from builder_app.template.analysis import Analysis
 from builder_app.template.structure import Structure
 from builder_app.trace.run import Run, Step
+from builder_app.workspace.design import Design
 
 
-def dependents(run: Run, chosen: Step, analysis: Analysis) -> set[str]:
+def dependents(run: Run, chosen: Step, design: Design) -> set[str]:
     """The chosen step and its containers, and all that follows any of them, with its contents."""
     lineage = list(with_containers(run, chosen))
     # Items do not see each other, so only the item that holds the chosen step is looked into.
-    tests = {(step.parent, step.item): _follows(step, analysis) for step in lineage}
+    tests = {(step.parent, step.item): _follows(step, design) for step in lineage}
     wholly = {chosen.id}
     for step in run.steps.values():
         follows = tests.get((step.parent, step.item))
@@ -32,22 +32,21 @@ def with_containers(run: Run, step: Step) -> Iterator[Step]:
         yield from with_containers(run, run.steps[step.parent])
 
 
-def _follows(origin: Step, analysis: Analysis) -> Callable[[Step], bool]:
+def _follows(origin: Step, design: Design) -> Callable[[Step], bool]:
     """Tells whether a step of the same item is in a later round, or downstream in the same one."""
-    placed = analysis.nodes.get(origin.node)
-    if not placed:
+    if origin.node not in design:
         return lambda step: False
-    shape = analysis.shapes[placed.container]
-    loops = shape.loops_around[origin.node]
-    reached = [_downstream(shape, origin.node, depth) for depth in range(len(loops) + 1)]
+    shape = design.around(origin.node).shapes[design[origin.node].container]
+    loops = shape.loops_around[origin.local_node]
+    reached = [_downstream(shape, origin.local_node, depth) for depth in range(len(loops) + 1)]
 
     def follows(step: Step) -> bool:
-        if step.node not in shape.bit:
+        if step.local_node not in shape.bit:
             return False
-        depth = sum(shape.holds(loop, step.node) for loop in loops)
+        depth = sum(shape.holds(loop, step.local_node) for loop in loops)
         if step.rounds[:depth] != origin.rounds[:depth]:
             return step.rounds[:depth] > origin.rounds[:depth]
-        return step.node in reached[depth]
+        return step.local_node in reached[depth]
 
     return follows
 

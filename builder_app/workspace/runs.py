@@ -19,7 +19,7 @@ from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
-from builder_app.template.workflows import with_snapshot
+from builder_app.template.workflows import FindWorkflow, WithWorkflows, with_snapshot
 from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
@@ -66,6 +66,8 @@ class Runs:
         inputs: Mapping[str, Any],
         *,
         model: str | None = None,
+        is_model_imposed: bool = True,
+        find_workflow: FindWorkflow | None = None,
         budget: Budget | None = None,
         workflow: str | None = None,
         origin: str = "api",
@@ -73,8 +75,14 @@ class Runs:
         forked_from: ForkPoint | None = None,
         extent: Extent | None = None,
     ) -> str:
-        """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored."""
-        plan = compile_extent(template, self._means.catalogue, extent)
+        """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored.
+
+        `model` also wins over a sub-workflow's own, unless it is not imposed. `find_workflow`
+        gives the sub-workflows in place of the saved ones.
+        """
+        kinds = self._means.catalogue
+        catalogue = WithWorkflows(kinds, find_workflow) if find_workflow else kinds
+        plan = compile_extent(template, catalogue, extent)
         id, default = str(ULID()), self._means.model_for(template, model)
         # A run keeps its model, so a misspelt one would leave a run that no resume can finish.
         if default in plan.models(default):
@@ -85,7 +93,7 @@ class Runs:
             id=id,
             inputs=inputs,
             model=default,
-            is_model_imposed=bool(model),
+            is_model_imposed=bool(model) and is_model_imposed,
             budget=budget,
             reuse=reuse,
             forked_from=forked_from,

@@ -36,6 +36,7 @@ class NodeTally:
     """The items that it ran for, or for a container, those that ran inside it."""
     _latest: dict[Worker, StepStatus] = field(default_factory=dict)
     _statuses: Counter[StepStatus] = field(default_factory=Counter)
+    _reused: set[str] = field(default_factory=set)
     _retries_by_step: dict[str, int] = field(default_factory=dict)
     _retries: int = 0
     _rounds: int = 0
@@ -62,6 +63,8 @@ class NodeTally:
             self._seconds, self._since = self._seconds + now - self._since, None
         if step.item is not None and not self.is_container:
             self.workers.add(worker)
+        if step.reused:
+            self._reused.add(step.id)
         self._rounds = max(self._rounds, *step.rounds[-1:], 0)
         self._retries += row["retries"] - self._retries_by_step.get(step.id, 0)
         self._retries_by_step[step.id] = row["retries"]
@@ -87,6 +90,7 @@ class NodeTally:
             "rounds": self._rounds,
             "workers": len(self.workers),
             "retries": self._retries,
+            "reused": len(self._reused),
             **usage_row(self.usage),
             **self._line,
         }

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from builder_app.trace.diff import Comparison, Field, Pair, seconds_of
 from builder_app.trace.events import Usage
 from builder_app.trace.run import Run, Step
 from builder_app.ui.run.details import MAX_SHOWN_CHARACTERS, Mark, mark_of
-from builder_app.ui.run.words import cost, duration
+from builder_app.ui.run.words import cost, duration, step_url
 
 MAX_LISTED_STEPS = 300
 CONTEXT = 600
@@ -27,6 +28,7 @@ class Side:
     letter: str
     run: str
     name: str
+    started: str
     note: str
     mark: Mark
 
@@ -62,6 +64,8 @@ class Focus:
     gist: str = ""
     figures: list[Figure] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
+    links: list[tuple[str, str]] = field(default_factory=list)
+    """The letter of each run that has the step, and the step's address in it."""
 
 
 def overview(comparison: Comparison) -> Overview:
@@ -86,7 +90,9 @@ def focus_on(comparison: Comparison, step: str) -> Focus:
     if pair.a and pair.b:
         seconds = seconds_of(pair.a, comparison.a), seconds_of(pair.b, comparison.b)
         figures = _figures(*seconds, pair.a.usage, pair.b.usage)
-    return Focus(step, gist(pair), figures, _passages(pair.fields))
+    sides = ("A", pair.a, comparison.a), ("B", pair.b, comparison.b)
+    links = [(letter, step_url(run.id, step)) for letter, own, run in sides if own]
+    return Focus(step, gist(pair), figures, _passages(pair.fields), links)
 
 
 def gist(pair: Pair) -> str:
@@ -116,7 +122,8 @@ def _side(letter: str, run: Run, other: Run) -> Side:
     point = run.forked_from
     of_other = point and point.run == other.id
     note = f"Forked from {'B' if letter == 'A' else 'A'} at {point.step}" if of_other else ""
-    return Side(letter, run.id, run.template.name, note or run.id, mark_of(run.status))
+    started = datetime.fromtimestamp(run.started, UTC).isoformat()
+    return Side(letter, run.id, run.template.name, started, note, mark_of(run.status))
 
 
 def _figures(seconds_a: float, seconds_b: float, a: Usage, b: Usage) -> list[Figure]:

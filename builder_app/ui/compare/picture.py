@@ -1,7 +1,7 @@
 """Both realized graphs as one, for `ui/canvas/compare`, which has the types."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from builder_app.template.kinds import Catalogue, Kind
@@ -26,10 +26,9 @@ def picture(comparison: Comparison, catalogue: Catalogue, selected: str) -> dict
     for side, run in (("a", comparison.a), ("b", comparison.b)):
         for ends in dict.fromkeys((card_of[x], card_of[y]) for x, y in _links(run)):
             sides[ends] += side
-    looks = {**_looks(comparison.a, catalogue), **_looks(comparison.b, catalogue)}
     return {
         "cards": [
-            _step_card(comparison, members[id][0], looks)
+            _step_card(comparison, members[id][0], catalogue)
             if id in comparison.pairs
             else _group_card(id, members[id])
             for id in shown
@@ -45,9 +44,9 @@ def picture(comparison: Comparison, catalogue: Catalogue, selected: str) -> dict
 
 def _fold(comparison: Comparison, selected: str) -> dict[str, str]:
     """Each step's card. Of a large fan-out, the items that differ are the ones to keep theirs."""
-    differs: dict[str, dict[int | None, bool]] = defaultdict(dict)
+    differs: dict[str, dict[int, bool]] = defaultdict(dict)
     for pair in comparison.pairs.values():
-        if (step := pair.steps[0]).parent:
+        if (step := pair.steps[0]).parent and step.item is not None:
             items = differs[step.parent]
             items[step.item] = items.get(step.item, False) or pair.verdict != "same"
     unfolded = {
@@ -57,9 +56,10 @@ def _fold(comparison: Comparison, selected: str) -> dict[str, str]:
     card_of: dict[str, str] = {}
     for id, pair in comparison.pairs.items():
         parent, item = pair.steps[0].parent, pair.steps[0].item
+        is_selected = selected.startswith(f"{parent}[{item}]/")
         if parent and card_of[parent] != parent:
             card_of[id] = card_of[parent]
-        elif not parent or item in unfolded[parent] or selected.startswith(f"{parent}[{item}]/"):
+        elif not parent or item is None or item in unfolded[parent] or is_selected:
             card_of[id] = id
         else:
             card_of[id] = f"{parent}[…]"
@@ -84,18 +84,13 @@ def _links(run: Run) -> Iterator[tuple[str, str]]:
             )
 
 
-def _looks(run: Run, catalogue: Catalogue) -> dict[str, dict[str, Any]]:
-    return {
-        id: {"title": node.settings.get("title") or id, "icon": catalogue.get(node.kind, Kind).icon}
-        for id, node, _ in run.template.walk()
-    }
-
-
-def _step_card(comparison: Comparison, pair: Pair, looks: Mapping[str, Any]) -> dict[str, Any]:
+def _step_card(comparison: Comparison, pair: Pair, catalogue: Catalogue) -> dict[str, Any]:
     step = pair.steps[0]
+    node = (comparison.a if pair.a else comparison.b).node_of(step)
     return {
         "id": pair.id,
-        **looks.get(step.node, {"title": step.node, "icon": Kind.icon}),
+        "title": str(node.settings.get("title") or step.local_node),
+        "icon": catalogue.get(node.kind, Kind).icon,
         **(step.part.model_dump(exclude_defaults=True) if step.part else {}),
         "place": place(step),
         "verdict": pair.verdict,

@@ -10,6 +10,8 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.diff import Comparison
 from builder_app.ui.compare.account import Focus, Overview, focus_on, overview
 from builder_app.ui.compare.picture import picture
+from builder_app.ui.run.fork.kin import Offer, offer_of
+from builder_app.workspace import NotFound, keeping
 
 
 class CompareState(rx.State):
@@ -18,27 +20,45 @@ class CompareState(rx.State):
     overview: rx.Field[Overview] = rx.field(default_factory=Overview)
     picture: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
     focus: rx.Field[Focus] = rx.field(default_factory=Focus)
+    offer: rx.Field[Offer] = rx.field(default_factory=Offer)
+    workflow: rx.Field[str] = rx.field("")
+    """The second run's, if it is a saved one."""
 
     _comparison: Comparison | None = None
 
     @rx.event
     async def load(self) -> None:
-        runs = workspace.current().runs
+        space = workspace.current()
         ids = self.router.url.path.rstrip("/").split("/")[-2:]
         try:
-            a, b = [await asyncio.to_thread(runs.get, id) for id in ids]
+            a, b = [await asyncio.to_thread(space.runs.get, id) for id in ids]
         except Refusal as refusal:
-            self._comparison, self.overview, self.missing = None, Overview(), str(refusal)
+            gone = "One of them may have been deleted, or be on another machine."
+            self._comparison, self.overview = None, Overview()
+            self.missing = gone if isinstance(refusal, NotFound) else str(refusal)
             return
         # Reflex loads a page again at each reconnection, which must not disturb what is shown.
         is_shown = [side.run for side in self.overview.sides] == [a.id, b.id]
         self._comparison = comparison = Comparison(a, b)
         self.overview, self.missing = await asyncio.to_thread(overview, comparison), ""
+        draft = keeping.draft_of(space, b.id)
+        self.offer, self.workflow = offer_of(space, b), draft.id if draft else ""
         await self._show(self.focus.step if is_shown else self.overview.parting)
 
     @rx.event
     async def select(self, step: str) -> None:
         await self._show(str(step))
+
+    @rx.event
+    def keep(self, run: str) -> None:
+        space = workspace.current()
+        fork = space.runs.get(str(run))
+        keeping.keep(space, fork)
+        self.offer = offer_of(space, fork)
+
+    @rx.event
+    def leave(self) -> None:
+        self._comparison, self.overview, self.missing = None, Overview(), ""
 
     async def _show(self, step: str) -> None:
         if comparison := self._comparison:

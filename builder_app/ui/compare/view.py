@@ -7,8 +7,12 @@ from reflex.event import passthrough_event_spec
 
 from builder_app.ui.compare.account import Entry, Figure, Focus, Overview, Passage, Side
 from builder_app.ui.compare.state import CompareState
+from builder_app.ui.local_time import LocalTime
+from builder_app.ui.navigation import sections, title, workflow_tabs
 from builder_app.ui.parts import empty_state, icon, page, top_bar
-from builder_app.ui.run.panel import status_mark
+from builder_app.ui.run.fork import keep_offer
+from builder_app.ui.run.fork.kin import Offer
+from builder_app.ui.run.marks import status_mark
 
 _overview = cast(Overview, CompareState.overview)
 _focus = cast(Focus, CompareState.focus)
@@ -28,7 +32,7 @@ def compare_page() -> rx.Component:
         "file-question",
         "These runs cannot be compared",
         CompareState.missing,
-        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
+        rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft"),
     )
     graph = CompareGraph.create(
         picture=CompareState.picture, selected=_focus.step, on_select=CompareState.select
@@ -44,14 +48,28 @@ def compare_page() -> rx.Component:
         _differences(),
         class_name="compare",
     )
-    return page(
-        top_bar(
-            rx.el.h1("Compare runs", class_name="top-bar-title"),
-            rx.spacer(),
-            rx.cond(_overview.is_live, _refresh()),
+    shown = page(_top_bar(), rx.cond(CompareState.missing, missing), rx.cond(_overview.sides, body))
+    return rx.el.div(shown, on_unmount=CompareState.leave)
+
+
+def _top_bar() -> rx.Component:
+    workflow = CompareState.workflow
+    tools = rx.el.div(
+        rx.cond(_overview.is_live, _refresh()),
+        keep_offer(cast(Offer, CompareState.offer), CompareState.keep),
+        rx.el.a(
+            icon("arrow-left-right"),
+            href=f"/compare/{_overview.sides[1].run}/{_overview.sides[0].run}",
+            aria_label="Swap A and B",
+            title="Swap A and B",
+            class_name="quiet-button",
         ),
-        rx.cond(CompareState.missing, missing),
-        rx.cond(_overview.sides, body),
+        class_name="compare-tools",
+    )
+    return top_bar(
+        title("Compare runs"),
+        rx.cond(workflow, workflow_tabs(workflow, "Runs"), sections("Runs")),
+        rx.cond(_overview.sides, tools),
     )
 
 
@@ -71,6 +89,7 @@ def _side(side: Side) -> rx.Component:
         _letter(side.letter),
         rx.el.a(side.name, href=f"/runs/{side.run}", title="Open this run"),
         status_mark(side.mark),
+        rx.el.span(LocalTime.create(iso=side.started), class_name="run-hint"),
         rx.el.span(side.note, class_name="run-hint"),
     )
 
@@ -114,7 +133,11 @@ def _differences() -> rx.Component:
         rx.el.header(
             rx.el.div(
                 rx.el.h2(rx.cond(_focus.step, _focus.step, "Outputs and inputs")),
-                rx.el.p(_focus.gist, class_name="run-hint"),
+                rx.el.p(
+                    _focus.gist,
+                    rx.foreach(_focus.links, lambda to: rx.el.a(f"Open in {to[0]}", href=to[1])),
+                    class_name="run-hint",
+                ),
             ),
             _figures(_focus.figures),
         ),

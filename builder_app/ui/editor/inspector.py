@@ -26,7 +26,7 @@ def inspector() -> rx.Component:
                 size="2",
             ),
             rx.tabs.content(settings, value="settings"),
-            rx.tabs.content(run_panel(), value="run"),
+            rx.tabs.content(run_panel(on_keep=EditorState.keep_fork), value="run"),
             value=EditorState.tab,
             on_change=EditorState.show_tab,
         ),

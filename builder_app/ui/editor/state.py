@@ -21,6 +21,8 @@ from builder_app.ui.editor.inspection import Inspection, inspect, subject
 from builder_app.ui.editor.offers import Section, sections
 from builder_app.ui.editor.picture import picture
 from builder_app.ui.run import RunState
+from builder_app.ui.run.fork import ForkState
+from builder_app.workspace.keeping import edits_to_keep
 
 MAX_LISTED_PROBLEMS = 50
 FEW_NODES = 3
@@ -130,6 +132,12 @@ class EditorState(rx.State):
     @rx.event
     def delete_selected(self) -> Events:
         return self._edit(Delete(type="delete", nodes=list(self._selected)).perform)
+
+    @rx.event
+    def keep_fork(self, run: str) -> Events:
+        fork = workspace.current().runs.get(str(run))
+        events = self._edit(lambda draft: draft.edit(edits_to_keep(fork, draft.template)))
+        return [*events, ForkState.look_again]
 
     @rx.event
     def select(self, ids: list) -> Events:

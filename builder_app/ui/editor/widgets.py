@@ -5,9 +5,9 @@ from typing import Any
 import reflex as rx
 from reflex.event import passthrough_event_spec
 
+from builder_app.ui.text_editor import TextEditor
 
-def _address_and_text(address: rx.Var[str], text: rx.Var[str]) -> tuple[rx.Var[str], rx.Var[str]]:
-    return address, text
+__all__ = ["Canvas", "TextEditor"]
 
 
 class Canvas(rx.NoSSRComponent):
@@ -26,18 +26,3 @@ class Canvas(rx.NoSSRComponent):
     on_select_step: rx.EventHandler[passthrough_event_spec(str)]
     on_copy: rx.EventHandler[passthrough_event_spec(list)]
     on_run: rx.EventHandler[rx.event.no_args_event_spec]
-
-
-class TextEditor(rx.NoSSRComponent):
-    library = "$/canvas/TextEditor.tsx"
-    tag = "TextEditor"
-
-    address: rx.Var[str]
-    value: rx.Var[str]
-    mode: rx.Var[str]
-    label: rx.Var[str]
-    hint: rx.Var[str]
-    references: rx.Var[list[dict[str, str]]]
-    options: rx.Var[list[str]]
-    serial: rx.Var[int]
-    on_commit: rx.EventHandler[_address_and_text]

@@ -4,7 +4,8 @@ import reflex as rx
 
 from builder_app.ui.history.listing import CHOICES, RunRow
 from builder_app.ui.history.state import HistoryState
-from builder_app.ui.history.widgets import Heartbeat, ImportRun, LocalTime
+from builder_app.ui.history.widgets import Heartbeat, ImportRun
+from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
 from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet
 from builder_app.workspace import run_files

@@ -18,10 +18,3 @@ class ImportRun(rx.Component):
     max_bytes: rx.Var[int]
     too_large: rx.Var[str]
     on_done: rx.EventHandler[passthrough_event_spec(str, str)]
-
-
-class LocalTime(rx.Component):
-    library = "$/canvas/history/LocalTime.tsx"
-    tag = "LocalTime"
-
-    iso: rx.Var[str]

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.editor.widgets import Canvas
-from builder_app.ui.history.widgets import LocalTime
+from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, sections, title, workflow_tabs
 from builder_app.ui.parts import confirm_delete, empty_state, icon, page, top_bar
 from builder_app.ui.replay.state import ReplayState

@@ -8,7 +8,7 @@ from typing import Any
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import StepStatus, Usage
+from builder_app.trace.events import Alone, StepStatus, Usage
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.run.words import STATUSES, cost, duration, place
@@ -66,6 +66,7 @@ class Details:
     choices: list[tuple[str, str]] = field(default_factory=list)
     """The id and label of each step of the same node."""
     sections: list[Section] = field(default_factory=list)
+    can_fork: bool = False
 
 
 def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
@@ -127,6 +128,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         notices=notices,
         choices=[] if step.part else _choices(step, siblings),
         sections=[Section("Step", [_json(step_report(step))])] if as_json else _story(run, step),
+        can_fork=step.status != "skipped" and not step.part and not isinstance(run.extent, Alone),
     )
 
 

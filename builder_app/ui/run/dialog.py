@@ -7,7 +7,7 @@ from builder_app.template.inputs import MAX_INPUT_BYTES
 from builder_app.ui.parts import icon
 from builder_app.ui.run.form import Control
 from builder_app.ui.run.launching import Offer, RunState
-from builder_app.ui.run.panel import notice
+from builder_app.ui.run.marks import notice
 
 
 class InputForm(rx.Component):

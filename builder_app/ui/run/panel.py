@@ -1,21 +1,25 @@
 """The inspector's "Last run" tab."""
 
-from typing import cast
+from typing import Any, cast
 
 import reflex as rx
 
 from builder_app.ui.parts import empty_state, icon
-from builder_app.ui.run.details import Block, Details, Mark, Notice, Section
+from builder_app.ui.run.details import Block, Details, Notice, Section
+from builder_app.ui.run.fork import ForkState, fork_dialog, lineage, run_actions
 from builder_app.ui.run.launching import RunState
+from builder_app.ui.run.marks import notice, status_mark
 from builder_app.ui.run.resuming import resume_button
 
 _details = cast(Details, RunState.details)
 
 
-def run_panel() -> rx.Component:
+def run_panel(on_keep: Any = ForkState.keep) -> rx.Component:
+    """A page that holds the draft itself gives `on_keep`, to take a fork's changes into it."""
     return rx.cond(
         RunState.run_id,
         rx.el.div(
+            lineage(on_keep),
             _head(),
             rx.foreach(_details.notices, _notice_with_step),
             rx.cond(_details.choices, _picker()),
@@ -25,28 +29,15 @@ def run_panel() -> rx.Component:
                 ),
                 class_name="run-figures",
             ),
+            run_actions(),
             rx.foreach(_details.sections, _section),
+            fork_dialog(),
             class_name="run-panel",
             data_step=_details.step,
         ),
         empty_state(
             "play", "No run yet", "Press Run. Results, messages and costs will appear here."
         ),
-    )
-
-
-def notice(tone: str | rx.Var[str], text: str | rx.Var[str], *more: rx.Component) -> rx.Component:
-    return rx.el.div(
-        rx.match(
-            tone,
-            ("error", icon("circle-x", 14)),
-            ("warning", icon("triangle-alert", 14)),
-            icon("info", 14),
-        ),
-        rx.el.div(rx.el.p(text), *more),
-        role=rx.cond(tone == "error", "alert", "note"),
-        class_name="run-notice",
-        data_tone=tone,
     )
 
 
@@ -87,15 +78,6 @@ def _head() -> rx.Component:
             rx.el.span(_details.subtitle, title=_details.subtitle),
         ),
         class_name="run-head",
-    )
-
-
-def status_mark(mark: Mark) -> rx.Component:
-    return rx.cond(
-        mark.status,
-        rx.el.span(
-            icon(mark.icon, 13), mark.label, class_name="run-status", data_state=mark.status
-        ),
     )
 
 

@@ -1,7 +1,6 @@
 """Which run is on screen, at which moment, and what is selected in it."""
 
 from typing import Any
-from urllib.parse import quote
 
 import reflex as rx
 from pydantic import BaseModel, Field
@@ -13,6 +12,7 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.run import Run
 from builder_app.ui.run.details import Details, describe
 from builder_app.ui.run.playhead import Playhead
+from builder_app.ui.run.words import step_url
 from builder_app.workspace.history import IMPORTED
 
 RECENT_RUNS = 20
@@ -55,7 +55,7 @@ class Watching(rx.State):
 
     @rx.var
     def address(self) -> str:
-        return f"/runs/{self.run_id}" + (self.marked and f"?step={quote(self.marked, safe='')}")
+        return step_url(self.run_id, self.marked)
 
     @rx.var
     def can_resume(self) -> bool:

@@ -1,5 +1,7 @@
 """How amounts and states are written. ui/canvas/run/words.ts does the same for the canvas."""
 
+from urllib.parse import quote
+
 from builder_app.trace.events import StepStatus, Usage
 from builder_app.trace.run import Step
 
@@ -36,3 +38,7 @@ def place(step: Step) -> str:
     parts = [] if step.item is None else [f"item {step.item}"]
     parts += [f"round {'.'.join(map(str, step.rounds))}"] if step.rounds else []
     return ", ".join(parts)
+
+
+def step_url(run: str, step: str) -> str:
+    return f"/runs/{run}?step={quote(step, safe='')}" if step else f"/runs/{run}"

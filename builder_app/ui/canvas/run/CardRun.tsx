@@ -17,7 +17,7 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
       </div>
     );
   }
-  const { status, rounds, workers, retries } = row;
+  const { status, rounds, workers, retries, reused } = row;
   return (
     <div
       className="card-run"
@@ -31,6 +31,11 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
       />
       <Facts status={status} usage={row} seconds={row.seconds} since={row.since} />
       <div className="run-badges">
+        {reused > 0 && (
+          <span className="run-badge" data-run="reused" title="Taken from before, at no cost">
+            {rounds || workers ? `${reused} reused` : "reused"}
+          </span>
+        )}
         <Badge name="rounds" icon="repeat" count={rounds} one="round" />
         <Badge name="workers" icon="layers" count={workers} one="worker" />
         <Badge name="retries" icon="rotate-ccw" count={retries} one="retry" />

@@ -32,6 +32,8 @@ export interface NodeRow extends Usage, Line {
   since?: number | null;
   rounds: number;
   workers: number;
+  /** How many of its steps took an earlier result. */
+  reused: number;
   retries: number;
 }
 

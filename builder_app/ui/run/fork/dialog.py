@@ -1,0 +1,126 @@
+"""The Fork dialog."""
+
+from typing import cast
+
+import reflex as rx
+
+from builder_app.ui.parts import icon
+from builder_app.ui.run.fork.form import Control, Sheet
+from builder_app.ui.run.fork.state import ForkState
+from builder_app.ui.run.marks import notice
+from builder_app.ui.text_editor import TextEditor
+
+_sheet = cast(Sheet, ForkState.sheet)
+
+
+def fork_dialog() -> rx.Component:
+    content = rx.dialog.content(
+        rx.el.div(
+            rx.el.div(
+                rx.dialog.title(f"Fork from {_sheet.step}"),
+                rx.dialog.description("A new run goes on from this step. This run stays as it is."),
+                class_name="run-dialog-head",
+            ),
+            _ways(),
+            _fields(),
+            rx.cond(_sheet.refusal, notice("error", _sheet.refusal)),
+            _footer(),
+            class_name="run-form",
+        ),
+        max_width="620px",
+        # From the top, so that nothing moves under the pointer as the fields grow.
+        custom_attrs={"align": "start"},
+        class_name="run-dialog fork-dialog",
+        # Neither a stray click nor the Escape that closes a list of completions may lose a prompt.
+        on_interact_outside=rx.prevent_default,
+    )
+    return rx.dialog.root(
+        rx.cond(_sheet.step, content),
+        open=_sheet.step != "",
+        on_open_change=lambda _: ForkState.close_fork,
+    )
+
+
+def _ways() -> rx.Component:
+    draft = rx.el.label(
+        rx.checkbox(checked=_sheet.takes_draft, on_change=ForkState.take_draft, size="1"),
+        "Use the current draft",
+        title="The workflow has been edited since this run",
+    )
+    return rx.el.div(
+        rx.segmented_control.root(
+            rx.segmented_control.item("Run it again", value="again"),
+            rx.segmented_control.item("Set its output", value="output"),
+            value=_sheet.way,
+            on_change=ForkState.choose_way,
+            size="1",
+            aria_label="What becomes of this step",
+        ),
+        rx.cond(_sheet.offers_draft, draft),
+        class_name="fork-ways",
+    )
+
+
+def _fields() -> rx.Component:
+    port = rx.el.label(
+        rx.el.span("Leaves by", class_name="field-label"),
+        rx.el.select(
+            rx.foreach(_sheet.ports, lambda port: rx.el.option(port, value=port)),
+            value=_sheet.port,
+            on_change=ForkState.choose_port,
+            class_name="run-picker",
+        ),
+        class_name="fork-field",
+    )
+    nothing = rx.cond(
+        _sheet.way == "again",
+        "This step has no prompt or model. It runs again as it is.",
+        "This step has no outputs. It counts as done without running.",
+    )
+    return rx.el.div(
+        rx.cond(_sheet.error, notice("info", f"It failed: {_sheet.error}")),
+        rx.cond(_sheet.ports, port),
+        rx.cond(
+            _sheet.controls,
+            rx.foreach(_sheet.controls, _field),
+            rx.el.p(nothing, class_name="muted"),
+        ),
+        key=_sheet.way,
+        class_name="fork-fields",
+    )
+
+
+def _field(control: Control) -> rx.Component:
+    editor = TextEditor.create(
+        address=control.name,
+        value=control.text,
+        mode=control.editor,
+        label=control.label,
+        hint=control.hint,
+        references=_sheet.references,
+        options=rx.cond(control.label == "Model", ForkState.models, []),
+        on_commit=ForkState.write,
+    )
+    return rx.el.div(
+        rx.el.span(control.label, class_name="field-label"),
+        rx.el.span(control.help, class_name="run-hint"),
+        rx.cond(control.editor, editor),
+        rx.cond(control.fault, rx.el.p(control.fault, role="alert", class_name="run-fault")),
+        class_name="fork-field",
+        data_name=control.name,
+        data_faulty=control.fault != "",
+    )
+
+
+def _footer() -> rx.Component:
+    return rx.el.div(
+        rx.el.div(
+            rx.el.p(_sheet.saving),
+            rx.el.p(_sheet.caution, title=_sheet.caution),
+            role="status",
+            class_name="run-hint",
+        ),
+        rx.button("Cancel", variant="soft", color_scheme="gray", on_click=ForkState.close_fork),
+        rx.button(icon("git-fork", 14), "Fork", on_click=ForkState.start_fork),
+        class_name="run-dialog-footer",
+    )

@@ -1,0 +1,213 @@
+"""The Fork dialog's fields: what they hold, what is typed into them, and the fork that results."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from builder_app.template.analysis import Placed
+from builder_app.template.inputs import InvalidInputs
+from builder_app.template.jinja import to_text
+from builder_app.template.kinds import Kind
+from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.trace.events import Usage
+from builder_app.ui.run.words import cost
+from builder_app.workspace import Workspace
+from builder_app.workspace.changeable import changeable_settings, output_fields, own_output
+from builder_app.workspace.design import Design
+from builder_app.workspace.forks import Change, Fork, forkable_step
+from builder_app.workspace.keeping import draft_of
+
+MAX_EDITED_CHARACTERS = 200_000
+"""A longer value might not fit in one message to the server."""
+MAX_NAMED = 3
+
+
+@dataclass
+class Control:
+    name: str
+    label: str
+    text: str
+    editor: str
+    """The editor's mode, or empty for a value that is too long to edit here."""
+    hint: str = ""
+    help: str = ""
+    fault: str = ""
+
+
+@dataclass
+class Sheet:
+    """All that the dialog shows. It is closed while `step` is empty."""
+
+    step: str = ""
+    error: str = ""
+    way: str = ""
+    controls: list[Control] = field(default_factory=list)
+    references: list[dict[str, str]] = field(default_factory=list)
+    ports: list[str] = field(default_factory=list)
+    port: str = ""
+    offers_draft: bool = False
+    takes_draft: bool = False
+    saving: str = ""
+    caution: str = ""
+    refusal: str = ""
+
+
+class ForkForm:
+    def __init__(self, workspace: Workspace, run: str, step: str) -> None:
+        """Raises Refusal if no fork can start there."""
+        self._space, self._run = workspace, workspace.runs.get(run)
+        self._then = Design.of(self._run, workspace.catalogue)
+        self._step = forkable_step(self._run, step, self._then)
+        self._now = self._edited_draft()
+        self.takes_draft, self.port = False, ""
+        self.gives_output = self._step.status == "succeeded" and not self._settings()
+        self._typed: dict[bool, dict[str, str]] = {False: {}, True: {}}
+        """For each of the two ways, so that a look at the other loses nothing."""
+
+    def write(self, name: str, text: str) -> None:
+        self._typed[self.gives_output][name] = text
+
+    def fork(self) -> Fork:
+        """Raises Refusal."""
+        template = None if self._base is self._then else self._base.template
+        held = {control.name: control.text for control in self._controls()}
+        typed = self._typed[self.gives_output]
+        changed = {name: typed[name] for name in held if typed.get(name, held[name]) != held[name]}
+        if self.gives_output:
+            change = Change(template, output=changed, port=self._port())
+        else:
+            change = Change(template, changed)
+        return Fork(self._run, self._step.id, change, self._space.catalogue)
+
+    def sheet(self, refusal: Refusal | None = None) -> Sheet:
+        sheet = Sheet(
+            step=self._step.id,
+            error=self._step.error or "",
+            way="output" if self.gives_output else "again",
+            controls=self._controls(),
+            references=[] if self.gives_output else self._references(),
+            ports=self._ports() if self.gives_output and len(self._ports()) > 1 else [],
+            port=self._port() or "",
+            offers_draft=self._now is not None,
+            takes_draft=self._base is self._now,
+        )
+        try:
+            fork = self.fork()
+            sheet.saving, sheet.caution = _saving(fork), _caution(fork)
+        except Refusal as own:
+            refusal = own
+        faults = self._faults(refusal) if refusal else {}
+        for control in sheet.controls:
+            control.text = self._typed[self.gives_output].get(control.name, control.text)
+            control.fault = faults.pop(control.name, "")
+        sheet.refusal = " ".join(faults.values())
+        return sheet
+
+    @property
+    def _base(self) -> Design:
+        return self._now if self._now and self.takes_draft else self._then
+
+    @property
+    def _placed(self) -> Placed:
+        return self._base[self._step.node]
+
+    def _edited_draft(self) -> Design | None:
+        """The draft, if it has the step's node and is more than the run's template moved about."""
+        if not (draft := draft_of(self._space, self._run.id)):
+            return None
+        now = Design(draft.template, self._space.catalogue)
+        return now if self._step.node in now and not now.runs_like(self._then) else None
+
+    def _controls(self) -> list[Control]:
+        controls = self._outputs() if self.gives_output else self._settings()
+        return [
+            Control(each.name, each.label, "", "", help="Too long to edit here. It stays as it is.")
+            if len(each.text) > MAX_EDITED_CHARACTERS
+            else each
+            for each in controls
+        ]
+
+    def _settings(self) -> list[Control]:
+        kind, settings = self._placed.kind or Kind, self._placed.node.settings
+        controls = []
+        for name in changeable_settings(kind):
+            label, value = name.replace("_", " ").capitalize(), settings.get(name)
+            text = "" if value is None else to_text(value)
+            if name == "model" and kind.models(settings):
+                controls.append(Control(name, label, text, "line", hint=self._run.model))
+            elif name != "model" and (text or kind.models(settings)):
+                controls.append(Control(name, label, text, "text"))
+        return controls
+
+    def _outputs(self) -> list[Control]:
+        output, fields = own_output(self._step), output_fields(self._step, self._placed)
+        filled = [name for name in fields if output.get(name) not in (None, "")]
+        return [
+            Control(
+                name,
+                name,
+                _as_typed(output[name], each.type) if name in output else "",
+                {"text": "text", "json": "code"}.get(each.type, "line"),
+                hint={"json": "JSON", "boolean": "true or false"}.get(each.type, ""),
+                help=f"Read by {_some(readers)}." if readers else "",
+            )
+            for name, each in fields.items()
+            if (readers := self._readers(name)) or name in filled or not filled
+        ]
+
+    def _readers(self, output: str) -> list[str]:
+        """A model's `text` and `data` look alike, and editing the one that nobody reads is idle."""
+        reference = f"{self._step.local_node}.{output}"
+        steps = (step for step in self._run.steps.values() if step.within is self._step.within)
+        readers = (s.node for s in steps if any(read.startswith(reference) for read in s.reads))
+        return list(dict.fromkeys(readers))
+
+    def _references(self) -> list[dict[str, str]]:
+        last = {name: {"last": to_text(value)[:80]} for name, value in self._step.reads.items()}
+        types = self._base.around(self._step.node).readable(self._step.local_node)
+        return [{"name": name, "type": type} | last.get(name, {}) for name, type in types.items()]
+
+    def _ports(self) -> list[str]:
+        return list((self._placed.kind or Kind).ports(self._placed.node.settings))
+
+    def _port(self) -> str | None:
+        ports, own = self._ports(), self._step.instead_of or self._step.port
+        return next((port for port in (self.port, own, *ports) if port in ports), None)
+
+    def _faults(self, refusal: Refusal) -> dict[str, str]:
+        """By the name of a control where one is to blame."""
+        if isinstance(refusal, InvalidInputs):
+            return dict(refusal.faults)
+        if not isinstance(refusal, InvalidTemplate):
+            return {"": str(refusal)}
+        faults: dict[str, str] = {}
+        for problem in (each for each in refusal.problems if each.severity == "error"):
+            if problem.node == self._step.node and problem.setting and not self.gives_output:
+                faults.setdefault(problem.setting, f"{problem.message} {problem.suggestion}")
+            else:
+                faults.setdefault("", str(problem))
+        return faults
+
+
+def _as_typed(value: Any, type: str) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) if type == "json" else to_text(value)
+
+
+def _saving(fork: Fork) -> str:
+    if not (count := len(fork.kept)):
+        return "Every step runs again."
+    usage = sum((step.usage for step in fork.kept), Usage())
+    saved = [f"{usage.calls:,} model {'call' if usage.calls == 1 else 'calls'}"]
+    saved += [cost(usage)] if usage.usd else []
+    reused = f"{count:,} {'step is' if count == 1 else 'steps are'} reused"
+    return f"{reused}, which saves {' and '.join(saved)}." if usage.calls else f"{reused}."
+
+
+def _caution(fork: Fork) -> str:
+    stale = [step.id for step in fork.kept if step.node in fork.edited]
+    return f"The change does not reach {_some(stale)}." if stale else ""
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

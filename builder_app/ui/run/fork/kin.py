@@ -1,0 +1,73 @@
+"""The runs that a run has to do with: the one it was forked from, and those to compare it with."""
+
+from dataclasses import dataclass
+
+from builder_app.trace.run import Run
+from builder_app.ui.run.details import Mark, mark_of
+from builder_app.ui.run.words import step_url
+from builder_app.workspace import NotFound, Workspace
+from builder_app.workspace.keeping import draft_of, keepable
+
+MAX_OTHER_RUNS = 12
+
+
+@dataclass
+class Offer:
+    """To keep a fork's changes in the draft. `what` is empty if there are none that it can take."""
+
+    run: str = ""
+    what: str = ""
+    is_kept: bool = False
+
+
+@dataclass
+class Origin:
+    step: str = ""
+    """Empty for a run that is no fork."""
+    url: str = ""
+    """Empty if the original has been deleted."""
+    compare_url: str = ""
+
+
+@dataclass
+class Other:
+    compare_url: str
+    started: str
+    note: str
+    mark: Mark
+
+
+def origin_of(workspace: Workspace, run: Run) -> Origin:
+    if not (point := run.forked_from):
+        return Origin()
+    try:
+        workspace.runs.summary(point.run)
+    except NotFound:
+        return Origin(point.step)
+    return Origin(point.step, step_url(point.run, point.step), f"/compare/{point.run}/{run.id}")
+
+
+def offer_of(workspace: Workspace, run: Run) -> Offer:
+    draft = run.forked_from and draft_of(workspace, run.id)
+    changes = keepable(run, draft.template) if draft else {}
+    what = ", ".join(f"{node}.{name}" for node, name in changes)
+    return Offer(run.id, what, all(changes.values()))
+
+
+def others_like(workspace: Workspace, id: str) -> list[Other]:
+    """The newest runs of the same workflow. In a comparison, the older of the two comes first."""
+    run = workspace.runs.summary(id)
+    alike = (
+        other
+        for other in workspace.runs.list(workflow=run.workflow, step_tests=False)
+        if other.id != run.id and (run.workflow or other.name == run.name)
+    )
+    return [
+        Other(
+            "/compare/{}/{}".format(*sorted([run.id, other.id])),
+            other.started.isoformat(),
+            "fork" if other.origin == "fork" else f"v{other.version}" if other.version else "",
+            mark_of(other.status),
+        )
+        for other in list(alike)[:MAX_OTHER_RUNS]
+    ]

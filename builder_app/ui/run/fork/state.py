@@ -1,0 +1,103 @@
+"""The Fork dialog, and what the run on show has to do with other runs."""
+
+import asyncio
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.models.providers import KNOWN
+from builder_app.template.problems import Refusal
+from builder_app.ui.run.fork.form import ForkForm, Sheet
+from builder_app.ui.run.fork.kin import Offer, Origin, Other, offer_of, origin_of, others_like
+from builder_app.ui.run.launching import RunState
+from builder_app.workspace import keeping
+
+
+class ForkState(RunState):
+    sheet: rx.Field[Sheet] = rx.field(default_factory=Sheet)
+    models: rx.Field[list[str]] = rx.field(default_factory=list)
+    others: rx.Field[list[Other]] = rx.field(default_factory=list)
+
+    _forking: ForkForm | None = None
+    _looks: int = 0
+
+    @rx.var(deps=["run_id", "_playhead"], auto_deps=False)
+    def origin(self) -> Origin:
+        return origin_of(workspace.current(), self._playhead.run) if self._playhead else Origin()
+
+    @rx.var(deps=["run_id", "_playhead", "_looks"], auto_deps=False)
+    def offer(self) -> Offer:
+        return offer_of(workspace.current(), self._playhead.run) if self._playhead else Offer()
+
+    @rx.event
+    def look_again(self) -> None:
+        """The draft may have changed, and with it what there is to keep."""
+        self._looks += 1
+
+    @rx.event
+    def keep(self, run: str) -> None:
+        space = workspace.current()
+        keeping.keep(space, space.runs.get(str(run)))
+        self._looks += 1
+
+    @rx.event
+    def list_others(self, is_open: bool) -> None:
+        if is_open:
+            self.others = others_like(workspace.current(), self.run_id)
+
+    @rx.event
+    async def open_fork(self) -> None:
+        space = workspace.current()
+        self._forking = await asyncio.to_thread(ForkForm, space, self.run_id, self.details.step)
+        self.models = ["local", *(provider.example_model for provider in KNOWN)]
+        await self._present()
+
+    @rx.event
+    async def write(self, name: str, text: str) -> None:
+        if self._forking:
+            self._forking.write(str(name), str(text))
+            await self._present()
+
+    @rx.event
+    async def choose_way(self, way: str | list[str]) -> None:
+        if self._forking:
+            self._forking.gives_output = way == "output"
+            await self._present()
+
+    @rx.event
+    async def choose_port(self, port: str) -> None:
+        if self._forking:
+            self._forking.port = str(port)
+            await self._present()
+
+    @rx.event
+    async def take_draft(self, is_taken: bool) -> None:
+        if self._forking:
+            self._forking.takes_draft = bool(is_taken)
+            await self._present()
+
+    @rx.event
+    async def start_fork(self) -> EventSpec | None:
+        if not (form := self._forking):
+            return None
+        try:
+            fork = await asyncio.to_thread(form.fork)
+            id = await fork.start(workspace.current().runs, origin="fork")
+        except Refusal as refusal:
+            await self._present(refusal)
+            return None
+        self._forking, self.sheet = None, Sheet()
+        self._pick("")
+        if self.router.url.path.startswith("/runs/"):
+            return rx.redirect(f"/runs/{id}")
+        await self._show(id)
+        return None
+
+    @rx.event
+    def close_fork(self) -> None:
+        self._forking, self.sheet = None, Sheet()
+
+    async def _present(self, refusal: Refusal | None = None) -> None:
+        if self._forking:
+            self.sheet = await asyncio.to_thread(self._forking.sheet, refusal)

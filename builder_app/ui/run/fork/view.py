@@ -1,0 +1,98 @@
+"""What the run panel shows of forks and comparisons."""
+
+from typing import Any, cast
+
+import reflex as rx
+
+from builder_app.ui.local_time import LocalTime
+from builder_app.ui.parts import icon
+from builder_app.ui.run.details import Details
+from builder_app.ui.run.fork.kin import Offer, Origin, Other
+from builder_app.ui.run.fork.state import ForkState
+from builder_app.ui.run.marks import status_mark
+
+_details = cast(Details, ForkState.details)
+_origin = cast(Origin, ForkState.origin)
+
+
+def lineage(on_keep: Any) -> rx.Component:
+    source = rx.cond(
+        _origin.url,
+        rx.el.a(_origin.step, href=_origin.url, title="Open the original run at this step"),
+        f"{_origin.step} of a deleted run",
+    )
+    compare = rx.el.a(icon("git-compare", 13), "Compare", href=_origin.compare_url)
+    strip = rx.el.div(
+        rx.el.div(
+            rx.el.p("Forked from ", source),
+            rx.cond(_origin.url, rx.button(compare, as_child=True, size="1", variant="surface")),
+        ),
+        keep_offer(cast(Offer, ForkState.offer), on_keep),
+        on_mount=ForkState.look_again,
+        role="group",
+        aria_label="Fork",
+        class_name="fork-lineage",
+    )
+    return rx.cond(_origin.step, strip)
+
+
+def keep_offer(offer: Offer, on_keep: Any) -> rx.Component:
+    return rx.cond(
+        offer.what,
+        rx.el.div(
+            rx.el.p("Changed ", rx.el.strong(offer.what)),
+            rx.cond(
+                offer.is_kept,
+                rx.el.span(icon("check", 13), "In the draft", role="status"),
+                rx.button("Keep in draft", size="1", on_click=on_keep(offer.run)),
+            ),
+            class_name="fork-offer",
+        ),
+    )
+
+
+def run_actions() -> rx.Component:
+    fork = rx.button(
+        icon("git-fork", 13),
+        "Fork from here",
+        size="1",
+        variant="soft",
+        title="Change this step and run on, reusing the steps that do not depend on it",
+        on_click=ForkState.open_fork,
+    )
+    is_whole_run = (ForkState.node == "") & (ForkState.step == "")
+    return rx.el.div(
+        rx.cond(_details.can_fork, fork),
+        rx.cond(is_whole_run, _compare_menu()),
+        class_name="run-actions",
+    )
+
+
+def _compare_menu() -> rx.Component:
+    def item(other: Other) -> rx.Component:
+        return rx.menu.item(
+            LocalTime.create(iso=other.started),
+            rx.el.span(other.note),
+            status_mark(other.mark),
+            on_select=rx.redirect(other.compare_url),
+        )
+
+    return rx.menu.root(
+        rx.menu.trigger(
+            rx.button(
+                icon("git-compare", 13),
+                "Compare with…",
+                size="1",
+                variant="soft",
+                color_scheme="gray",
+            )
+        ),
+        rx.menu.content(
+            rx.foreach(ForkState.others, item),
+            rx.cond(ForkState.others.length() == 0, rx.menu.item("No other run", disabled=True)),
+            size="1",
+            variant="soft",
+            class_name="compare-menu",
+        ),
+        on_open_change=ForkState.list_others,
+    )

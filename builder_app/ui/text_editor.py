@@ -1,0 +1,22 @@
+"""A text field that completes and marks references, as Reflex sees it."""
+
+import reflex as rx
+
+
+def _address_and_text(address: rx.Var[str], text: rx.Var[str]) -> tuple[rx.Var[str], rx.Var[str]]:
+    return address, text
+
+
+class TextEditor(rx.NoSSRComponent):
+    library = "$/canvas/TextEditor.tsx"
+    tag = "TextEditor"
+
+    address: rx.Var[str]
+    value: rx.Var[str]
+    mode: rx.Var[str]
+    label: rx.Var[str]
+    hint: rx.Var[str]
+    references: rx.Var[list[dict[str, str]]]
+    options: rx.Var[list[str]]
+    serial: rx.Var[int]
+    on_commit: rx.EventHandler[_address_and_text]
