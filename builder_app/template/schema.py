@@ -69,9 +69,9 @@ class Edge(Frozen):
 class Budget(Frozen):
     """Hard limits on one run."""
 
-    calls: int | None = Field(default=None, ge=0)
+    calls: int | None = Field(default=None, ge=0, title="Model calls")
     tokens: int | None = Field(default=None, ge=0)
-    usd: float | None = Field(default=None, ge=0)
+    usd: float | None = Field(default=None, ge=0, title="Dollars")
     steps: int | None = Field(default=None, ge=0)
     seconds: float | None = Field(default=None, gt=0)
 

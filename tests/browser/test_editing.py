@@ -215,3 +215,53 @@ def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_fau
     assert saved.layout["done"][1] > 100
     assert person.title("done") == pytest.approx(moved, abs=1)
     page_faults.clear()
+
+
+ROUTED = """
+nodes:
+  start: {kind: input, fields: {text: {type: text, default: hello}}}
+  sort: {kind: router, text: "{{ start.text }}", routes: {sales: {description: Buying}}}
+  write: {kind: llm, prompt: "Answer {{ start.text }}"}
+edges:
+  - {from: start, to: sort}
+  - {from: sort, port: sales, to: write}
+"""
+
+
+def test_a_renamed_field_or_route_is_followed_and_undone_in_one_step(person):
+    person.open(ROUTED).select("start")
+    person.write("Name of text", "message")
+    person.page.keyboard.press("Enter")
+    person.until_saved(lambda saved: prompt(saved) == "Answer {{ start.message }}")
+
+    person.select("sort")
+    person.write("Name of sales", "orders")
+    person.page.keyboard.press("Enter")
+    expect(person.edge("sort:orders:write")).to_be_attached()
+    person.page.keyboard.press("ControlOrMeta+z")
+    expect(person.edge("sort:sales:write")).to_be_attached()
+    assert list(person.saved.nodes["sort"].settings["routes"]) == ["sales"]
+
+
+def test_a_reply_schema_is_made_in_a_form(person):
+    person.open(CHAIN).select("write")
+    person.page.get_by_role("button", name="Add to Reply schema").click()
+    person.write("Name of field", "stars")
+    person.page.keyboard.press("Enter")
+    person.field("Schema stars type").select_option("number")
+    saved = person.until_saved(lambda saved: "number" in str(saved.nodes["write"].settings))
+    assert saved.nodes["write"].settings["schema"]["properties"] == {"stars": {"type": "number"}}
+
+
+def test_a_pattern_is_inserted_whole_and_the_layout_tidied(person):
+    person.open(CHAIN)
+    pattern = person.page.locator('[data-offer="pattern"][data-name="orchestrator-workers"]')
+    pattern.scroll_into_view_if_needed()
+    person.drag(middle(pattern), person.point(100, 600))
+    inserted = person.until_saved(lambda saved: len(saved.nodes) > 3)
+    assert {"orchestrator", "for_each"} <= {node.kind for node in inserted.nodes.values()}
+
+    person.page.get_by_role("button", name="Tidy up the layout").click()
+    tidied = person.until_saved(lambda saved: saved.layout != inserted.layout)
+    assert all(tidied.layout[e.source][0] < tidied.layout[e.target][0] for e in tidied.edges)
+    assert tidied.nodes == inserted.nodes

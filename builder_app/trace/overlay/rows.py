@@ -8,6 +8,8 @@ from builder_app.template.schema import NEXT
 from builder_app.trace.events import Usage
 from builder_app.trace.run import Call, Step, ToolCall
 
+PREVIEWED_ITEMS = 4
+GIST_LENGTH = 60
 LINE_LENGTH = 80
 """A little more than a card has room for."""
 
@@ -80,5 +82,12 @@ def _line(step: Step) -> tuple[str, Tone]:
 def _preview(output: dict[str, Any]) -> str:
     """A kind puts its main output first."""
     for name, value in output.items():
+        if isinstance(value, list):
+            return f"{name} ({len(value)}): " + " · ".join(map(_gist, value[:PREVIEWED_ITEMS]))
         return value.lstrip() if isinstance(value, str) else f"{name}: {to_text(value)}"
     return ""
+
+
+def _gist(item: Any) -> str:
+    first = next(iter(item.values()), "") if isinstance(item, dict) else item
+    return (first if isinstance(first, str) else to_text(item)).strip()[:GIST_LENGTH]

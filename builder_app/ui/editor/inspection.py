@@ -4,19 +4,24 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from builder_app.engine.budget import DEFAULT_BUDGET
 from builder_app.engine.node import ModelKind
 from builder_app.template.kinds import Kind, OnDemand, markers
-from builder_app.template.schema import Budget
+from builder_app.template.schema import Budget, Template
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.controls import Control, Form, address_of
 from builder_app.ui.editor.forms.shapes import Shape, shape_from, shape_of
 
+_LIMITS = {
+    name: replace(limit, default=getattr(DEFAULT_BUDGET, name) or "No limit")
+    for name, limit in shape_of(Budget).fields.items()
+}
 WORKFLOW = Shape(
     "object",
     fields={
         "description": Shape("line", "Description", "What it is for, and when to use it."),
         "model": Shape("model", "Model", "For the nodes that name none."),
-        "budget": replace(shape_of(Budget), label="Budget"),
+        "budget": replace(shape_of(Budget), label="Budget", fields=_LIMITS),
     },
 )
 _MODEL_SETTINGS = ModelKind.model_fields.keys() - Kind.model_fields.keys()
@@ -64,14 +69,15 @@ def subject(draft: Draft, node: str | None) -> tuple[Shape, dict[str, Any]]:
 def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
     shape, settings = subject(draft, node)
     if node is None:
-        return Inspection(controls=Form(None).controls(shape.fields, settings, {}))
+        form = Form(None, default_model=draft.workspace.model_for(Template()))
+        return Inspection(controls=form.controls(shape.fields, settings, {}))
     analysis, placed = draft.analysis, draft.analysis.nodes[node]
     kind = placed.kind or Kind
     problems = [problem for problem in draft.problems if problem.node == node]
     readable = analysis.readable(node)
     if any(isinstance(mark, OnDemand) and mark.reads_body for mark in markers(kind).values()):
         readable |= analysis.readable(node, after_body=True)
-    form = Form(node, problems, list(readable), raw)
+    form = Form(node, problems, list(readable), raw, draft.workspace.model_for(draft.template))
     if kind.sends_secrets:
         readable |= {f"secrets.{name}": "secret" for name in draft.workspace.secrets.names()}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from builder_app.template.kinds import Kind, Preset
+from builder_app.template.schema import Template
 from builder_app.workspace import Workspace
 
 GROUP_ORDER = ["Basics", "Models", "Flow", "Knowledge", "Tools", "Patterns"]
@@ -23,7 +24,7 @@ def sections(workspace: Workspace, query: str = "") -> list[Section]:
             offer = _offer("kind", key, preset.label, kind.icon, preset.about)
             groups.setdefault(preset.group, []).append(offer)
     groups["Whole workflows"] = [
-        _offer("pattern", name, template.name, "workflow", template.description)
+        _offer("pattern", name, template.name, _emblem(template, workspace), template.description)
         for name, template in workspace.gallery().items()
     ]
     words = query.casefold().split()
@@ -39,6 +40,13 @@ def sections(workspace: Workspace, query: str = "") -> list[Section]:
 def presets_of(kind: type[Kind]) -> dict[str, Preset]:
     """By the names that the palette knows them by, which start with the kind's and a colon."""
     return {f"{kind.name}:{each.group}:{each.name}": each for each in kind.presets()}
+
+
+def _emblem(template: Template, workspace: Workspace) -> str:
+    """The icon of the kind that makes the pattern what it is."""
+    kinds = (workspace.catalogue[node.kind] for node in template.nodes.values())
+    telling = (kind.icon for kind in kinds if kind.group != "Basics" and kind.name != "llm")
+    return next(telling, "workflow")
 
 
 def _offer(type: str, name: str, label: str, icon: str, about: str) -> dict[str, str]:

@@ -64,6 +64,7 @@ class Form:
     references: Sequence[str] = ()
     raw: Collection[str] = ()
     """The addresses at which the person has set the lens aside."""
+    default_model: str = ""
 
     def controls(
         self, fields: Mapping[str, Shape], values: Mapping[str, Any], around: Mapping[str, Any]
@@ -147,6 +148,8 @@ class Form:
         control.mode = _MODES.get(shape.widget, "line")
         if value is None and shape.widget == "select":
             value = shape.default
+        elif shape.widget == "model":
+            control.placeholder = self.default_model
         elif shape.default not in (None, ""):
             control.placeholder = to_text(shape.default)
         if value is None:
