@@ -13,10 +13,11 @@ from builder_app.cli.spreads import watch_spreads
 from builder_app.cli.terminal import FAILED, note, say, say_json
 from builder_app.cli.watching import watch
 from builder_app.template.analysis import Analysis
+from builder_app.template.inputs import as_inputs
 from builder_app.template.preview import preview
 from builder_app.template.problems import InvalidTemplate, Refusal, did_you_mean
 from builder_app.template.reach import find_node
-from builder_app.template.reads import as_inputs, defaults, overlaid, paths_read
+from builder_app.template.reads import defaults, fields_of, overlaid, paths_read
 from builder_app.template.schema import Budget
 from builder_app.template.syntax import spell
 from builder_app.trace.events import Reuse, Until
@@ -109,8 +110,9 @@ class Stepping:
         inputs: dict[str, Any] = {}
         for id in starts:
             last = past[0].inputs if past else {}
-            kept = {name: last[name] for name in analysis.outputs(id) or () if name in last}
-            inputs = as_inputs(analysis, id, kept | self._given.get(id, {}))
+            fields = fields_of(analysis)
+            kept = {name: last[name] for name in fields if name in last}
+            inputs = as_inputs(fields, kept | self._given.get(id, {}))
         model = next(iter(self._models), "")
 
         async def launch() -> str:

@@ -100,6 +100,12 @@ def resolve_inputs(fields: Mapping[str, InputField], given: Mapping[str, Any]) -
     return inputs
 
 
+def as_inputs(fields: Mapping[str, InputField], values: Mapping[str, Any]) -> dict[str, Any]:
+    """What to give for the fields to have these very values, since a JSON field parses text."""
+    parsed = {name for name, field in fields.items() if field.type == "json"}
+    return {n: to_json(value).decode() if n in parsed else value for n, value in values.items()}
+
+
 def _validated(adapter: TypeAdapter[Any], value: Any, wanted: str) -> Any:
     try:
         return adapter.validate_python(value)

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from builder_app.template.analysis import RUN_VALUES, Analysis, Placed
 from builder_app.template.expressions import MISSING, Reference, Values, look_up, parse
 from builder_app.template.inputs import InputField
-from builder_app.template.jinja import ExpressionError, to_json
+from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import OnDemand
 from builder_app.template.problems import Refusal
 from builder_app.template.reach import inside
@@ -72,12 +72,6 @@ def defaults(analysis: Analysis) -> dict[str, Any]:
         }
         for placed in analysis.with_role("start")
     }
-
-
-def as_inputs(analysis: Analysis, start: str, outputs: Values) -> dict[str, Any]:
-    """The inputs for which the input node gives these outputs: a JSON field parses text."""
-    parsed = {name for name, each in _fields(analysis.nodes[start]).items() if each.type == "json"}
-    return {name: to_json(value) if name in parsed else value for name, value in outputs.items()}
 
 
 def fields_of(analysis: Analysis) -> dict[str, InputField]:

@@ -8,10 +8,11 @@ from builder_app.store.runs import STEP_TEST
 from builder_app.template.analysis import Analysis
 from builder_app.template.edits import SetSetting, apply_edits
 from builder_app.template.expressions import MISSING, look_up
+from builder_app.template.inputs import as_inputs
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.reach import find_node, following, inside
-from builder_app.template.reads import as_inputs, only, paths_read
+from builder_app.template.reads import fields_of, only, paths_read
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Alone, Result, Reuse
 from builder_app.trace.occasions import most_telling, occasions, steps_of, values_seen
@@ -57,7 +58,7 @@ class Steps:
         if len(set(models)) > MAX_MODELS:
             raise Refusal(f"At most {MAX_MODELS} models can be compared at once.")
         if kind and kind.role == "start":
-            inputs, given = as_inputs(analysis, node, given.get(node, {})), {}
+            inputs, given = as_inputs(fields_of(analysis), given.get(node, {})), {}
         else:
             inputs, given = {}, only(given, paths_read(analysis, node))
         held = inside(analysis, node)

@@ -1,6 +1,7 @@
 // The canvas: a template with a run drawn over it or, at the flick of a switch, that run's own graph.
 import { ReactFlowProvider } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
+import { type Marked, MarkedNodes } from "./Marks";
 import { RealizedGraph, RunProvider } from "./run";
 import { TemplateGraph, type TemplateGraphProps } from "./TemplateGraph";
 
@@ -9,6 +10,7 @@ interface CanvasProps extends TemplateGraphProps {
   subject: string;
   streamUrl: string;
   view: "template" | "realized";
+  marks?: Marked;
   selectedStep?: string;
   onSelectStep: (step: string) => void;
 }
@@ -17,6 +19,7 @@ export function Canvas({
   subject,
   streamUrl,
   view,
+  marks,
   selectedStep,
   onSelectStep,
   ...template
@@ -27,7 +30,9 @@ export function Canvas({
       {/* Kept alive while it is hidden, so that switching back finds the view as it was left. */}
       <div className="canvas-layer" inert={isRealized}>
         <ReactFlowProvider key={subject}>
-          <TemplateGraph {...template} onGesture={isRealized ? undefined : template.onGesture} />
+          <MarkedNodes.Provider value={marks}>
+            <TemplateGraph {...template} onGesture={isRealized ? undefined : template.onGesture} />
+          </MarkedNodes.Provider>
         </ReactFlowProvider>
       </div>
       {isRealized && (

@@ -1,6 +1,7 @@
 import { Handle, type NodeProps, Position, useUpdateNodeInternals } from "@xyflow/react";
 import { memo, useEffect, useRef } from "react";
 import { namesItsPorts } from "./flow";
+import { Marks } from "./Marks";
 import { CardRun, useNodeStatus } from "./run";
 import type { CardNode, NodePicture } from "./types";
 
@@ -43,6 +44,7 @@ export const Card = memo(function Card({
         <span className="card-title">{node.title}</span>
         <Problems problems={node.problems} />
       </div>
+      <Marks node={node.id} />
       <CardRun node={node.id} summary={node.summary} />
       {namesItsPorts(node) ? (
         <div className="card-ports">

@@ -8,6 +8,8 @@ import { useEffect, useRef } from "react";
 import { expressions, type Reference, suggestions } from "./references";
 
 const PAUSE_MS = 350;
+/** Reflex silently drops a message over 1 MB. The stylesheet has the words for it. */
+const MAX_BYTES = 900_000;
 
 interface TextEditorProps {
   address: string;
@@ -101,6 +103,7 @@ class Field {
     if (this.view.hasFocus || text === this.view.state.doc.toString()) return;
     this.view.setState(this.stateFor(text));
     this.sent = this.view.state.doc.toString();
+    this.view.dom.parentElement?.removeAttribute("data-too-long");
   }
 
   offer() {
@@ -139,6 +142,8 @@ class Field {
   private send() {
     clearTimeout(this.timer);
     const text = this.view.state.doc.toString();
-    if (text !== this.sent) this.commit((this.sent = text));
+    const isTooLong = new Blob([JSON.stringify(text)]).size > MAX_BYTES;
+    this.view.dom.parentElement?.toggleAttribute("data-too-long", isTooLong);
+    if (text !== this.sent && !isTooLong) this.commit((this.sent = text));
   }
 }

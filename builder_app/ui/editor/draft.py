@@ -76,7 +76,9 @@ class Draft:
             template = template.model_copy(update={"name": f"{template.name} (conflicting copy)"})
             saved, self.parted_from = self.workspace.workflows.create(template), self.id
         self.id, self.revision = saved.id, saved.revision
+        before = self.analysis
         self._show(template)
+        self.workspace.pins.follow(self.id, before, self.analysis)
 
     def _show(self, template: Template) -> None:
         self.analysis = Analysis(template, self.workspace.catalogue)

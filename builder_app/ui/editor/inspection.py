@@ -8,6 +8,7 @@ from builder_app.engine.budget import DEFAULT_BUDGET
 from builder_app.engine.node import ModelKind
 from builder_app.template.kinds import Kind, OnDemand, markers
 from builder_app.template.schema import Budget, Template
+from builder_app.ui.editor.completions import completions
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.controls import Control, Form, address_of
 from builder_app.ui.editor.forms.shapes import Shape, shape_from, shape_of
@@ -106,7 +107,7 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
             for p in problems
             if p.message not in shown
         ],
-        references=[{"name": name, "type": type} for name, type in readable.items()],
+        references=completions(draft, node, readable),
         ports=list(analysis.ports(node)),
         exits=[Exit(e.port, e.id, e.target) for e in graph.edges if e.source == node],
         neighbours=list(graph.nodes),

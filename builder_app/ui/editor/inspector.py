@@ -1,4 +1,4 @@
-"""The column beside the canvas: the settings of a node or of the workflow, and the last run."""
+"""The column beside the canvas: a node's or the workflow's settings, its test, the last run."""
 
 import reflex as rx
 
@@ -8,6 +8,7 @@ from builder_app.ui.editor.state import EditorState, Listed
 from builder_app.ui.editor.widgets import TextEditor
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run import run_panel
+from builder_app.ui.steptest.view import keeping_up, test_tab
 
 SHOWN = EditorState.inspection
 
@@ -22,14 +23,17 @@ def inspector() -> rx.Component:
         rx.tabs.root(
             rx.tabs.list(
                 rx.tabs.trigger("Settings", value="settings"),
+                rx.tabs.trigger("Test", value="test"),
                 rx.tabs.trigger("Last run", value="run"),
                 size="2",
             ),
             rx.tabs.content(settings, value="settings"),
+            rx.tabs.content(test_tab(), value="test"),
             rx.tabs.content(run_panel(on_keep=EditorState.keep_fork), value="run"),
             value=EditorState.tab,
             on_change=EditorState.show_tab,
         ),
+        keeping_up(),
         aria_label="Inspector",
         class_name="inspector",
     )

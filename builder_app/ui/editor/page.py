@@ -9,6 +9,7 @@ from builder_app.ui.editor.widgets import Canvas, TextEditor
 from builder_app.ui.navigation import workflow_tabs
 from builder_app.ui.parts import empty_state, icon, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
+from builder_app.ui.steptest.state import StepTestState
 
 
 def editor_page() -> rx.Component:
@@ -85,6 +86,7 @@ def _stage() -> rx.Component:
         offers=EditorState.offers,
         stream_url=RunState.stream_url,
         view=RunState.view,
+        marks=StepTestState.marks,
         selected_step=RunState.marked,
         on_gesture=EditorState.gesture,
         on_select=EditorState.select,

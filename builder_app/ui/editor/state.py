@@ -43,6 +43,7 @@ class EditorState(rx.State):
     missing: rx.Field[str] = rx.field("")
     """Why the workflow cannot be opened."""
     parted_from: rx.Field[str] = rx.field("")
+    revision: rx.Field[int] = rx.field(0)
     name: rx.Field[str] = rx.field("")
     picture: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
     is_empty: rx.Field[bool] = rx.field(False)
@@ -212,6 +213,7 @@ class EditorState(rx.State):
 
     def _refresh(self, draft: Draft) -> None:
         self.workflow, self.parted_from = draft.id, draft.parted_from or ""
+        self.revision = draft.revision
         self.name, self.is_empty = draft.template.name, not draft.template.nodes
         self.picture = picture(draft.analysis, draft.problems)
         problems = [] if self.is_empty else draft.problems

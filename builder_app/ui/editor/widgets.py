@@ -20,6 +20,7 @@ class Canvas(rx.NoSSRComponent):
     offers: rx.Var[list[dict[str, str]]]
     stream_url: rx.Var[str]
     view: rx.Var[str]
+    marks: rx.Var[dict[str, dict[str, bool]]]
     selected_step: rx.Var[str]
     on_gesture: rx.EventHandler[passthrough_event_spec(dict)]
     on_select: rx.EventHandler[passthrough_event_spec(list)]

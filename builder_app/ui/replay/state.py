@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlencode
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -38,6 +39,15 @@ class ReplayState(Watching):
     is_commenting: rx.Field[bool] = rx.field(False)
 
     _failed_step: str = ""
+
+    @rx.var
+    def test_address(self) -> str:
+        """A step in a sub-workflow, or an agent's turn, is no node of this workflow."""
+        run = self._playhead.run if self._playhead else None
+        step = run.steps.get(self.marked) if run else None
+        if not (step and self.heading.workflow) or step.part or step.within:
+            return ""
+        return f"/w/{self.heading.workflow}?{urlencode({'run': self.run_id, 'test': step.id})}"
 
     @rx.event
     async def load(self) -> None:

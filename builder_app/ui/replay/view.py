@@ -124,9 +124,19 @@ def _stage() -> rx.Component:
 
 def _inspector() -> rx.Component:
     comment = rx.el.blockquote(ReplayState.comment, dir="auto", class_name="replay-comment")
+    test = rx.el.a(
+        icon("flask-conical", 13),
+        "Test this step",
+        href=ReplayState.test_address,
+        title="Open its node in the editor, with the values that it read here",
+    )
     return rx.el.aside(
         rx.cond(ReplayState.comment, comment),
-        run_panel(),
+        run_panel(
+            rx.cond(
+                ReplayState.test_address, rx.button(test, as_child=True, size="1", variant="soft")
+            )
+        ),
         aria_label="Inspector",
         class_name="replay-inspector",
     )

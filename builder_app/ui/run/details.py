@@ -8,7 +8,7 @@ from typing import Any
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Alone, StepStatus, Usage
+from builder_app.trace.events import Alone, StepStatus, Until, Usage
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.run.words import STATUSES, cost, duration, place
@@ -17,6 +17,7 @@ MAX_SHOWN_CHARACTERS = 50_000
 MAX_SHOWN_CALLS = 40
 MAX_SHOWN_WARNINGS = 10
 MAX_CHOICES = 200
+MAX_ITEMS_APART = 100
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Block:
     label: str
     text: str
     style: str = "plain"
-    """Or `result`, `code` or `quiet`."""
+    """Or `result`, `code`, `quiet` or `fault`."""
     left_out: int = 0
     """How many more characters there are."""
 
@@ -85,6 +86,11 @@ def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
 
 def _of_run(run: Run, as_json: bool) -> Details:
     notices = _failure(run) + _warnings(run.warnings)
+    if isinstance(run.extent, Until):
+        notices.append(Notice("info", f"This run goes only as far as {run.extent.node}."))
+    sources = {step.node: step.reused_from for step in run.steps.values()}
+    if pinned := [node for node, source in sources.items() if source and source.kind == "pin"]:
+        notices.append(Notice("info", f"Pinned, and so not run: {', '.join(pinned)}."))
     if run.status == "running":
         notices.append(Notice("info", "Click a node to follow its messages as they arrive."))
     elif run.status == "cancelled":
@@ -112,7 +118,9 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
     notices += _warnings(step.warnings)
     if step.status == "skipped":
         notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
-    if step.reused:
+    if step.reused_from and step.reused_from.kind == "pin":
+        notices.append(Notice("info", "It did not run: this is its pinned output."))
+    elif step.reused:
         notices.append(Notice("info", "An earlier result was reused, at no cost."))
     seconds = (run.seconds if step.end is None else step.end) - step.start
     facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
@@ -156,11 +164,11 @@ def _story(run: Run, step: Step) -> list[Section]:
 
 def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     request = call.request
-    blocks = [_block(message.role.title(), message.content) for message in request.messages]
-    blocks += [_block("Reasoning", call.reasoning, "quiet")] if call.reasoning else []
+    blocks = [text_block(message.role.title(), message.content) for message in request.messages]
+    blocks += [text_block("Reasoning", call.reasoning, "quiet")] if call.reasoning else []
     if call.text:
         remark = " (not used)" if call.error else " (cut at max_tokens)" if call.is_cut else ""
-        blocks.append(_block(f"Reply{remark}", call.text, "quiet" if call.error else "result"))
+        blocks.append(text_block(f"Reply{remark}", call.text, "quiet" if call.error else "result"))
     notes = [request.model, duration((run.seconds if call.end is None else call.end) - call.start)]
     if (usage := call.usage).tokens:
         price = cost(usage) if usage.usd is not None else "cost unknown"
@@ -175,7 +183,7 @@ def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section
         return {name: value for name, value in values.items() if value not in (None, "", {}, [])}
 
     result = call.result if isinstance(call.result, dict) else {"result": call.result}
-    news = {name: value for name, value in result.items() if step.output.get(name) != value}
+    news = {k: v for k, v in result.items() if v not in (step.output.get(k), step.output)}
     blocks = _blocks(filled(news), "code") + _blocks(filled(call.arguments), "code")
     note = f"{call.tool} · {duration((run.seconds if call.end is None else call.end) - call.start)}"
     is_last = call is step.tool_calls[-1]
@@ -216,14 +224,34 @@ def mark_of(status: StepStatus) -> Mark:
 
 
 def _blocks(values: Mapping[str, Any], style: str = "plain") -> list[Block]:
-    return [_block(name, readable(value), style) for name, value in values.items()]
+    named = (each for name, value in values.items() for each in _apart(name, value))
+    return [text_block(label, readable(value), style) for label, value in named]
+
+
+def _apart(name: str, value: Any) -> list[tuple[str, Any]]:
+    """Passages, and the like, are read one at a time: each text under its source and score."""
+    items = value if isinstance(value, list) and len(value) <= MAX_ITEMS_APART else []
+    if not items or not all(map(_is_passage, items)):
+        return [(name, value)]
+
+    def label(index: int, item: dict[str, Any]) -> str:
+        score = item.get("score")
+        rating = f"score {score:.3g}" if isinstance(score, int | float) else ""
+        source = to_text(item.get("citation") or item["source"])
+        return " · ".join(filter(None, [f"{name}[{index}]", source, rating]))
+
+    return [(label(index, item), item["text"]) for index, item in enumerate(items)]
+
+
+def _is_passage(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() >= {"text", "source"}
 
 
 def _json(value: Any) -> Block:
-    return _block("JSON", json.dumps(value, indent=2, ensure_ascii=False), "code")
+    return text_block("JSON", json.dumps(value, indent=2, ensure_ascii=False), "code")
 
 
-def _block(label: str, text: str, style: str = "plain") -> Block:
+def text_block(label: str, text: str, style: str = "plain") -> Block:
     text = without_images(text)
     left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
     return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)

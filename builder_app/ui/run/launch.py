@@ -3,20 +3,25 @@
 from typing import Any
 
 from builder_app import workspace
-from builder_app.engine.plan import compile_template
+from builder_app.engine.extent import compile_extent
 from builder_app.models.providers import KnownProvider, offered
+from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate
 from builder_app.template.schema import Template
-from builder_app.trace.events import RunStarted
+from builder_app.trace.events import Extent, Reuse, RunStarted, Until
+from builder_app.workspace.steps import Way, still_valid
 
 
 class Launch:
-    def __init__(self, workflow_id: str) -> None:
+    asks_again = True
+    """It asks for the inputs even if the last run has them all."""
+
+    def __init__(self, workflow_id: str, extent: Extent | None = None) -> None:
         """Raises InvalidTemplate if the draft has errors."""
         self._space = workspace.current()
-        self.workflow_id = workflow_id
+        self.workflow_id, self._extent = workflow_id, extent
         self.template = self._space.workflows.get(workflow_id).template
-        self.plan = compile_template(self.template, self._space.catalogue)
+        self.plan = compile_extent(self.template, self._space.catalogue, extent)
         self.inputs: dict[str, Any] = {}
         self.model: str | None = None
 
@@ -35,8 +40,9 @@ class Launch:
         return {}
 
     def _still_fitting(self, last: RunStarted) -> dict[str, Any]:
+        template = Template.model_validate(last.template)
         try:
-            then = compile_template(Template.model_validate(last.template), self._space.catalogue)
+            then = compile_extent(template, self._space.catalogue, last.extent)
         except InvalidTemplate:
             return {}  # A kind that it used is no longer installed.
         same = (name for name, field in self.plan.fields.items() if then.fields.get(name) == field)
@@ -56,7 +62,34 @@ class Launch:
         self.model = provider.example_model
         settings.save(settings.load().model_copy(update={"default_model": self.model}))
 
-    async def start(self) -> str:
+    async def start(self) -> str | None:
+        """The run for the canvas to show, if there is one."""
         return await self._space.runs.start(
-            self.template, self.inputs, model=self.model, workflow=self.workflow_id, origin="canvas"
+            self.template,
+            self.inputs,
+            model=self.model,
+            workflow=self.workflow_id,
+            origin="canvas",
+            reuse=self._reuse(),
+            extent=self._extent,
         )
+
+    def _reuse(self) -> Reuse:
+        return Reuse(nodes=self._space.pins.results(self.workflow_id))
+
+
+class PartLaunch(Launch):
+    """Run to here, or run from here."""
+
+    asks_again = False
+
+    def __init__(self, workflow_id: str, node: str, way: Way) -> None:
+        super().__init__(workflow_id, Until(node=node) if way == "to" else None)
+        self._node = node
+        self._way: Way = way
+
+    def _reuse(self) -> Reuse:
+        reuse, analysis = super()._reuse(), Analysis(self.template, self._space.catalogue)
+        recent = self._space.steps.recent(self.workflow_id)
+        reuse.if_unchanged = still_valid(recent, analysis, self._node, self._way)
+        return reuse

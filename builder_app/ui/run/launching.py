@@ -1,6 +1,7 @@
 """The way from a press of Run to a run: problems, inputs, a model to download, the start."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import reflex as rx
@@ -9,10 +10,10 @@ from pydantic import BaseModel, Field
 from builder_app import workspace
 from builder_app.models.local import Progress
 from builder_app.services import ModelError
-from builder_app.template.inputs import InvalidInputs
+from builder_app.template.inputs import InvalidInputs, as_inputs
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.ui.run.form import Control, Form, Submission
-from builder_app.ui.run.launch import Launch
+from builder_app.ui.run.launch import Launch, PartLaunch
 from builder_app.ui.run.watching import Watching
 
 PROGRESS_SECONDS = 0.2
@@ -66,10 +67,18 @@ class RunState(Watching):
     @rx.event
     async def ask(self, workflow_id: str) -> None:
         """Runs the saved draft, after asking for whatever that needs."""
+        await self._ask(lambda: Launch(str(workflow_id)))
+
+    @rx.event
+    async def ask_for_part(self, workflow_id: str, node: str, way: str) -> None:
+        checked = "to" if way == "to" else "from"
+        await self._ask(lambda: PartLaunch(str(workflow_id), str(node), checked))
+
+    async def _ask(self, prepare: Callable[[], Launch]) -> None:
         self._close()
         self.problems, self.faults, self.refusal = [], {}, ""
         try:
-            self._launch = launch = Launch(str(workflow_id))
+            self._launch = launch = prepare()
         except InvalidTemplate as invalid:
             errors = (problem for problem in invalid.problems if problem.severity == "error")
             self.problems = [(e.node or "", f"{e.message} {e.suggestion}") for e in errors]
@@ -79,10 +88,12 @@ class RunState(Watching):
             self.refusal, self.stage = str(refusal), "problems"
             return
         launch.warm_up()
-        if launch.plan.fields:
-            self._form = Form(launch.plan.fields, await launch.last_inputs())
+        fields, last = launch.plan.fields, await launch.last_inputs()
+        if fields and (launch.asks_again or fields.keys() - last.keys()):
+            self._form = Form(fields, last)
             self.controls, self.stage = self._form.controls(), "inputs"
         else:
+            launch.inputs = as_inputs(fields, last)
             await self._proceed(launch)
 
     @rx.event
@@ -145,7 +156,7 @@ class RunState(Watching):
 
     async def _proceed(self, launch: Launch) -> None:
         if missing := launch.missing_models():
-            self.missing_model, self.stage = missing[0], "model"
+            self._launch, self.missing_model, self.stage = launch, missing[0], "model"
             self.offers = [
                 Offer(each.name, each.label, each.example_model, each.key_variable)
                 for each in launch.alternatives()
@@ -157,7 +168,8 @@ class RunState(Watching):
             self.refusal, self.stage = str(refusal), self.stage or "problems"
             return
         self._close()
-        await self._show(run_id)
+        if run_id:
+            await self._show(run_id)
 
     def _close(self) -> None:
         self.stage, self.progress, self._launch, self._form = "", "", None, None

@@ -5,16 +5,17 @@ from typing import Any, cast
 import reflex as rx
 
 from builder_app.ui.parts import empty_state, icon
-from builder_app.ui.run.details import Block, Details, Notice, Section
+from builder_app.ui.run.details import Details, Notice
 from builder_app.ui.run.fork import ForkState, fork_dialog, lineage, run_actions
 from builder_app.ui.run.launching import RunState
 from builder_app.ui.run.marks import notice, status_mark
 from builder_app.ui.run.resuming import resume_button
+from builder_app.ui.run.sections import section_view
 
 _details = cast(Details, RunState.details)
 
 
-def run_panel(on_keep: Any = ForkState.keep) -> rx.Component:
+def run_panel(*actions: rx.Component, on_keep: Any = ForkState.keep) -> rx.Component:
     """A page that holds the draft itself gives `on_keep`, to take a fork's changes into it."""
     return rx.cond(
         RunState.run_id,
@@ -29,8 +30,8 @@ def run_panel(on_keep: Any = ForkState.keep) -> rx.Component:
                 ),
                 class_name="run-figures",
             ),
-            run_actions(),
-            rx.foreach(_details.sections, _section),
+            run_actions(*actions),
+            rx.foreach(_details.sections, lambda each: section_view(each, RunState.run_id)),
             fork_dialog(),
             class_name="run-panel",
             data_step=_details.step,
@@ -88,49 +89,4 @@ def _picker() -> rx.Component:
         on_change=RunState.select_step,
         aria_label="Round or item",
         class_name="run-picker",
-    )
-
-
-def _section(section: Section) -> rx.Component:
-    return rx.el.details(
-        rx.el.summary(
-            icon("chevron-right", 14),
-            rx.el.h3(section.title),
-            status_mark(section.mark),
-            rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
-            rx.cond(section.error, rx.el.span(section.error, class_name="run-fault")),
-        ),
-        rx.foreach(section.blocks, _block),
-        open=section.is_open,
-        class_name="run-section",
-        data_section=section.title,
-    )
-
-
-def _block(block: Block) -> rx.Component:
-    return rx.el.div(
-        rx.el.div(
-            rx.el.h4(block.label),
-            rx.cond(
-                block.left_out == 0,
-                rx.el.button(
-                    icon("copy", 13),
-                    aria_label=f"Copy {block.label}",
-                    title="Copy",
-                    on_click=[rx.set_clipboard(block.text), rx.toast("Copied", duration=1200)],
-                ),
-            ),
-        ),
-        rx.el.div(block.text, dir="auto", class_name="run-text"),
-        rx.cond(
-            block.left_out,
-            rx.el.p(
-                f"And {block.left_out:,} more characters. For all of it: "
-                f"wayline show {RunState.run_id} --json",
-                class_name="run-hint",
-            ),
-        ),
-        class_name="run-block",
-        data_style=block.style,
-        data_block=block.label,
     )

@@ -51,7 +51,7 @@ def keep_offer(offer: Offer, on_keep: Any) -> rx.Component:
     )
 
 
-def run_actions() -> rx.Component:
+def run_actions(*more: rx.Component) -> rx.Component:
     fork = rx.button(
         icon("git-fork", 13),
         "Fork from here",
@@ -63,6 +63,7 @@ def run_actions() -> rx.Component:
     is_whole_run = (ForkState.node == "") & (ForkState.step == "")
     return rx.el.div(
         rx.cond(_details.can_fork, fork),
+        *more,
         rx.cond(is_whole_run, _compare_menu()),
         class_name="run-actions",
     )

@@ -1,0 +1,1 @@
+"""The inspector's Test tab, and the marks on cards. Their styles are in assets/step-test.css."""

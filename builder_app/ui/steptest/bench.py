@@ -1,0 +1,76 @@
+"""All that one browser tab keeps about testing one node."""
+
+from typing import Any
+
+from builder_app.engine.extent import compile_extent
+from builder_app.template.analysis import Analysis
+from builder_app.template.reach import inside
+from builder_app.trace.events import Alone
+from builder_app.ui.editor.draft import Draft
+from builder_app.ui.run.launch import Launch
+from builder_app.ui.steptest.pinning import Unsaved
+from builder_app.ui.steptest.reading import Choices, Reading
+from builder_app.ui.steptest.trials import Trials
+from builder_app.workspace.steps import with_model
+
+
+class Bench:
+    def __init__(self) -> None:
+        self.choices, self.unsaved = Choices(), Unsaved()
+        self.times = 1
+        self.models: list[str] = []
+        """Those to compare. With none, the node keeps its own."""
+        self.trials: Trials | None = None
+
+
+class TrialLaunch(Launch):
+    """A launch, so that a model which is not on disk is asked about as for any other run."""
+
+    def __init__(self, draft: Draft, node: str, bench: Bench) -> None:
+        """Raises Refusal."""
+        super().__init__(draft.id, Alone(node=node))
+        self._node, self._bench = node, bench
+        self._analysis = Analysis(self.template, self._space.catalogue)
+        self._given = Reading(draft, node, bench.choices).given()
+        self._chosen = [name for name in bench.models if name]
+
+    def missing_models(self, default: str | None = None) -> list[str]:
+        if not self._chosen:
+            return super().missing_models(default)
+        models: set[str] = set()
+        for name in self._chosen:
+            tried = with_model(self._analysis, self._node, name)
+            models.update(compile_extent(tried, self._space.catalogue, self._extent).models(name))
+        return sorted(model for model in models if not self._space.models.local.is_ready(model))
+
+    async def start(self) -> None:
+        if earlier := self._bench.trials:
+            await earlier.stop()  # Or its question would wait in the inbox for ever.
+        started = await self._space.steps.test(
+            self.template,
+            self._node,
+            self._given,
+            models=self._chosen or ([self.model] if self.model else []),
+            times=self._bench.times,
+            pins=self._space.pins.results(self.workflow_id),
+            workflow=self.workflow_id,
+        )
+        self._bench.trials = Trials(started, under_test(self._analysis, self._node, self._given))
+        await self._bench.trials.catch_up()
+
+
+def under_test(analysis: Analysis, node: str, given: dict[str, Any]) -> Any:
+    return analysis.nodes[node].node, analysis.template.model, given
+
+
+def models_used(analysis: Analysis, node: str) -> list[str | None]:
+    """By the node and those inside it. None stands for the workflow's."""
+    placed = [analysis.nodes[id] for id in (node, *sorted(inside(analysis, node)))]
+    kinds = [(each.kind, each.node.settings) for each in placed if each.kind]
+    models = [model for kind, settings in kinds for model in kind.models(settings)]
+    return models + [None for kind, settings in kinds if any(kind.workflows(settings))]
+
+
+def has_side_effects(analysis: Analysis, node: str) -> bool:
+    kinds = (analysis.nodes[id].kind for id in (node, *inside(analysis, node)))
+    return any(kind and kind.has_side_effects for kind in kinds)
