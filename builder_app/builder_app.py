@@ -9,7 +9,17 @@ from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
-from builder_app.ui import compare, editor, history, home, knowledge, not_found, replay, settings
+from builder_app.ui import (
+    compare,
+    editor,
+    history,
+    home,
+    knowledge,
+    not_found,
+    replay,
+    settings,
+    versions,
+)
 from builder_app.ui.errors import offline_notice, show_error
 
 
@@ -39,6 +49,7 @@ app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.register_lifespan_task(look_after_workspace)
 home.register(app)
 editor.register(app)
+versions.register(app)
 history.register(app)
 replay.register(app)
 compare.register(app)

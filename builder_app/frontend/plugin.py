@@ -19,6 +19,7 @@ PACKAGES = [
     "@codemirror/view@6.44.3",
     "@dagrejs/dagre@3.1.5",
     "@fontsource-variable/inter@5.3.2",
+    "@lezer/highlight@1.2.5",
     "@xyflow/react@12.12.1",
     "lucide-static@1.94.0",
 ]

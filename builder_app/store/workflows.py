@@ -43,6 +43,16 @@ class Workflow:
     def text(self) -> str:
         return write_like(self.written, self.template)
 
+    @property
+    def typed(self) -> str:
+        return self.text if self.unreadable is None else self.unreadable
+
+    def ensure_readable(self) -> None:
+        if self.unreadable is not None:
+            raise Refusal(
+                "This workflow's YAML cannot be read. Mend it or discard your changes to it first."
+            )
+
 
 @dataclass(frozen=True)
 class WorkflowSummary:

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from builder_app.template import yaml_text
-from builder_app.template.files import read_text, write_text
+from builder_app.template.files import Source, read_text, write_text
 from builder_app.template.outline import Entry, Outline, Span
 from builder_app.template.problems import InvalidTemplate
 from builder_app.template.schema import Location, Template
@@ -25,11 +26,17 @@ RENAME_LIKENESS = 0.6
 _ABSENT: Any = object()
 
 
+@lru_cache(maxsize=8)
+def read_written(written: str) -> Source:
+    """Parsing is slow, and one edit needs the same text several times."""
+    return read_text(written)
+
+
 def write_like(written: str, template: Template) -> str:
     """`written` is a readable template, or empty. The result always reads as `template`."""
     if not written:
         return write_text(template)
-    before, after = read_text(written).template.to_document(), template.to_document()
+    before, after = read_written(written).template.to_document(), template.to_document()
     if _same(before, after):
         return written
     if yaml_text.is_json(written):
@@ -43,7 +50,7 @@ def _patched(outline: Outline, before: dict[str, Any], after: dict[str, Any]) ->
     for keeps_aliases in (True, False) if outline.root.style == "block" else ():
         text = _Patch(outline, before, keeps_aliases).whole(after)
         with suppress(InvalidTemplate):
-            if _same(read_text(text).template.to_document(), after):
+            if _same(read_written(text).template.to_document(), after):
                 return text
     return "\n".join([*outline.comments(0, len(outline.text)), yaml_text.dump(after)])
 

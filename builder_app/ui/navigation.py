@@ -14,6 +14,7 @@ SECTIONS = {
 WORKFLOW_TABS = {
     "Design": "",
     "Runs": "/runs",
+    "Versions": "/versions",
 }
 """Each one's address, after /w/ID."""
 

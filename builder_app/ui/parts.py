@@ -77,3 +77,14 @@ def confirm_delete(trigger: rx.Component, question: Text, on_delete: Any) -> rx.
             class_name="confirm",
         ),
     )
+
+
+def more_menu(label: Text, *items: rx.Component) -> rx.Component:
+    button = rx.el.button(icon("ellipsis"), aria_label=label, class_name="quiet-button")
+    return rx.menu.root(
+        rx.menu.trigger(button), rx.menu.content(*items, align="end", variant="soft")
+    )
+
+
+def menu_item(icon_name: str, label: str, on_select: Any) -> rx.Component:
+    return rx.menu.item(icon(icon_name, 14), label, on_select=on_select)

@@ -26,6 +26,7 @@ class Library:
     def restore_version(self, id: str, number: int) -> Workflow:
         """The draft that it replaces is kept as a version. The workflow keeps its name."""
         draft, version = self._workflows.get(id), self._versions.get(id, number)
+        draft.ensure_readable()
         self._versions.safeguard(draft, f"Before restoring version {number}")
         restored = replace(draft, template=version.template, written=version.written)
         return self._workflows.update(_named(restored, draft.template.name))

@@ -194,7 +194,7 @@ def test_a_stale_tab_goes_on_in_a_copy(person):
     workflows.save(person.workflow, newer, workflows.get(person.workflow).revision)
 
     person.write("Prompt", "Older tab")
-    expect(person.page.get_by_role("alert")).to_contain_text("Another tab had saved newer work")
+    expect(person.page.get_by_role("alert")).to_contain_text("Newer work had been saved")
     assert person.saved == newer
     person.page.wait_for_url(lambda url: person.workflow not in url)
     assert prompt(workflows.get(person.page.url.rpartition("/")[2]).template) == "Older tab"

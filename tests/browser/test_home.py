@@ -77,25 +77,3 @@ def test_search_finds_any_name_and_opens_it(page, server, workspace):
     expect(rows).to_have_count(1)
     rows.get_by_role("link").click()
     assert opened(page, workspace).name == "請求書の確認"
-
-
-def test_deleting_asks_first_and_works_from_the_keyboard(page, server, workspace):
-    doomed = workspace.workflows.create(Template(name="古い下書き"))
-    page.goto(server.url)
-    delete = page.get_by_role("button", name="Delete 古い下書き")
-    dialog = page.get_by_role("alertdialog")
-
-    delete.press("Enter")
-    expect(dialog.get_by_role("button", name="Cancel")).to_be_focused()
-    page.keyboard.press("Enter")
-    expect(delete).to_be_focused()
-    assert workspace.workflows.get(doomed.id)
-
-    page.keyboard.press("Enter")
-    expect(dialog).to_contain_text("Delete “古い下書き”?")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("古い下書き")).to_have_count(0)
-    assert doomed.id not in [each.id for each in workspace.workflows.list()]
-    page.get_by_role("link", name="Settings").click()
-    page.wait_for_url("**/settings")

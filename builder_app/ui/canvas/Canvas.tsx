@@ -8,6 +8,7 @@ import { TemplateGraph, type TemplateGraphProps } from "./TemplateGraph";
 interface CanvasProps extends TemplateGraphProps {
   /** Another subject starts with a fresh view. */
   subject: string;
+  isLocked?: boolean;
   streamUrl: string;
   view: "template" | "realized";
   marks?: Marked;
@@ -17,6 +18,7 @@ interface CanvasProps extends TemplateGraphProps {
 
 export function Canvas({
   subject,
+  isLocked,
   streamUrl,
   view,
   marks,
@@ -31,7 +33,10 @@ export function Canvas({
       <div className="canvas-layer" inert={isRealized}>
         <ReactFlowProvider key={subject}>
           <MarkedNodes.Provider value={marks}>
-            <TemplateGraph {...template} onGesture={isRealized ? undefined : template.onGesture} />
+            <TemplateGraph
+              {...template}
+              onGesture={isRealized || isLocked ? undefined : template.onGesture}
+            />
           </MarkedNodes.Provider>
         </ReactFlowProvider>
       </div>

@@ -28,7 +28,9 @@ export const Card = memo(function Card({
       data-status={status}
       data-problem={node.problems[0]?.severity}
       data-selected={selected || undefined}
+      data-change={node.change}
     >
+      {node.change && node.change !== "same" && <span className="change-mark">{node.change}</span>}
       {!node.isStart && (
         <Handle
           type="target"

@@ -82,7 +82,13 @@ export const Loop = memo(function Loop(props: EdgeProps<FlowEdge>) {
 
 function Line({ id, path, data, targetX: x, targetY: y }: EdgeProps<FlowEdge> & { path: string }) {
   return (
-    <g className="wire" data-edge={id} data-state={useEdgeState(id)} data-role={roleOf(data!.edge)}>
+    <g
+      className="wire"
+      data-edge={id}
+      data-state={useEdgeState(id)}
+      data-role={roleOf(data!.edge)}
+      data-change={data!.edge.change}
+    >
       <BaseEdge path={path} interactionWidth={24} />
       <path className="wire-head" d={`M${x},${y} l${-ARROW - 1},-4.5 v9 z`} />
     </g>

@@ -43,7 +43,8 @@ export function TextEditor(props: TextEditorProps) {
     latest.current = props;
   });
   useEffect(() => field.current?.configure(latest.current), [setup]);
-  useEffect(() => field.current?.show(value), [address, value, serial]);
+  useEffect(() => field.current?.show(value), [address, value]);
+  useEffect(() => field.current?.show(latest.current.value, true), [serial]);
 
   return (
     <div className="text-editor" data-mode={mode}>
@@ -98,9 +99,10 @@ class Field {
     this.view.dispatch({ effects: this.setup.reconfigure(this.extensions) });
   }
 
-  /** While it has the focus, what arrives can only be an echo of older keystrokes. */
-  show(text: string) {
-    if (this.view.hasFocus || text === this.view.state.doc.toString()) return;
+  /** While it has the focus, what arrives is an echo of older keystrokes, unless it is news. */
+  show(text: string, isNews = false) {
+    const shown = this.view.state.doc.toString();
+    if (text === shown || (this.view.hasFocus && !(isNews && shown === this.sent))) return;
     this.view.setState(this.stateFor(text));
     this.sent = this.view.state.doc.toString();
     this.view.dom.parentElement?.removeAttribute("data-too-long");

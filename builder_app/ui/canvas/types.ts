@@ -3,6 +3,9 @@ import type { Edge, Node } from "@xyflow/react";
 
 export type Point = [number, number];
 
+/** Only in a picture of two templates (changes/picture.py). */
+export type Change = "added" | "removed" | "changed" | "same" | null;
+
 export interface NodePicture {
   id: string;
   parent: string | null;
@@ -16,6 +19,7 @@ export interface NodePicture {
   ports: string[];
   catchesErrors: boolean;
   problems: { severity: "error" | "warning"; text: string }[];
+  change?: Change;
 }
 
 export interface EdgePicture {
@@ -24,6 +28,7 @@ export interface EdgePicture {
   port: string;
   target: string;
   isFaulty: boolean;
+  change?: Change;
   /** `rings` counts the loops nested inside this one; `lane` tells its closing edges apart. */
   loop: { maxRounds: number; body: string[]; rings: number; lane: number } | null;
 }

@@ -1,38 +1,61 @@
-"""One tab's hold on a workflow: the template being edited, saved at every edit, with undo."""
+"""One tab's hold on a workflow: the template being edited, saved at every edit, with undo.
 
+The canvas and the YAML view change the same saved value, so they share one undo history.
+"""
+
+import math
+import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.edits import Edit, apply_edits
+from builder_app.template.patching import read_written
+from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.schema import Position, Template
-from builder_app.workspace import StaleDraft, Workspace
+from builder_app.workspace import NotFound, StaleDraft, Workflow, Workspace
 
 UNDO_DEPTH = 200
+UNSEEN_SECONDS = 3
+"""An edit this soon after a change from elsewhere was probably made without seeing it."""
 
 
 class Draft:
     def __init__(self, workspace: Workspace, workflow_id: str) -> None:
         self.workspace = workspace
-        workflow = workspace.workflows.get(workflow_id)
-        self.id, self.revision = workflow.id, workflow.revision
         self.parted_from: str | None = None
-        """The workflow that this was, until another tab saved over it and this became a copy."""
-        self.past: deque[Template] = deque(maxlen=UNDO_DEPTH)
-        self.future: list[Template] = []
+        """The workflow that this was, until it was changed elsewhere and this became a copy."""
+        self.past: deque[Workflow] = deque(maxlen=UNDO_DEPTH)
+        self.future: list[Workflow] = []
         self._typing_in: object = None
-        self._show(workflow.template)
+        self._hold(workspace.workflows.get(workflow_id))
+        self._arrival, self._arrived_at = self.saved, -math.inf
+        """The last value that this tab did not make, and when it caught up with that."""
+
+    @property
+    def id(self) -> str:
+        return self.saved.id
+
+    @property
+    def revision(self) -> int:
+        return self.saved.revision
 
     @property
     def template(self) -> Template:
         return self.analysis.template
 
-    def is_current(self, workflow_id: str) -> bool:
-        return (
-            workflow_id == self.id
-            and self.workspace.workflows.get(self.id).revision == self.revision
-        )
+    def catch_up(self) -> bool:
+        """Takes what has been saved elsewhere, if anything, as a step that can be undone."""
+        if self.workspace.workflows.revision(self.id) == self.revision:
+            return False
+        newer = self.workspace.workflows.get(self.id)
+        self._step(self.saved, None)
+        self._hold(newer)
+        self._arrival, self._arrived_at = newer, time.monotonic()
+        return True
 
     def edit(self, edits: Iterable[Edit], *, typing_in: object = None) -> None:
         self.replace(
@@ -41,26 +64,46 @@ class Draft:
 
     def replace(self, template: Template, *, typing_in: object = None) -> None:
         """One undo step; but successive changes with the same `typing_in` share one."""
-        before = self.template
         # Compared as text, because the order of routes or fields is a change too.
-        if template.model_dump_json() == before.model_dump_json():
+        if template.model_dump_json() == self.template.model_dump_json():
             return
-        self._save(template)
-        if typing_in is None or typing_in != self._typing_in:
-            self.past.append(before)
-        self.future.clear()
-        self._typing_in = typing_in
+        self.saved.ensure_readable()
+        before = self.saved
+        if time.monotonic() - self._arrived_at < UNSEEN_SECONDS:
+            self._safeguard_arrival()
+        self._save(replace(before, template=template))
+        self._step(before, typing_in)
+
+    def write(self, text: str, typed_over: int) -> None:
+        """Takes the whole YAML, readable or not. `typed_over` is the revision that it began as."""
+        before = self.saved
+        if text == before.typed:
+            return
+        try:
+            template = read_written(text).template
+            edited = replace(before, template=template, written=text, unreadable=None)
+        except InvalidTemplate:
+            edited = replace(before, unreadable=text)
+        if typed_over < self._arrival.revision:
+            self._part(edited)
+        else:
+            self._save(edited)
+        self._step(before, None)
+
+    def discard_unreadable(self) -> None:
+        self.write(self.saved.text, self.revision)
 
     def undo(self) -> None:
         if self.past:
-            current, self._typing_in = self.template, None
+            current, self._typing_in = self.saved, None
+            self._safeguard_arrival()
             self._save(self.past[-1])
             self.past.pop()
             self.future.append(current)
 
     def redo(self) -> None:
         if self.future:
-            current, self._typing_in = self.template, None
+            current, self._typing_in = self.saved, None
             self._save(self.future[-1])
             self.future.pop()
             self.past.append(current)
@@ -69,16 +112,32 @@ class Draft:
         """Where the canvas put nodes that had no place. Opening is no edit, so nothing is saved."""
         self._show(self.template.model_copy(update={"layout": positions | self.template.layout}))
 
-    def _save(self, template: Template) -> None:
+    def _step(self, before: Workflow, typing_in: object) -> None:
+        if typing_in is None or typing_in != self._typing_in:
+            self.past.append(before)
+        self.future.clear()
+        self._typing_in = typing_in
+
+    def _safeguard_arrival(self) -> None:
+        if self.saved is self._arrival and self.past:
+            with suppress(Refusal):  # It may have been erased.
+                self.workspace.versions.safeguard(self.saved, "Changed elsewhere")
+
+    def _save(self, edited: Workflow) -> None:
+        edited, before = replace(edited, id=self.id, revision=self.revision), self.analysis
         try:
-            saved = self.workspace.workflows.save(self.id, template, self.revision)
-        except StaleDraft:
-            template = template.model_copy(update={"name": f"{template.name} (conflicting copy)"})
-            saved, self.parted_from = self.workspace.workflows.create(template), self.id
-        self.id, self.revision = saved.id, saved.revision
-        before = self.analysis
-        self._show(template)
+            self._hold(self.workspace.workflows.update(edited))
+        except (StaleDraft, NotFound):
+            self._part(edited)
         self.workspace.pins.follow(self.id, before, self.analysis)
+
+    def _part(self, edited: Workflow) -> None:
+        self._arrival, self.parted_from = self.workspace.library.set_aside(edited), self.id
+        self._hold(replace(self._arrival))
+
+    def _hold(self, saved: Workflow) -> None:
+        self.saved = saved
+        self._show(saved.template)
 
     def _show(self, template: Template) -> None:
         self.analysis = Analysis(template, self.workspace.catalogue)

@@ -2,10 +2,12 @@
 
 import reflex as rx
 
+from builder_app.ui.editor.filing import file_notices, notice, workflow_menu
 from builder_app.ui.editor.inspector import inspector
 from builder_app.ui.editor.palette import palette
 from builder_app.ui.editor.state import EditorState
 from builder_app.ui.editor.widgets import Canvas, TextEditor
+from builder_app.ui.editor.yaml_view import SHOWS_YAML, yaml_switch, yaml_view
 from builder_app.ui.navigation import workflow_tabs
 from builder_app.ui.parts import empty_state, icon, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
@@ -19,13 +21,13 @@ def editor_page() -> rx.Component:
         EditorState.missing,
         rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
     )
+    side = rx.cond(SHOWS_YAML, yaml_view(), inspector())
     return page(
         rx.cond(EditorState.workflow, _top_bar(), top_bar()),
         rx.cond(EditorState.parted_from, _conflict()),
+        file_notices(),
         rx.cond(EditorState.missing, missing),
-        rx.cond(
-            EditorState.workflow, rx.el.div(palette(), _stage(), inspector(), class_name="editor")
-        ),
+        rx.cond(EditorState.workflow, rx.el.div(palette(), _stage(), side, class_name="editor")),
         run_dialog(),
     )
 
@@ -47,6 +49,8 @@ def _top_bar() -> rx.Component:
         ),
         rx.spacer(),
         _problem_count(),
+        yaml_switch(),
+        workflow_menu(),
         run_controls(EditorState.run),
     )
 
@@ -69,18 +73,16 @@ def _problem_count() -> rx.Component:
 
 
 def _conflict() -> rx.Component:
-    return rx.el.p(
-        icon("triangle-alert", 14),
-        "Another tab had saved newer work, so your edits here go on in this copy.",
+    return notice(
+        "Newer work had been saved elsewhere, so your edits here go on in this copy.",
         rx.el.a("Open the other version", href=f"/w/{EditorState.parted_from}"),
-        role="alert",
-        class_name="editor-notice",
     )
 
 
 def _stage() -> rx.Component:
     canvas = Canvas.create(
-        subject=EditorState.workflow,
+        subject=f"{EditorState.workflow} {SHOWS_YAML}",  # So that it is fitted to its new width.
+        is_locked=EditorState.is_unreadable,
         picture=EditorState.picture,
         focus=EditorState.focus,
         offers=EditorState.offers,

@@ -18,6 +18,7 @@ from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.changes import Change
 from builder_app.ui.editor.gestures import GESTURE, Delete, Selection, Wire
 from builder_app.ui.editor.inspection import Inspection, inspect, subject
+from builder_app.ui.editor.listing import Listing, listing
 from builder_app.ui.editor.offers import Section, sections
 from builder_app.ui.editor.picture import picture
 from builder_app.ui.run import RunState
@@ -54,8 +55,12 @@ class EditorState(rx.State):
     inspection: rx.Field[Inspection] = rx.field(default_factory=Inspection)
     selected_count: rx.Field[int] = rx.field(0)
     tab: rx.Field[str] = rx.field("settings")
+    listing: rx.Field[Listing] = rx.field(default_factory=Listing)
+    """Kept up only while `tab` is "yaml"."""
+    is_unreadable: rx.Field[bool] = rx.field(False)
+    has_folder: rx.Field[bool] = rx.field(False)
     refusals: rx.Field[int] = rx.field(0)
-    """Counts up to put a field whose text was refused back as it was."""
+    """Counts up to put a field right: its text was refused, or has been changed elsewhere."""
     offers: rx.Field[list[dict[str, str]]] = rx.field(default_factory=list)
     palette: rx.Field[list[Section]] = rx.field(default_factory=list)
     palette_folds: rx.Field[bool] = rx.field(False)
@@ -71,9 +76,12 @@ class EditorState(rx.State):
     @rx.event
     def load(self) -> Events:
         """Also runs at every reconnection, ahead of the edits that were made while offline."""
-        id, current = self.router.url.path.rstrip("/").rpartition("/")[2], workspace.current()
+        id, current = self._asked_for(), workspace.current()
+        self.has_folder = bool(current.folder)
         try:
-            if not (self._draft and self._draft.is_current(id)):
+            if self._draft and self._draft.id == id:
+                self.refusals += self._draft.catch_up()
+            else:
                 self._draft, self._selected, self.tab = Draft(current, id), (), "settings"
                 self.palette = sections(current)
                 self.palette_folds = len(self._draft.template.nodes) > FEW_NODES
@@ -187,11 +195,19 @@ class EditorState(rx.State):
     @rx.event
     def run(self) -> Events:
         """Goes through this state so that it comes after any edit that is still on its way."""
+        self._ensure_readable()
         if not self.errors:
             self._focus([])
             self._inspect()
             self.tab = "run"
         return [RunState.ask(self.workflow)]
+
+    def _asked_for(self) -> str:
+        return self.router.url.path.rstrip("/").rpartition("/")[2]
+
+    def _ensure_readable(self) -> None:
+        if self._draft:
+            self._draft.saved.ensure_readable()
 
     def _edit(self, perform: Callable[[Draft], Selection]) -> Events:
         if not (draft := self._draft):
@@ -202,7 +218,9 @@ class EditorState(rx.State):
             self.refusals += 1
             return [rx.toast.error(str(refusal))]
         if selection is not None:
+            shows_yaml = self.tab == "yaml"
             self._focus(selection)
+            self.tab = "yaml" if shows_yaml else self.tab
         is_copy = draft.id != self.workflow
         self._refresh(draft)
         return [rx.redirect(f"/w/{draft.id}", replace=True)] if is_copy else []
@@ -215,6 +233,9 @@ class EditorState(rx.State):
         self.workflow, self.parted_from = draft.id, draft.parted_from or ""
         self.revision = draft.revision
         self.name, self.is_empty = draft.template.name, not draft.template.nodes
+        self.is_unreadable = draft.saved.unreadable is not None
+        if self.is_unreadable or self.tab == "yaml":
+            self.tab, self.listing = "yaml", listing(draft)
         self.picture = picture(draft.analysis, draft.problems)
         problems = [] if self.is_empty else draft.problems
         self.errors = sum(problem.severity == "error" for problem in problems)

@@ -15,6 +15,7 @@ class Canvas(rx.NoSSRComponent):
     tag = "Canvas"
 
     subject: rx.Var[str]
+    is_locked: rx.Var[bool]
     picture: rx.Var[dict[str, Any]]
     focus: rx.Var[dict[str, Any]]
     offers: rx.Var[list[dict[str, str]]]

@@ -3,14 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import reflex as rx
 from reflex.event import EventSpec
 
 from builder_app import workspace
+from builder_app.server.workflow_files import export_url
 from builder_app.template.schema import Template
 from builder_app.ui.home.listing import ago, counted, matches
 from builder_app.ui.home.thumbnail import Thumbnail, sketch
+from builder_app.workspace import WorkflowSummary
 
 FIRST_ROWS = 6
 MORE_ROWS = 50
@@ -22,7 +25,10 @@ class WorkflowRow:
     name: str
     description: str
     size: str
-    edited: str
+    when: str
+    file: str
+    path: str
+    is_outside_folder: bool
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,13 @@ class HomeState(rx.State):
     rows: rx.Field[list[WorkflowRow]] = rx.field(default_factory=list)
     unlisted: rx.Field[int] = rx.field(0)
     gallery: rx.Field[list[GalleryCard]] = rx.field(default_factory=list)
+    binned: rx.Field[int] = rx.field(0)
+    shows_bin: rx.Field[bool] = rx.field(False)
+    renaming: rx.Field[str] = rx.field("")
+    old_name: rx.Field[str] = rx.field("")
+    folder: rx.Field[str] = rx.field("")
+    troubles: rx.Field[list[str]] = rx.field(default_factory=list)
+    """With the folder's files."""
     _limit: int = FIRST_ROWS
 
     @rx.event
@@ -49,8 +62,18 @@ class HomeState(rx.State):
             GalleryCard(key, each.name, each.description, sketch(each, space.catalogue))
             for key, each in space.gallery().items()
         ]
+        self.folder, self.shows_bin = str(space.folder.path) if space.folder else "", False
         self._list()
         self.is_loaded = True
+
+    @rx.event
+    def refresh(self) -> None:
+        self._list()
+
+    @rx.event
+    def switch_to_bin(self, shows_bin: bool) -> None:
+        self.shows_bin = bool(shows_bin)
+        self._list()
 
     @rx.event
     def search(self, query: str) -> None:
@@ -72,9 +95,48 @@ class HomeState(rx.State):
         return self._open_new(template) if template else None
 
     @rx.event
-    def delete(self, id: str) -> None:
+    def ask_name(self, id: str, name: str) -> None:
+        self.renaming, self.old_name = str(id), str(name)
+
+    @rx.event
+    def rename(self, form: dict) -> None:
+        id, self.renaming = self.renaming, ""
+        if id:
+            workspace.current().library.rename(id, str(form.get("name", "")))
+        self._list()
+
+    @rx.event
+    def duplicate(self, id: str) -> None:
+        workspace.current().library.duplicate(str(id))
+        self._list()
+
+    @rx.event
+    def export(self, id: str) -> EventSpec:
+        return rx.download(export_url(workspace.current().workflows.get(str(id)).id), filename="")
+
+    @rx.event
+    def move_in(self, id: str) -> None:
+        if folder := workspace.current().folder:
+            folder.adopt(str(id))
+        self._list()
+
+    @rx.event
+    def delete(self, id: str) -> EventSpec:
         with suppress(workspace.NotFound):  # Another tab got there first.
             workspace.current().workflows.delete(str(id))
+        self._list()
+        undo = {"label": "Undo", "on_click": HomeState.restore(str(id))}
+        return rx.toast("Moved to the bin.", action=undo)
+
+    @rx.event
+    def restore(self, id: str) -> None:
+        workspace.current().workflows.restore(str(id))
+        self._list()
+
+    @rx.event
+    def erase(self, id: str) -> None:
+        with suppress(workspace.NotFound):
+            workspace.current().workflows.erase(str(id))
         self._list()
 
     def _open_new(self, template: Template) -> EventSpec:
@@ -82,22 +144,30 @@ class HomeState(rx.State):
         return rx.redirect(f"/w/{workspace.current().workflows.create(template).id}")
 
     def _list(self) -> None:
-        workflows = workspace.current().workflows.list()
+        space = workspace.current()
+        self.troubles = list(space.folder.troubles.values()) if space.folder else []
+        binned = space.workflows.binned()
+        self.binned, self.shows_bin = len(binned), self.shows_bin and bool(binned)
+        workflows = binned if self.shows_bin else space.workflows.list()
         self.has_workflows = bool(workflows)
         if not workflows:
             self.query = ""
         found = [
             each for each in workflows if matches(self.query, f"{each.name} {each.description}")
         ]
-        now = datetime.now(UTC)
-        self.rows = [
-            WorkflowRow(
-                id=each.id,
-                name=each.name.strip() or "Untitled",
-                description=each.description,
-                size=counted(each.nodes, "node"),
-                edited=ago(now - each.updated),
-            )
-            for each in found[: self._limit]
-        ]
+        self.rows = [_row(each, self.folder) for each in found[: self._limit]]
         self.unlisted = len(found[self._limit :])
+
+
+def _row(workflow: WorkflowSummary, folder: str) -> WorkflowRow:
+    age = ago(datetime.now(UTC) - (workflow.deleted or workflow.updated))
+    return WorkflowRow(
+        id=workflow.id,
+        name=workflow.name.strip() or "Untitled",
+        description=workflow.description,
+        size=counted(workflow.nodes, "node"),
+        when=f"Deleted {age}" if workflow.deleted else f"Edited {age}",
+        file=workflow.file or "",
+        path=str(Path(workflow.folder or "", workflow.file or "")),
+        is_outside_folder=bool(folder) and not workflow.folder,
+    )

@@ -2,7 +2,10 @@
 
 import reflex as rx
 
-from builder_app.ui.home.state import GalleryCard, HomeState, WorkflowRow
+from builder_app.ui.history.widgets import Heartbeat
+from builder_app.ui.home.importing import import_button, refusals
+from builder_app.ui.home.rows import binned_row, rename_dialog, workflow_row
+from builder_app.ui.home.state import GalleryCard, HomeState
 from builder_app.ui.home.thumbnail import thumbnail
 from builder_app.ui.navigation import app_bar
 from builder_app.ui.parts import empty_state, icon, page, sheet
@@ -15,6 +18,7 @@ def home() -> rx.Component:
     return page(
         app_bar("Workflows"),
         sheet(rx.cond(HomeState.is_loaded, rx.fragment(_workflows(), _gallery()))),
+        rename_dialog(),
     )
 
 
@@ -30,8 +34,10 @@ def _workflows() -> rx.Component:
     )
     return rx.el.section(
         rx.el.div(
-            rx.el.h1("Workflows"),
+            rx.el.h1(rx.cond(HomeState.shows_bin, "Bin", "Workflows")),
+            rx.cond(HomeState.binned, _bin_switch()),
             rx.cond(HomeState.has_workflows, search),
+            import_button(),
             rx.button(
                 icon("plus", 14),
                 "New workflow",
@@ -39,8 +45,35 @@ def _workflows() -> rx.Component:
             ),
             class_name="home-head",
         ),
+        rx.cond(HomeState.folder, _folder()),
+        refusals(),
         rx.el.div(rx.cond(HomeState.rows, _rows(), _no_rows()), class_name="panel"),
         aria_label="Workflows",
+    )
+
+
+def _bin_switch() -> rx.Component:
+    return rx.el.button(
+        rx.cond(
+            HomeState.shows_bin,
+            rx.fragment(icon("arrow-left", 14), "Back to workflows"),
+            rx.fragment(icon("trash-2", 14), f"Bin ({HomeState.binned})"),
+        ),
+        on_click=HomeState.switch_to_bin(~HomeState.shows_bin),
+        class_name="text-button",
+    )
+
+
+def _folder() -> rx.Component:
+    def trouble(text: rx.Var[str]) -> rx.Component:
+        return rx.el.p(icon("triangle-alert", 14), text, role="alert", class_name="home-notice")
+
+    return rx.fragment(
+        Heartbeat.create(on_beat=HomeState.refresh.temporal),
+        rx.el.p(
+            icon("folder", 14), f"Kept as files in {HomeState.folder}", class_name="home-folder"
+        ),
+        rx.foreach(HomeState.troubles, trouble),
     )
 
 
@@ -51,9 +84,11 @@ def _rows() -> rx.Component:
         on_click=HomeState.show_more,
         class_name="workflow-more",
     )
-    return rx.fragment(
-        rx.el.ul(rx.foreach(HomeState.rows, _row)), rx.cond(HomeState.unlisted, more)
+    rows = rx.foreach(
+        HomeState.rows,
+        lambda row: rx.cond(HomeState.shows_bin, binned_row(row), workflow_row(row)),
     )
+    return rx.fragment(rx.el.ul(rows), rx.cond(HomeState.unlisted, more))
 
 
 def _no_rows() -> rx.Component:
@@ -67,50 +102,7 @@ def _no_rows() -> rx.Component:
         empty_state(
             "workflow",
             "No workflows yet",
-            "Start a new one on an empty canvas, or pick a pattern below.",
-        ),
-    )
-
-
-def _row(row: WorkflowRow) -> rx.Component:
-    return rx.el.li(
-        rx.el.a(
-            icon("workflow", 15),
-            rx.el.bdi(row.name, class_name="workflow-name"),
-            rx.el.span(row.description, class_name="workflow-description"),
-            rx.el.span(row.size, class_name="workflow-size"),
-            rx.el.span(f"Edited {row.edited}", class_name="workflow-edited"),
-            href=f"/w/{row.id}",
-        ),
-        _delete(row),
-        class_name="workflow-row",
-        key=row.id,
-    )
-
-
-def _delete(row: WorkflowRow) -> rx.Component:
-    dialog = rx.alert_dialog
-    return dialog.root(
-        dialog.trigger(
-            rx.el.button(
-                icon("trash-2", 15),
-                aria_label=f"Delete {row.name}",
-                title="Delete",
-                class_name="quiet-button",
-            )
-        ),
-        dialog.content(
-            dialog.title(f"Delete “{row.name}”?"),
-            dialog.description("This cannot be undone.", class_name="muted"),
-            rx.el.div(
-                dialog.cancel(rx.button("Cancel", variant="soft", color_scheme="gray")),
-                dialog.action(
-                    rx.button("Delete", color_scheme="red", on_click=HomeState.delete(row.id))
-                ),
-                class_name="confirm-actions",
-            ),
-            max_width="400px",
-            class_name="confirm",
+            "Start a new one on an empty canvas, pick a pattern below, or drop a file here.",
         ),
     )
 

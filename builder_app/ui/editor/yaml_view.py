@@ -1,0 +1,73 @@
+"""The YAML view, which takes the inspector's place beside the canvas."""
+
+import reflex as rx
+from reflex.event import passthrough_event_spec
+
+from builder_app.ui.editor.listing import Listing
+from builder_app.ui.editor.state import EditorState, Events
+from builder_app.ui.parts import icon
+
+SHOWS_YAML = (EditorState.tab == "yaml") | EditorState.is_unreadable
+
+
+class YamlState(EditorState):
+    receipt: rx.Field[str] = rx.field("")
+    """That of the last text to arrive. It tells the browser that `listing` is no older."""
+
+    @rx.event
+    def toggle(self) -> Events:
+        self._ensure_readable()
+        self.tab = "settings" if self.tab == "yaml" else "yaml"
+        return self._edit(lambda draft: None)
+
+    @rx.event
+    def write(self, sent: dict) -> Events:
+        self.receipt = str(sent["receipt"])
+        return self._edit(lambda draft: draft.write(str(sent["text"]), int(sent["typed_over"])))
+
+    @rx.event
+    def discard(self) -> Events:
+        return self._edit(lambda draft: draft.discard_unreadable())
+
+
+class YamlEditor(rx.NoSSRComponent):
+    library = "$/canvas/YamlEditor.tsx"
+    tag = "YamlEditor"
+
+    listing: rx.Var[Listing]
+    receipt: rx.Var[str]
+    selected: rx.Var[str]
+    on_write: rx.EventHandler[passthrough_event_spec(dict)]
+    on_gesture: rx.EventHandler[passthrough_event_spec(dict)]
+
+
+def yaml_switch() -> rx.Component:
+    return rx.el.button(
+        icon("code", 15),
+        "YAML",
+        on_click=YamlState.toggle,
+        aria_pressed=SHOWS_YAML,
+        title="Edit this workflow as text",
+        class_name="text-button",
+    )
+
+
+def yaml_view() -> rx.Component:
+    unreadable = rx.el.p(
+        rx.el.span("Your text is kept. The canvas waits until it can be read."),
+        rx.el.button("Discard changes", on_click=YamlState.discard, class_name="field-link"),
+        role="status",
+        class_name="yaml-unreadable",
+    )
+    return rx.el.aside(
+        YamlEditor.create(
+            listing=EditorState.listing,
+            receipt=YamlState.receipt,
+            selected=EditorState.inspection.node,
+            on_write=YamlState.write,
+            on_gesture=EditorState.gesture,
+        ),
+        rx.cond(EditorState.is_unreadable, unreadable),
+        aria_label="YAML view",
+        class_name="yaml-view",
+    )

@@ -1,0 +1,71 @@
+"""Importing files from the home page, and saying why one was refused."""
+
+from dataclasses import dataclass
+
+import reflex as rx
+from reflex.event import EventSpec, passthrough_event_spec
+
+from builder_app.template.files import MAX_FILE_BYTES
+from builder_app.ui.home.listing import counted
+from builder_app.ui.home.state import HomeState
+from builder_app.ui.parts import icon
+
+MAX_REASONS = 8
+
+
+@dataclass(frozen=True)
+class Refused:
+    file: str
+    reasons: list[str]
+
+
+class ImportState(HomeState):
+    refused: rx.Field[list[Refused]] = rx.field(default_factory=list)
+
+    @rx.event
+    def finish(self, outcomes: list) -> EventSpec | None:
+        added = [str(each["id"]) for each in outcomes if "id" in each]
+        self.refused = [
+            Refused(str(each["file"]), str(each["detail"]).splitlines()[:MAX_REASONS])
+            for each in outcomes
+            if "id" not in each
+        ]
+        self.query, self.shows_bin = "", False
+        if len(added) == len(outcomes) == 1:
+            return rx.redirect(f"/w/{added[0]}")
+        self._list()
+        return rx.toast(f"Imported {counted(len(added), 'workflow')}.") if added else None
+
+    @rx.event
+    def dismiss(self) -> None:
+        self.refused = []
+
+
+class ImportWorkflows(rx.Component):
+    library = "$/canvas/ImportWorkflows.tsx"
+    tag = "ImportWorkflows"
+
+    max_bytes: rx.Var[int]
+    on_done: rx.EventHandler[passthrough_event_spec(list)]
+
+
+def import_button() -> rx.Component:
+    return ImportWorkflows.create(max_bytes=MAX_FILE_BYTES, on_done=ImportState.finish)
+
+
+def refusals() -> rx.Component:
+    def refusal(each: Refused) -> rx.Component:
+        return rx.fragment(
+            rx.el.strong(f"{each.file} was not imported"), rx.foreach(each.reasons, rx.el.p)
+        )
+
+    return rx.cond(
+        ImportState.refused,
+        rx.el.div(
+            icon("triangle-alert", 14),
+            rx.el.div(rx.foreach(ImportState.refused, refusal)),
+            rx.el.button(icon("x", 14), on_click=ImportState.dismiss, aria_label="Dismiss"),
+            role="alert",
+            class_name="home-notice",
+        ),
+    )

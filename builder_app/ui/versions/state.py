@@ -1,0 +1,99 @@
+"""Which version is shown, and against which. Both are in the page's address."""
+
+from dataclasses import dataclass
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.store.versions import VersionSummary
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Template
+from builder_app.ui.changes import Changes, changes
+from builder_app.ui.home.listing import counted
+
+DRAFT = "draft"
+
+
+@dataclass
+class Row:
+    key: str = ""
+    """Its number, or DRAFT for a draft that is no version."""
+    label: str = ""
+    name: str = ""
+    created: str = ""
+    runs: str = ""
+    is_current: bool = False
+
+
+class VersionsState(rx.State):
+    workflow: rx.Field[str] = rx.field("")
+    name: rx.Field[str] = rx.field("")
+    missing: rx.Field[str] = rx.field("")
+    rows: rx.Field[list[Row]] = rx.field(default_factory=list)
+    shown: rx.Field[Row] = rx.field(default_factory=Row)
+    against: rx.Field[str] = rx.field("")
+    """The key of the row that it is compared with, if any."""
+    changes: rx.Field[Changes] = rx.field(default_factory=Changes)
+
+    @rx.event
+    def load(self) -> None:
+        space, url = workspace.current(), self.router.url
+        try:
+            draft = space.workflows.get(url.path.split("/")[2])
+        except Refusal as refusal:
+            self.workflow, self.missing = "", str(refusal)
+            return
+        current = space.versions.find(draft.id, draft.template)
+        rows = [_row(each, current) for each in space.versions.list(draft.id)]
+        if current is None:
+            rows.insert(0, Row(DRAFT, "Draft", is_current=True))
+        keys, asked = [row.key for row in rows], url.query_parameters
+        place = keys.index(key) if (key := asked.get("version")) in keys else 0
+        against = asked.get("against", "")
+        self.against = against if against in keys else "".join(keys[place + 1 : place + 2])
+        self.workflow, self.name, self.missing = draft.id, draft.template.name, ""
+        self.rows, self.shown = rows, rows[place]
+
+        def template(key: str) -> Template:
+            kept = draft if key == DRAFT else space.versions.get(draft.id, int(key))
+            return kept.template.model_copy(update={"name": ""})  # It is no part of a version.
+
+        after = template(keys[place])
+        before = template(self.against) if self.against else after
+        self.changes = changes(before, after, space.catalogue)
+
+    @rx.event
+    def leave(self) -> None:
+        self.workflow, self.missing, self.changes = "", "", Changes()
+
+    @rx.event
+    def compare_with(self, key: str) -> EventSpec:
+        address = f"/w/{self.workflow}/versions?version={self.shown.key}&against={key}"
+        return rx.redirect(address, replace=True)
+
+    @rx.event
+    def give_name(self, form: dict) -> list[EventSpec]:
+        space, name = workspace.current(), str(form.get("name", ""))
+        if self.shown.key == DRAFT:
+            space.versions.name_draft(space.workflows.get(self.workflow), name)
+        else:
+            space.versions.rename(self.workflow, int(self.shown.key), name)
+        return [VersionsState.load()]
+
+    @rx.event
+    def restore(self) -> list[EventSpec]:
+        workspace.current().library.restore_version(self.workflow, int(self.shown.key))
+        news = f"Restored version {self.shown.key}. What it replaced is kept as a version."
+        return [rx.redirect(f"/w/{self.workflow}"), rx.toast(news)]
+
+
+def _row(version: VersionSummary, current: int | None) -> Row:
+    return Row(
+        key=str(version.number),
+        label=f"Version {version.number}",
+        name=version.name,
+        created=version.created.isoformat(),
+        runs=counted(version.runs, "run") if version.runs else "Not run",
+        is_current=version.number == current,
+    )
