@@ -13,6 +13,7 @@ PLACEHOLDER_URL = "http://same-origin.invalid"
 PACKAGES = [
     "@codemirror/autocomplete@6.20.4",
     "@codemirror/commands@6.11.2",
+    "@codemirror/lang-python@6.2.1",
     "@codemirror/lang-yaml@6.1.3",
     "@codemirror/language@6.13.1",
     "@codemirror/state@6.7.6",

@@ -16,6 +16,7 @@ class TextEditor(rx.NoSSRComponent):
     mode: rx.Var[str]
     label: rx.Var[str]
     hint: rx.Var[str]
+    problem: rx.Var[str]
     references: rx.Var[list[dict[str, str]]]
     options: rx.Var[list[str]]
     serial: rx.Var[int]

@@ -4,7 +4,8 @@ import { acceptCompletion, startCompletion } from "@codemirror/autocomplete";
 import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirror/commands";
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
+import { pythonEditing } from "./python";
 import { expressions, type Reference, suggestions } from "./references";
 
 const PAUSE_MS = 350;
@@ -15,9 +16,11 @@ interface TextEditorProps {
   address: string;
   value: string;
   /** A `name` is sent only when it is finished, since references follow it. */
-  mode: "text" | "line" | "name" | "code";
+  mode: "text" | "line" | "name" | "code" | "python";
   label: string;
   hint?: string;
+  /** What the checker says of it. Python marks the lines that this names. */
+  problem?: string;
   references?: Reference[];
   options?: string[];
   /** Changes when a field must show `value` again although that has not changed. */
@@ -26,7 +29,9 @@ interface TextEditorProps {
 }
 
 export function TextEditor(props: TextEditorProps) {
-  const { address, value, mode, label, hint, references, options, serial } = props;
+  const { address, value, mode, label, hint, problem, references, options, serial } = props;
+  const isPython = mode === "python";
+  const [isWide, setWide] = useState(false);
   const host = useRef<HTMLDivElement>(null);
   const latest = useRef(props);
   const field = useRef<Field>(null);
@@ -38,7 +43,7 @@ export function TextEditor(props: TextEditorProps) {
     return () => field.current?.destroy();
   }, []);
 
-  const setup = JSON.stringify([mode, label, hint, references, options]);
+  const setup = JSON.stringify([mode, label, hint, isPython && problem, references, options]);
   useEffect(() => {
     latest.current = props;
   });
@@ -47,8 +52,26 @@ export function TextEditor(props: TextEditorProps) {
   useEffect(() => field.current?.show(latest.current.value, true), [serial]);
 
   return (
-    <div className="text-editor" data-mode={mode}>
+    <div
+      className="text-editor"
+      data-mode={mode}
+      data-wide={isPython && isWide}
+      onBlur={() => document.hasFocus() && setWide(false)}
+    >
       <div ref={host} />
+      {isPython && (
+        <button
+          type="button"
+          tabIndex={-1}
+          aria-label={isWide ? "Shrink the editor" : "Enlarge the editor"}
+          title={isWide ? "Shrink (Esc)" : "Enlarge"}
+          onMouseDown={(event) => (event.preventDefault(), field.current?.focus())}
+          onClick={() => setWide(!isWide)}
+        >
+          <i className={isWide ? "icon-minimize-2" : "icon-maximize-2"} aria-hidden />
+        </button>
+      )}
+      {isPython && isWide && problem && <p>{problem}</p>}
       {mode === "text" && !!references?.length && (
         <button
           type="button"
@@ -79,7 +102,7 @@ class Field {
     this.view = new EditorView({ parent, state: this.stateFor("") });
   }
 
-  configure({ mode, label, hint, references, options }: TextEditorProps) {
+  configure({ mode, label, hint, problem, references, options }: TextEditorProps) {
     const leave = (view: EditorView) => (view.contentDOM.blur(), true);
     const isOneLine = mode === "line" || mode === "name";
     this.sendsOnPause = mode !== "name";
@@ -89,6 +112,7 @@ class Field {
         "aria-multiline": String(!isOneLine),
       }),
       placeholder(hint ?? ""),
+      mode === "python" ? pythonEditing(problem ?? "") : EditorView.lineWrapping,
       options?.length ? suggestions(options) : mode === "text" ? expressions(references ?? []) : [],
       keymap.of([
         { key: "Enter", run: isOneLine ? leave : insertNewline },
@@ -108,8 +132,12 @@ class Field {
     this.view.dom.parentElement?.removeAttribute("data-too-long");
   }
 
-  offer() {
+  focus() {
     this.view.focus();
+  }
+
+  offer() {
+    this.focus();
     startCompletion(this.view);
   }
 
@@ -125,7 +153,6 @@ class Field {
         this.setup.of(this.extensions),
         history(),
         keymap.of([...historyKeymap, ...standardKeymap]),
-        EditorView.lineWrapping,
         EditorView.updateListener.of((update) => update.docChanged && this.sendSoon()),
         EditorView.domEventHandlers({
           blur: () => this.send(),

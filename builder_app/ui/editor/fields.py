@@ -102,6 +102,7 @@ def _input(control: Control) -> rx.Component:
         mode=control.mode,
         label=control.name,
         hint=control.placeholder,
+        problem=control.problem,
         references=EditorState.inspection.references,
         options=EditorState.suggestions.get(control.widget, control.options),
         serial=EditorState.refusals,

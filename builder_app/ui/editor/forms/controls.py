@@ -38,7 +38,7 @@ class Control:
     """The name of the other way to edit it."""
 
 
-_MODES = {"text": "text", "value": "text", "json": "code", "python": "code"}
+_MODES = {"text": "text", "value": "text", "json": "code", "python": "python"}
 
 
 def address_of(node: str | None, path: Location) -> str:
