@@ -11,6 +11,7 @@ from builder_app.template.schema import NEXT
 from builder_app.trace.events import Alone, StepStatus, Until, Usage
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
+from builder_app.ui.run.tool_calls import account_of, worth_showing
 from builder_app.ui.run.words import STATUSES, cost, duration, place
 
 MAX_SHOWN_CHARACTERS = 50_000
@@ -142,7 +143,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
 
 def _story(run: Run, step: Step) -> list[Section]:
     """Its output, then each attempt with its calls, then the values that it read."""
-    output = {name: value for name, value in step.output.items() if value not in (None, "")}
+    output = worth_showing(step)
     sections = [Section("Output", _blocks(output, "result"))] if output else []
     calls = step.calls[-MAX_SHOWN_CALLS:]
     if earlier := len(step.calls) - len(calls):
@@ -179,16 +180,13 @@ def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
 
 
 def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section:
-    def filled(values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in values.items() if value not in (None, "", {}, [])}
-
-    result = call.result if isinstance(call.result, dict) else {"result": call.result}
-    news = {k: v for k, v in result.items() if v not in (step.output.get(k), step.output)}
-    blocks = _blocks(filled(news), "code") + _blocks(filled(call.arguments), "code")
-    note = f"{call.tool} · {duration((run.seconds if call.end is None else call.end) - call.start)}"
+    account = account_of(call, step)
+    blocks = [text_block(label, text, "code") for label, text in account.blocks.items() if text]
+    took = duration((run.seconds if call.end is None else call.end) - call.start)
+    note = " · ".join(filter(None, [account.note, took]))
     is_last = call is step.tool_calls[-1]
     error = "" if is_last and call.error == step.error else call.error or ""
-    return Section(attempt or "Tool call", blocks, note, mark_of(call.status), is_last, error)
+    return Section(attempt or account.title, blocks, note, mark_of(call.status), is_last, error)
 
 
 def _choices(step: Step, siblings: Sequence[Step]) -> list[tuple[str, str]]:
