@@ -22,6 +22,10 @@ SEARCH_SERVICES = {
 """By litellm's names for them."""
 
 
+def search_key_name(service: str) -> str:
+    return f"{service.upper()}_API_KEY"
+
+
 class SearchSettings(Frozen):
     service: str
     address: str = ""
@@ -30,7 +34,7 @@ class SearchSettings(Frozen):
     @property
     def key_name(self) -> str | None:
         """Of the secret that holds the service's key, if it needs one."""
-        return None if self.service == SEARXNG else f"{self.service.upper()}_API_KEY"
+        return None if self.service == SEARXNG else search_key_name(self.service)
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:

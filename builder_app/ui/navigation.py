@@ -1,4 +1,4 @@
-"""The app's sections and a workflow's tabs. A new page adds one line to one of the two tables."""
+"""The app's sections and a workflow's tabs. A new page adds one line to one of these tables."""
 
 from collections.abc import Mapping
 
@@ -17,6 +17,10 @@ WORKFLOW_TABS = {
     "Versions": "/versions",
 }
 """Each one's address, after /w/ID."""
+SETTINGS_TABS = {
+    "General": "/settings",
+    "Tools": "/settings/tools",
+}
 
 
 def app_bar(current: str = "", *more: rx.Component) -> rx.Component:
@@ -35,6 +39,10 @@ def title(name: Text) -> rx.Component:
 
 def sections(current: str) -> rx.Component:
     return _links("Sections", SECTIONS, current)
+
+
+def settings_tabs(current: str) -> rx.Component:
+    return _links("Kinds of settings", SETTINGS_TABS, current)
 
 
 def workflow_tabs(workflow: Text, current: str) -> rx.Component:

@@ -12,11 +12,11 @@ from builder_app.template.problems import Refusal
 MAX_LENGTH = 4096
 
 
-def typed(form: object, field: str) -> str:
+def typed(form: object, field: str, limit: int = MAX_LENGTH) -> str:
     """A field's text. The form comes from the browser, and so may be anything."""
     value = form.get(field, "") if isinstance(form, dict) else None
-    if not isinstance(value, str) or len(value) > MAX_LENGTH:
-        raise Refusal(f"The {field} must be text of at most {MAX_LENGTH:,} characters.")
+    if not isinstance(value, str) or len(value) > limit:
+        raise Refusal(f"The {field} must be text of at most {limit:,} characters.")
     return value.strip()
 
 

@@ -4,11 +4,16 @@ from typing import Any
 
 import reflex as rx
 
+from builder_app.ui.navigation import settings_tabs
 from builder_app.ui.parts import Text, icon
 from builder_app.ui.settings.state import SettingsState
 
 PRESSED_BUTTON = rx.Var("window.event.submitter.value", _var_type=str)
 """Which button sent a form. Reflex hands over only the fields."""
+
+
+def heading(current: str) -> rx.Component:
+    return rx.el.div(rx.el.h1("Settings"), settings_tabs(current), class_name="settings-heading")
 
 
 def section(title: str, about: str, *children: rx.Component) -> rx.Component:

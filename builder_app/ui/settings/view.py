@@ -7,6 +7,7 @@ from builder_app.ui.parts import icon, page, sheet
 from builder_app.ui.settings.download import DownloadState
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
+    heading,
     message,
     notice,
     plain_button,
@@ -28,7 +29,7 @@ from builder_app.ui.settings.state import (
 
 def settings() -> rx.Component:
     sections = rx.fragment(
-        rx.el.h1("Settings"),
+        heading("General"),
         rx.cond(SettingsState.warning, message("warning", SettingsState.warning)),
         _default_model(),
         providers(),

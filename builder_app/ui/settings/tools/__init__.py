@@ -1,0 +1,1 @@
+"""The Tools tab of Settings: secrets, MCP servers, search, and what workflows may reach."""

@@ -1,0 +1,196 @@
+"""What the Tools tab shows. No secret's value is ever put in a field here."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import reflex as rx
+
+from builder_app import workspace
+from builder_app.template.problems import Refusal
+from builder_app.tools.settings import SEARXNG, search_key_name
+from builder_app.ui.home.listing import counted
+from builder_app.ui.settings.forms import typed
+from builder_app.ui.settings.state import Notice
+from builder_app.workspace.secrets import MAX_SECRET_LENGTH
+from builder_app.workspace.tools import cpython_from_environment, hosts_from_environment
+
+SECRET_FIELDS = ("secret-name", "secret-value")
+SEARCH_KEY_FIELD = "search-key"
+NEW_SERVER = "+"
+"""No server can have this name."""
+
+
+@dataclass(frozen=True)
+class SecretRow:
+    name: str
+    is_lost: bool
+
+
+@dataclass(frozen=True)
+class ServerRow:
+    name: str
+    target: str
+    variables: str
+    status: str
+    tools: list[tuple[str, str]]
+
+
+class ToolsState(rx.State):
+    is_loaded: rx.Field[bool] = rx.field(False)
+    notice: rx.Field[Notice] = rx.field(default_factory=Notice)
+    secrets: rx.Field[list[SecretRow]] = rx.field(default_factory=list)
+    doomed_secret: rx.Field[str] = rx.field("")
+    servers: rx.Field[list[ServerRow]] = rx.field(default_factory=list)
+    open_server: rx.Field[str] = rx.field("")
+    service: rx.Field[str] = rx.field("")
+    """As chosen in the menu, which may not be saved yet."""
+    search_address: rx.Field[str] = rx.field("")
+    has_search_key: rx.Field[bool] = rx.field(False)
+    hosts: rx.Field[str] = rx.field("")
+    environment_hosts: rx.Field[str] = rx.field("")
+    allows_cpython: rx.Field[bool] = rx.field(False)
+    is_cpython_forced: rx.Field[bool] = rx.field(False)
+    cached: rx.Field[int] = rx.field(0)
+
+    @rx.event
+    def load(self) -> None:
+        search = workspace.current().tool_setup.load().search
+        self.choose_service(search.service if search else "")
+        self._show()
+        self.is_loaded = True
+
+    @rx.event
+    def save_secret(self, form: dict[str, Any]) -> Any:
+        def save() -> str:
+            name, secrets = typed(form, "name"), workspace.current().secrets
+            verb = "Replaced" if name in secrets.names() else "Saved"
+            secrets.set(name, typed(form, "value", MAX_SECRET_LENGTH))
+            return f"{verb}. Use it as {{{{ secrets.{name} }}}}."
+
+        return [rx.set_value(f, "") for f in SECRET_FIELDS] if self._do("secrets", save) else None
+
+    @rx.event
+    def doom_secret(self, name: str) -> None:
+        self.doomed_secret, self.notice = str(name), Notice()
+
+    @rx.event
+    def remove_secret(self) -> None:
+        name, self.doomed_secret = self.doomed_secret, ""
+        self._do("secrets", lambda: workspace.current().secrets.remove(name) or f"Removed {name}.")
+
+    @rx.event
+    def toggle_server(self, name: str) -> None:
+        self.open_server = "" if name == self.open_server else str(name)
+        self.notice = Notice()
+
+    @rx.event(background=True)
+    async def connect(self, form: dict[str, Any]) -> None:
+        place, setup = self.open_server, workspace.current().tool_setup
+
+        async def add() -> Notice:
+            name = typed(form, "name") if place == NEW_SERVER else place
+            if place == NEW_SERVER and name in setup.load().servers:
+                raise Refusal(f"There is already a server called {name}. Choose another name.")
+            server = await setup.add_server(name, typed(form, "target"), typed(form, "variables"))
+            async with self:
+                self.open_server = name
+            text = f"Connected. The palette now has its {counted(len(server.tools), 'tool')}."
+            return Notice(f"server {name}", "good", text)
+
+        await _await(self, f"server {place}", "Connecting…", add)
+
+    @rx.event
+    def remove_server(self) -> None:
+        name, self.open_server = self.open_server, ""
+        self._do(f"server {name}", lambda: workspace.current().tool_setup.remove_server(name))
+
+    @rx.event
+    def choose_service(self, service: str) -> None:
+        saved = workspace.current().tool_setup.load().search
+        self.service, self.notice = str(service), Notice()
+        self.search_address = saved.address if saved and saved.service == service else ""
+        self._show()
+
+    @rx.event
+    def save_search(self, form: dict[str, Any], button: str) -> Any:
+        def save() -> None:
+            address, key = typed(form, "address"), typed(form, "key")
+            workspace.current().tool_setup.set_search(self.service, address, key)
+            self.search_address = address
+
+        if not self._do("search", save):
+            return None
+        has_key_field = self.service not in ("", SEARXNG)
+        cleared = [rx.set_value(SEARCH_KEY_FIELD, "")] if has_key_field else []
+        return [*cleared, *([ToolsState.test_search] if button == "test" else [])]
+
+    @rx.event(background=True)
+    async def test_search(self) -> None:
+        async def search() -> Notice:
+            found = counted(await workspace.current().tool_setup.try_search(), "result")
+            return Notice("search", "good", f"Connected. A search gave {found}.")
+
+        await _await(self, "search", "Searching…", search)
+
+    @rx.event
+    def save_hosts(self, form: dict[str, Any]) -> None:
+        def save() -> None:
+            entries = re.findall(r"[^\s,;]+", typed(form, "hosts"))
+            workspace.current().tool_setup.change(allowed_hosts=list(dict.fromkeys(entries)))
+
+        self._do("hosts", save)
+
+    @rx.event
+    def allow_cpython(self, is_on: bool) -> None:
+        setup = workspace.current().tool_setup
+        self._do("cpython", lambda: setup.change(allows_cpython=is_on is True))
+
+    @rx.event
+    def clear_cache(self) -> None:
+        self._do("cache", lambda: workspace.current().cache.clear() or "Cleared.")
+
+    def _do(self, place: str, change: Callable[[], str | None]) -> bool:
+        try:
+            self.notice = Notice(place, "good", change() or "Saved.")
+        except Refusal as refusal:
+            self.notice = Notice(place, "bad", str(refusal))
+        self._show()
+        return self.notice.tone == "good"
+
+    def _show(self) -> None:
+        space = workspace.current()
+        settings, readable = space.tool_setup.load(), space.secrets.values().keys()
+        self.secrets = [SecretRow(name, name not in readable) for name in space.secrets.names()]
+        self.servers = [
+            ServerRow(
+                name,
+                server.target,
+                "\n".join(f"{key}={value}" for key, value in server.variables.items()),
+                counted(len(server.tools), "tool"),
+                [(key, tool.description) for key, tool in server.tools.items()],
+            )
+            for name, server in settings.servers.items()
+        ]
+        self.has_search_key = search_key_name(self.service) in readable
+        self.hosts = "\n".join(settings.allowed_hosts)
+        self.environment_hosts = ", ".join(hosts_from_environment())
+        self.is_cpython_forced = cpython_from_environment()
+        self.allows_cpython = settings.allows_cpython or self.is_cpython_forced
+        self.cached = space.cache.count()
+
+
+async def _await(
+    state: ToolsState, place: str, meanwhile: str, work: Callable[[], Awaitable[Notice]]
+) -> None:
+    """Slow work, during which the rest of the page goes on answering."""
+    async with state:
+        state.notice = Notice(place, "busy", meanwhile)
+    try:
+        outcome = await work()
+    except Refusal as refusal:
+        outcome = Notice(place, "bad", str(refusal))
+    async with state:
+        state.notice = outcome
+        state._show()

@@ -1,0 +1,186 @@
+"""The Tools tab's markup."""
+
+import reflex as rx
+
+from builder_app.tools.settings import SEARCH_SERVICES, SEARXNG
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import icon, page, sheet
+from builder_app.ui.settings.parts import (
+    PRESSED_BUTTON,
+    field,
+    heading,
+    message,
+    plain_button,
+    save_and_test,
+    section,
+    text_input,
+)
+from builder_app.ui.settings.tools.parts import notice, text_area
+from builder_app.ui.settings.tools.servers import servers
+from builder_app.ui.settings.tools.state import (
+    SEARCH_KEY_FIELD,
+    SECRET_FIELDS,
+    SecretRow,
+    ToolsState,
+)
+
+
+def tool_settings() -> rx.Component:
+    sections = rx.fragment(
+        heading("Tools"), _secrets(), servers(), _search(), _hosts(), _cpython(), _cache()
+    )
+    return page(app_bar(), sheet(rx.cond(ToolsState.is_loaded, sections)))
+
+
+def _secrets() -> rx.Component:
+    name_id, value_id = SECRET_FIELDS
+    return section(
+        "Secrets",
+        "Keys for the services that workflows call. They are encrypted on this machine, never "
+        "shown again, and masked if a service sends one back.",
+        rx.el.ul(rx.foreach(ToolsState.secrets, _secret)),
+        rx.el.form(
+            rx.el.div(
+                text_input("name", id=name_id, aria_label="Name", placeholder="GITHUB_TOKEN"),
+                text_input(
+                    "value", id=value_id, aria_label="Value", placeholder="Value", type="password"
+                ),
+                plain_button("Save", type="submit"),
+                class_name="settings-line",
+            ),
+            notice("secrets"),
+            on_submit=ToolsState.save_secret,
+            class_name="settings-form",
+        ),
+    )
+
+
+def _secret(row: SecretRow) -> rx.Component:
+    lost = rx.el.span("Its key file is lost. Save it again.", class_name="settings-detail")
+    doubt = rx.fragment(
+        plain_button("Keep", size="1", on_click=ToolsState.doom_secret("")),
+        rx.button(
+            "Remove for good", size="1", color_scheme="red", on_click=ToolsState.remove_secret
+        ),
+    )
+    remove = rx.el.button(
+        icon("x", 14),
+        aria_label=f"Remove {row.name}",
+        on_click=ToolsState.doom_secret(row.name),
+        class_name="quiet-button",
+    )
+    return rx.el.li(
+        rx.el.code(row.name, class_name="settings-grow"),
+        rx.cond(row.is_lost, lost),
+        rx.cond(ToolsState.doomed_secret == row.name, doubt, remove),
+        class_name="settings-line settings-item",
+    )
+
+
+def _search() -> rx.Component:
+    state, is_own = ToolsState, ToolsState.service == SEARXNG
+    menu = rx.el.select(
+        *(rx.el.option(text, value=v) for v, text in ({"": "None"} | SEARCH_SERVICES).items()),
+        value=state.service,
+        on_change=state.choose_service,
+        aria_label="Service",
+        class_name="plain-menu",
+    )
+    address = field(
+        "Address",
+        "address",
+        key=state.service,
+        default_value=state.search_address,
+        placeholder=rx.cond(is_own, "http://localhost:8080", "Only if you use a proxy"),
+    )
+    hint = rx.cond(state.has_search_key, "Saved. Paste another to replace it", "Paste a key")
+    key = field("API key", "key", id=SEARCH_KEY_FIELD, type="password", placeholder=hint)
+    save, test = save_and_test()
+    return section(
+        "Web search",
+        "For Web search nodes. SearXNG is free and runs on your own machine. The others bill you, "
+        "outside a run's budget.",
+        rx.el.form(
+            rx.el.div(
+                rx.el.label(rx.el.span("Service"), menu, class_name="settings-field"),
+                rx.cond(state.service, address),
+                rx.cond(
+                    (state.service != "") & ~is_own, rx.el.div(key, class_name="settings-wide")
+                ),
+                class_name="settings-fields",
+            ),
+            rx.el.div(save, rx.cond(state.service, test), class_name="settings-line"),
+            notice("search"),
+            on_submit=lambda form: state.save_search(form, PRESSED_BUTTON),
+            class_name="settings-form",
+        ),
+    )
+
+
+def _hosts() -> rx.Component:
+    also = rx.el.span(
+        f"WAYLINE_ALLOW_HOSTS adds {ToolsState.environment_hosts}", class_name="settings-detail"
+    )
+    return section(
+        "Private addresses",
+        "Workflows reach only the public internet. List any host or range on this machine or your "
+        "network that they may reach too.",
+        rx.el.form(
+            text_area(
+                "hosts",
+                aria_label="Allowed hosts",
+                default_value=ToolsState.hosts,
+                placeholder="localhost:8080\n10.1.0.0/16",
+            ),
+            rx.el.div(
+                plain_button("Save", type="submit"),
+                rx.cond(ToolsState.environment_hosts, also),
+                class_name="settings-line",
+            ),
+            notice("hosts"),
+            on_submit=ToolsState.save_hosts,
+            class_name="settings-form",
+        ),
+    )
+
+
+def _cpython() -> rx.Component:
+    switch = rx.switch(
+        checked=ToolsState.allows_cpython,
+        disabled=ToolsState.is_cpython_forced,
+        on_change=ToolsState.allow_cpython,
+        aria_label="Allow full CPython",
+    )
+    risk = "Any workflow here can now read your files and secrets, and reach any address."
+    forced = rx.el.span("Turned on by WAYLINE_CPYTHON", class_name="settings-detail")
+    return section(
+        "Python",
+        "Code runs in a sandbox that has part of the language, and no files or network.",
+        rx.el.div(
+            rx.el.div(
+                rx.el.p("Let nodes ask for full CPython", class_name="settings-name settings-grow"),
+                rx.cond(ToolsState.is_cpython_forced, forced),
+                switch,
+                class_name="settings-line",
+            ),
+            rx.cond(ToolsState.allows_cpython, message("warning", risk)),
+            class_name="settings-form",
+        ),
+    )
+
+
+def _cache() -> rx.Component:
+    count = ToolsState.cached
+    held = rx.match(count, (0, "No results kept"), (1, "1 result kept"), f"{count} results kept")
+    return section(
+        "Cache",
+        "The results of nodes that have Cache set.",
+        rx.el.div(
+            rx.el.div(
+                rx.el.p(held, class_name="settings-name settings-grow"),
+                plain_button("Clear", disabled=count == 0, on_click=ToolsState.clear_cache),
+                class_name="settings-line",
+            ),
+            class_name="settings-form",
+        ),
+    )
