@@ -14,6 +14,7 @@ from builder_app.ui import (
     editor,
     history,
     home,
+    inbox,
     knowledge,
     not_found,
     replay,
@@ -48,6 +49,7 @@ app = rx.App(
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.register_lifespan_task(look_after_workspace)
 home.register(app)
+inbox.register(app)
 editor.register(app)
 versions.register(app)
 history.register(app)

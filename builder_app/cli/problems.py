@@ -21,6 +21,7 @@ def examine(workspace: Workspace, file: str) -> tuple[Found | None, list[Problem
         source = workspace.resolve(file)
     except InvalidTemplate as error:
         return None, error.problems
+    workspace.file = source.file
     return source, source.locate(check(Analysis(source.template, workspace.catalogue)))
 
 

@@ -30,4 +30,4 @@ class Subflow(NodeKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return str(settings.get("workflow") or "Choose a workflow")
+        return f"Runs {name}" if (name := settings.get("workflow")) else "Choose a workflow"

@@ -23,6 +23,8 @@ class WorkflowRow(Row, table=True):
     id: str = Field(primary_key=True)
     name: str
     description: str
+    former_names: str = Field(default="[]", sa_type=Text)
+    """A JSON list. Other workflows name this one, and must still find it after a renaming."""
     nodes: int
     document: str = Field(sa_type=Text)
     revision: int

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, delete, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, Executable, delete, insert, select, true, update
 from ulid import ULID
 
 from builder_app.store.database import Database
@@ -64,6 +64,12 @@ class WorkflowSummary:
     folder: str | None = None
     file: str | None = None
     deleted: datetime | None = None
+    former_names: str = "[]"
+
+    @property
+    def names(self) -> list[str]:
+        """All by which another workflow may know it."""
+        return [self.name, *json.loads(self.former_names), *filter(None, [self.file])]
 
 
 class Workflows:
@@ -108,7 +114,8 @@ class Workflows:
         saved = replace(edited, revision=edited.revision + 1)
         statement = update(workflows).where(_is(saved.id), workflows.c.revision == edited.revision)
         with self._database.transaction() as connection:
-            if connection.execute(statement.values(draft_columns(saved))).rowcount:
+            values = draft_columns(saved) | _renaming(connection, saved)
+            if connection.execute(statement.values(values)).rowcount:
                 return saved
         raise StaleDraft() if self.revision(saved.id) else _no_such(saved.id)
 
@@ -156,6 +163,13 @@ def draft_columns(workflow: Workflow) -> dict[str, Any]:
         "revision": workflow.revision,
         "updated": datetime.now(UTC),
     }
+
+
+def _renaming(connection: Connection, new: Workflow) -> dict[str, str]:
+    old = connection.execute(select(workflows.c["name", "former_names"]).where(_is(new.id))).first()
+    if not old or old.name in (new.template.name, Template().name):
+        return {}
+    return {"former_names": json.dumps([*dict.fromkeys([*json.loads(old.former_names), old.name])])}
 
 
 def _is(id: str) -> ColumnElement[bool]:

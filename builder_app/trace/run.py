@@ -71,6 +71,10 @@ class InnerTemplate:
     document: dict[str, Any] = field(repr=False)
     inputs: dict[str, Any]
 
+    @property
+    def name(self) -> str:
+        return str(self.document.get("name", ""))
+
     @cached_property
     def template(self) -> Template:
         return Template.model_validate(self.document)
@@ -109,6 +113,7 @@ class Step:
     recorded: dict[str, Any] = field(default_factory=dict)
     questions: dict[str, events.PersonAsked] = field(default_factory=dict)
     """What a person has been asked and has not yet answered."""
+    asked: dict[str, events.Ask] = field(default_factory=dict)
     answers: dict[str, events.Answer] = field(default_factory=dict)
     holds_steps: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -291,7 +296,7 @@ class Run:
                 used.status, used.end = event.status, event.at
                 used.result, used.error = event.result, event.error
             case events.PersonAsked():
-                step.questions[event.key] = event
+                step.questions[event.key], step.asked[event.key] = event, event.ask
             case events.QuestionClosed():
                 del step.questions[event.key]
                 if event.answer:

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 
 import reflex as rx
 
+from builder_app import workspace
+from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.parts import Text, top_bar
 
 SECTIONS = {
     "Workflows": "/",
     "Runs": "/runs",
     "Knowledge": "/knowledge",
+    "Inbox": "/inbox",
 }
 WORKFLOW_TABS = {
     "Design": "",
@@ -21,6 +24,19 @@ SETTINGS_TABS = {
     "General": "/settings",
     "Tools": "/settings/tools",
 }
+
+
+class Unanswered(rx.State):
+    waiting: rx.Field[int] = rx.field(0)
+    """How many questions are in the inbox."""
+
+    @rx.event
+    def recount(self) -> None:
+        self._recount()
+
+    def _recount(self) -> None:
+        if (count := workspace.current().inbox.count()) != self.waiting:
+            self.waiting = count
 
 
 def app_bar(current: str = "", *more: rx.Component) -> rx.Component:
@@ -50,9 +66,24 @@ def workflow_tabs(workflow: Text, current: str) -> rx.Component:
     return _links("This workflow", addresses, current)
 
 
+def _badge(label: str) -> list[rx.Component]:
+    if label != "Inbox":
+        return []
+    count = rx.cond(Unanswered.waiting, rx.el.span(Unanswered.waiting, class_name="question-count"))
+    return [
+        rx.el.span(count, on_mount=Unanswered.recount),
+        Heartbeat.create(on_beat=Unanswered.recount),
+    ]
+
+
 def _links(name: str, addresses: Mapping[str, str], current: str) -> rx.Component:
     links = (
-        rx.el.a(label, href=address, aria_current="page" if label == current else "false")
+        rx.el.a(
+            label,
+            *_badge(label),
+            href=address,
+            aria_current="page" if label == current else "false",
+        )
         for label, address in addresses.items()
     )
     return rx.el.nav(*links, aria_label=name, class_name="top-bar-links")

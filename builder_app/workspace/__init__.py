@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from builder_app.engine.node import NodeKind
 from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.intake import Intake
@@ -60,8 +61,10 @@ class Workspace:
         _refuse_unsupported_settings()
         self.home = (home or default_home()).absolute()
         self._database = Database(self.home)
+        self.file: Path | None = None
+        """The one template file that this process is about, if any. Its nodes may name others."""
         self.catalogue = WithWorkflows(
-            catalogue(), lambda name: sources.workflow(name, self.workflows)
+            catalogue(), lambda name: sources.workflow(name, self.workflows, self.file)
         )
         self.settings = Settings(self._database)
         self.workflows = Workflows(self._database)

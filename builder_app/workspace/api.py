@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
-from builder_app.workspace import current
+from builder_app.workspace import current, sources
 from builder_app.workspace.sources import Found
 
 Workflow = Template | str | Path
@@ -82,7 +83,14 @@ async def _running(
     }
     try:
         id = await runs.start(
-            source.template, given, model=model, budget=budget, workflow=source.workflow
+            source.template,
+            given,
+            model=model,
+            budget=budget,
+            workflow=source.workflow,
+            find_workflow=partial(
+                sources.workflow, workflows=current().workflows, beside=source.file
+            ),
         )
     except InvalidTemplate as error:
         raise InvalidTemplate(source.locate(error.problems)) from None

@@ -24,7 +24,9 @@ class Reply:
         """An edited value keeps its type, since later nodes rely on it. Raises Refusal."""
         if ask.form == "text" and self.approves and not (self.text or "").strip():
             raise Refusal("This question needs an answer in words.")
-        is_edited = self.text is not None and self.text != as_typed(ask.value)
+        # A browser's text box changes line endings by itself, which is no edit.
+        offered = as_typed(ask.value)
+        is_edited = self.text not in (None, offered, offered.replace("\r\n", "\n"))
         if is_edited and ask.form == "confirm":
             raise Refusal("This value can be approved or rejected, but not edited.")
         value = _read("value", self.text, ask.value) if is_edited else ask.value

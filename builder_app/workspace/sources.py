@@ -2,12 +2,13 @@
 
 import os
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from builder_app.nodes import catalogue
-from builder_app.store.workflows import NotFound, Workflows
+from builder_app.store.workflows import NotFound, Workflows, WorkflowSummary
 from builder_app.template.files import Source, read_file
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Template
@@ -29,6 +30,7 @@ FILE_ENDINGS = (".yaml", ".yml", ".json")
 class Found(Source):
     workflow: str | None = None
     """The id of the saved workflow, if it is one."""
+    file: Path | None = None
 
 
 def resolve(given: str | Path, workflows: Workflows) -> Found:
@@ -41,11 +43,35 @@ def resolve(given: str | Path, workflows: Workflows) -> Found:
     return _saved(given, workflows)
 
 
-def workflow(name: str, workflows: Workflows) -> Template:
-    """One that a node names: saved, or from the gallery."""
+def workflow(name: str, workflows: Workflows, beside: Path | None = None) -> Template:
+    """One that a node names. It can be a file only if the template that is run is one, `beside`."""
     if name.startswith("gallery:"):
         return _from_file(_gallery_file(name.removeprefix("gallery:"))).template
-    return _saved(name, workflows).template
+    if beside and name.lower().endswith(FILE_ENDINGS):
+        return _from_file(beside.parent / name).template
+    saved = workflows.list()
+    if not (found := _called(name, saved)):
+        is_binned = _called(name, workflows.binned())
+        hint = did_you_mean(name, (each.name for each in saved))
+        hint = "It is in the bin." if is_binned else hint
+        raise NotFound(f"There is no saved workflow named '{name}'. {hint}".strip())
+    if found[1:]:
+        raise Refusal(f"{len(found)} saved workflows are named '{name}'. Rename one of them.")
+    return workflows.get(found[0]).template
+
+
+def saved_id(name: str, workflows: Workflows) -> str | None:
+    found = _called(name, workflows.list())
+    return found[0] if len(found) == 1 else None
+
+
+def _called(name: str, saved: Sequence[WorkflowSummary]) -> list[str]:
+    """The ids of those that have this name, or failing that once had it."""
+    return (
+        [each.id for each in saved if name in (each.name, each.id)]
+        or [each.id for each in saved if _folded(name) == _folded(each.name)]
+        or [each.id for each in saved if _folded(name) in map(_folded, each.names)]
+    )
 
 
 @cache
@@ -67,7 +93,7 @@ def _gallery_file(name: str) -> Path:
 
 def _from_file(path: Path) -> Found:
     source = read_file(path, catalogue())
-    return Found(source.template, source.lines)
+    return Found(source.template, source.lines, file=path)
 
 
 def _saved(name: str, workflows: Workflows) -> Found:

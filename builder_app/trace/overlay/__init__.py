@@ -132,6 +132,8 @@ class Overlay:
             row = step_row(step)
             row["startsRound"] = tallies.starts_round(step, self.run)
             self._put("steps", step.id, row)
+        if step.within and step.status == "running" and row["text"]:
+            self._echo(step, {"text": row["text"], "tone": row["tone"]})
         if step.part:
             self._put("nodes", step.node, {"text": row["text"], "tone": row["tone"]})
             return
@@ -143,6 +145,12 @@ class Overlay:
             self._put("nodes", container, {"workers": len(tallies.nodes[container].workers)})
         for edge in tallies.edges_from[step.node] if step.is_finished else ():
             self._put("edges", edge.id, {"state": edge.settle(step)})
+
+    def _echo(self, step: Step, line: Row) -> None:
+        """An inner step may have no card in view, so it speaks through the steps that run it."""
+        for holder in (each for each in self._with_containers(step) if each.inner):
+            self._put("steps", holder.id, line)
+            self._put("nodes", holder.node, line)
 
     def _put(self, table: Table, key: str, fields: Row) -> None:
         row = self._rows.setdefault((table, key), {})

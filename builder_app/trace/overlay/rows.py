@@ -33,6 +33,8 @@ def step_row(step: Step) -> Row:
         "reused": step.reused,
         "text": " ".join(text.split()),
         "tone": tone,
+        "within": step.within and step.within.name,
+        "runs": step.inner and step.inner.name,
         **(step.part.model_dump() if step.part else {}),
     }
 
@@ -69,6 +71,9 @@ def _line(step: Step) -> tuple[str, Tone]:
         return step.error[:LINE_LENGTH], "error"
     if step.status == "succeeded":
         return without_images(_preview(step.output))[:LINE_LENGTH], "result"
+    if step.status == "waiting":
+        asked = (each.ask.message for each in step.questions.values())
+        return next(asked, "Waiting for an answer")[:LINE_LENGTH], "result"
     call = step.calls[-1] if step.calls else None
     if call and call.error:
         return call.error[:LINE_LENGTH], "retry"

@@ -31,6 +31,8 @@ class NodeTally:
     icon: str
     is_container: bool
     calls_models: bool
+    is_folded: bool
+    """The steps inside its steps have no cards until it is opened."""
     usage: Usage = field(default_factory=Usage)
     workers: set[Worker] = field(default_factory=set)
     """The items that it ran for, or for a container, those that ran inside it."""
@@ -83,6 +85,7 @@ class NodeTally:
         return {
             "title": self.title,
             "icon": self.icon,
+            "isFolded": self.is_folded,
             "callsModels": self.calls_models,
             "status": next((status for status in BY_URGENCY if self._statuses[status]), None),
             "seconds": round(self._seconds, 6),
@@ -140,7 +143,9 @@ class Tallies:
         for id, placed in analysis.nodes.items():
             kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
             calls_models = bool(kind.models(placed.node.settings))
-            tally = NodeTally(title, kind.icon, kind.has_body, calls_models)
+            tally = NodeTally(
+                title, kind.icon, kind.has_body, calls_models, kind.stands_for_workflow
+            )
             tally = self.nodes.setdefault(prefix + id, tally)
             tally.title, tally.icon = title, kind.icon
         for edge in (edge for _, graph in analysis.template.graphs() for edge in graph.edges):

@@ -65,6 +65,9 @@ export function commands(surface: Surface) {
     copy: command("Copy as YAML", "copy", ["mod+c"], () => surface.copy(ids())),
     cut: command("Cut", "scissors", ["mod+x"], () => (surface.copy(ids()), remove())),
     duplicate: command("Duplicate", "copy-plus", ["mod+d"], () => duplicate(surface)),
+    extract: command("Extract to a sub-workflow", "workflow", ["mod+g"], () =>
+      send({ type: "extract", nodes: ids() }),
+    ),
     remove: command("Delete", "trash-2", ["delete", "backspace"], remove),
     note: command("Add a note", "sticky-note", ["n"], () =>
       send({ type: "note", position: toPoint(surface.centre()) }),

@@ -83,6 +83,7 @@ export type Gesture =
   | { type: "paste"; text: string; position: Point; container: string | null }
   | { type: "pattern"; name: string; position: Point }
   | { type: "duplicate"; nodes: string[]; position: Point }
+  | { type: "extract"; nodes: string[] }
   | { type: "undo" | "redo" };
 
 export type CardNode = Node<{ node: NodePicture }, "card" | "container">;

@@ -51,6 +51,7 @@ def small_button(icon_name: str, label: Text, on_click: Any) -> rx.Component:
 def _heading(control: Control) -> rx.Component:
     return rx.el.div(
         rx.el.span(control.label, class_name="field-label"),
+        rx.cond(control.link, rx.el.a("Open", href=control.link, class_name="field-link")),
         rx.cond(
             control.other_view,
             rx.el.button(

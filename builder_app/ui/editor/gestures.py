@@ -26,6 +26,7 @@ from builder_app.template.schema import Edge, Frozen, Node, Position, Template
 from builder_app.ui.editor.clipboard import cut_out, outermost, put_in
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.offers import presets_of
+from builder_app.ui.editor.subflows import extract_selection
 from builder_app.ui.editor.wiring import settle_in, wire
 
 Selection = list[str] | None
@@ -190,6 +191,15 @@ class Duplicate(Frozen):
         return _put(draft, cut_out(draft.analysis, self.nodes), self.position, container)
 
 
+class Extract(Frozen):
+    type: Literal["extract"]
+    nodes: list[str]
+    name: str = ""
+
+    def perform(self, draft: Draft) -> Selection:
+        return [extract_selection(draft, self.nodes, self.name)]
+
+
 class Travel(Frozen):
     type: Literal["undo", "redo"]
 
@@ -208,6 +218,7 @@ Gesture = (
     | Paste
     | InsertPattern
     | Duplicate
+    | Extract
     | Travel
 )
 GESTURE = TypeAdapter[Gesture](Annotated[Gesture, Field(discriminator="type")])

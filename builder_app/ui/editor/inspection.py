@@ -8,6 +8,7 @@ from builder_app.engine.budget import DEFAULT_BUDGET
 from builder_app.engine.node import ModelKind
 from builder_app.template.kinds import Kind, OnDemand, markers
 from builder_app.template.schema import Budget, Template
+from builder_app.ui.editor import subflows
 from builder_app.ui.editor.completions import completions
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.controls import Control, Form, address_of
@@ -90,6 +91,9 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
         {n: shape.fields[n] for n in order if n not in folded}, settings, around
     )
     advanced = form.controls({name: shape.fields[name] for name in folded}, settings, around)
+    for control in (each for each in controls if each.widget == "workflow"):
+        control.widget, control.link = "select", subflows.address(draft, node)
+        control.options = list(dict.fromkeys([control.value, *subflows.choices(draft)]))
     shown = " ".join(control.problem for control in (*controls, *advanced))
     graph = analysis.nodes[placed.container].node if placed.container else draft.template
     return Inspection(

@@ -146,7 +146,20 @@ def _problem(problem: Listed) -> rx.Component:
 
 
 def _many() -> rx.Component:
-    return empty_state(
+    extract = rx.el.form(
+        rx.el.h3("Extract to a sub-workflow"),
+        rx.el.p("They become a saved workflow, and one node runs it here.", class_name="muted"),
+        rx.input(
+            name="name",
+            placeholder="Its name",
+            aria_label="Name of the sub-workflow",
+            auto_complete=False,
+        ),
+        rx.button(icon("workflow", 14), "Extract", type="submit", variant="soft"),
+        on_submit=EditorState.extract_selected,
+        class_name="extract-form",
+    )
+    selection = empty_state(
         "box-select",
         f"{EditorState.selected_count} nodes selected",
         "Drag them together, or copy, duplicate or delete them.",
@@ -154,3 +167,4 @@ def _many() -> rx.Component:
             "Delete", on_click=EditorState.delete_selected, variant="soft", color_scheme="red"
         ),
     )
+    return rx.fragment(selection, extract)

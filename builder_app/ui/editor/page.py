@@ -11,6 +11,7 @@ from builder_app.ui.editor.yaml_view import SHOWS_YAML, yaml_switch, yaml_view
 from builder_app.ui.navigation import workflow_tabs
 from builder_app.ui.parts import empty_state, icon, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
+from builder_app.ui.run.answering import call_to_answer
 from builder_app.ui.steptest.state import StepTestState
 
 
@@ -107,6 +108,7 @@ def _stage() -> rx.Component:
             canvas,
             rx.cond(EditorState.is_empty, rx.el.div(welcome, class_name="stage-welcome")),
             rx.cond(RunState.run_id, rx.el.div(view_switch(), class_name="stage-switch")),
+            call_to_answer(EditorState.tab != "run", EditorState.select_step("")),
             class_name="stage-canvas",
         ),
         run_bar(on_select=EditorState.select_step),

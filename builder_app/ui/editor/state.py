@@ -13,10 +13,11 @@ from builder_app.models.providers import KNOWN
 from builder_app.template.edits import Disconnect, RenameNode, SetSetting
 from builder_app.template.files import write_text
 from builder_app.template.problems import Refusal
+from builder_app.ui.editor import subflows
 from builder_app.ui.editor.clipboard import cut_out
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.changes import Change
-from builder_app.ui.editor.gestures import GESTURE, Delete, Selection, Wire
+from builder_app.ui.editor.gestures import GESTURE, Delete, Extract, Selection, Wire
 from builder_app.ui.editor.inspection import Inspection, inspect, subject
 from builder_app.ui.editor.listing import Listing, listing
 from builder_app.ui.editor.offers import Section, sections
@@ -111,7 +112,10 @@ class EditorState(rx.State):
 
         def perform(draft: Draft) -> Selection:
             edit = change.edit(*subject(draft, change.node))
-            draft.edit([edit], typing_in=address if action == "set" else None)
+            draft.edit(
+                [edit, *subflows.following(draft.analysis, edit)],
+                typing_in=address if action == "set" else None,
+            )
 
         return self._edit(perform)
 
@@ -147,6 +151,11 @@ class EditorState(rx.State):
         fork = workspace.current().runs.get(str(run))
         events = self._edit(lambda draft: draft.edit(edits_to_keep(fork, draft.template)))
         return [*events, ForkState.look_again]
+
+    @rx.event
+    def extract_selected(self, form: dict) -> Events:
+        name = str(form.get("name", ""))
+        return self._edit(Extract(type="extract", nodes=list(self._selected), name=name).perform)
 
     @rx.event
     def select(self, ids: list) -> Events:

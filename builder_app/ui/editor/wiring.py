@@ -7,6 +7,7 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.edits import Connect, Edit, SetSetting
 from builder_app.template.kinds import OnDemand, markers, reading
 from builder_app.template.problems import Refusal
+from builder_app.template.reads import fields_of
 from builder_app.template.schema import ERROR, NEXT, Edge
 from builder_app.template.syntax import spell
 
@@ -70,8 +71,19 @@ def _item(analysis: Analysis, id: str) -> str | None:
 
 
 def _starter(analysis: Analysis, id: str, source: str | None) -> dict[str, Any]:
+    if inner := analysis.stood_for(id):
+        fields = fields_of(Analysis(inner, analysis.catalogue))
+        names = [name for name in fields if fields[name].is_required] or list(fields)[:1]
+        given = dict.fromkeys((name for name in names if fields[name].is_required), "")
+        return {"inputs": given | dict.fromkeys(names[:1] if source else (), reading(source))}
     kind = analysis.nodes[id].kind
     return kind.starter(source) if kind else {}
+
+
+def starter_for(analysis: Analysis, id: str) -> dict[str, Any]:
+    """The settings that the node would have if it were added and wired up now."""
+    sources = (flowing_from(analysis, edge) for edge in _entries(analysis, id))
+    return _starter(analysis, id, next(sources, None) or _item(analysis, id))
 
 
 def _read_source(analysis: Analysis, edge: Edge) -> Iterator[Edit]:

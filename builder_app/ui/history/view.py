@@ -2,9 +2,10 @@
 
 import reflex as rx
 
+from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.history.listing import CHOICES, RunRow
 from builder_app.ui.history.state import HistoryState
-from builder_app.ui.history.widgets import Heartbeat, ImportRun
+from builder_app.ui.history.widgets import ImportRun
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
 from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet

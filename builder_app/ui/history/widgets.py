@@ -1,14 +1,9 @@
 """The list's TypeScript components, as Reflex sees them."""
 
 import reflex as rx
-from reflex.event import no_args_event_spec, passthrough_event_spec
+from reflex.event import passthrough_event_spec
 
-
-class Heartbeat(rx.Component):
-    library = "$/canvas/history/Heartbeat.tsx"
-    tag = "Heartbeat"
-
-    on_beat: rx.EventHandler[no_args_event_spec]
+from builder_app.ui.heartbeat import Heartbeat as Heartbeat
 
 
 class ImportRun(rx.Component):

@@ -5,6 +5,7 @@ from typing import Any
 import reflex as rx
 from reflex.event import passthrough_event_spec
 
+from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.parts import icon
 from builder_app.ui.run.launching import RunState
 
@@ -53,10 +54,12 @@ def view_switch() -> rx.Component:
 
 def run_bar(on_select: Any = RunState.select_step, *, is_own_page: bool = False) -> rx.Component:
     """Keep it on the page: it also tells the run panel which moment to show."""
-    return RunBar.create(
+    bar = RunBar.create(
         url=RunState.stream_url,
         selected=RunState.marked,
         is_own_page=is_own_page,
         on_select=on_select,
         on_moment=RunState.show_moment,
     )
+    listening = Heartbeat.create(on_beat=RunState.catch_up)
+    return rx.fragment(bar, rx.cond(RunState.status == "waiting", listening))

@@ -80,7 +80,7 @@ def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
     if not steps or (step and step not in run.steps):
         reason = "It has not started yet." if run.status == "running" else "It was not in this run."
         return Details(step or node, notices=[*_failure(run), Notice("info", reason)])
-    ranks = {"failed": 2, "skipped": 0}
+    ranks = {"failed": 3, "waiting": 2, "skipped": 0}
     telling = max(reversed(steps), key=lambda each: ranks.get(each.status, 1))
     return _of_step(run, run.steps.get(step, telling), steps, as_json)
 
@@ -158,6 +158,12 @@ def _story(run: Run, step: Step) -> list[Section]:
         sections += [_of_tool_call(run, step, call, name) for call in used]
         if name and attempt.error and not any(each[-1].error for each in (own, used) if each):
             sections.append(Section(name, [], mark=mark_of("failed"), error=attempt.error))
+    for key, answer in step.answers.items():
+        ask = step.asked[key]
+        blocks = [_block("Asked", ask.message)]
+        if answer.verdict != "timed_out" and answer.value != ask.value and ask.value is not None:
+            blocks.append(_block("Before it was edited", readable(ask.value), "quiet"))
+        sections.append(Section("Question", blocks, answer.verdict.replace("_", " ").capitalize()))
     if step.reads:
         sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
     return sections

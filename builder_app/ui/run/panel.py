@@ -5,6 +5,7 @@ from typing import Any, cast
 import reflex as rx
 
 from builder_app.ui.parts import empty_state, icon
+from builder_app.ui.run.answering import questions
 from builder_app.ui.run.details import Details, Notice
 from builder_app.ui.run.fork import ForkState, fork_dialog, lineage, run_actions
 from builder_app.ui.run.launching import RunState
@@ -24,6 +25,7 @@ def run_panel(*actions: rx.Component, on_keep: Any = ForkState.keep) -> rx.Compo
             _head(),
             rx.foreach(_details.notices, _notice_with_step),
             rx.cond(_details.choices, _picker()),
+            questions(),
             rx.el.dl(
                 rx.foreach(
                     _details.facts, lambda fact: rx.el.div(rx.el.dt(fact[0]), rx.el.dd(fact[1]))

@@ -1,5 +1,7 @@
 """Which run is on screen, at which moment, and what is selected in it."""
 
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import reflex as rx
@@ -10,18 +12,24 @@ from builder_app import workspace
 from builder_app.server.runs import overlay_url
 from builder_app.template.problems import Refusal
 from builder_app.trace.run import Run
+from builder_app.ui.questions import Question, shown
 from builder_app.ui.run.details import Details, describe
 from builder_app.ui.run.playhead import Playhead
 from builder_app.ui.run.words import step_url
+from builder_app.workspace import NotFound
 from builder_app.workspace.history import IMPORTED
 
 RECENT_RUNS = 20
+MAX_SHOWN_QUESTIONS = 5
 
 
 class Moment(BaseModel):
     url: str
     shown: int = Field(ge=1)
     """How many of the run's events the canvas shows."""
+    latest: int
+    """How many it has been sent."""
+    is_over: bool = Field(alias="isOver")
 
 
 class Watching(rx.State):
@@ -43,10 +51,18 @@ class Watching(rx.State):
         default_factory=lambda: {"nodes": [], "serial": 0}
     )
     """The card for the template's canvas to select, when a step is picked elsewhere."""
+    questions: rx.Field[list[Question]] = rx.field(default_factory=list)
+    """Those open in what is selected."""
+    unanswered: rx.Field[int] = rx.field(0)
+    """How many are open in the whole run."""
     is_imported: rx.Field[bool] = rx.field(False)
 
     _workflow: str = ""
     _playhead: Playhead | None = None
+    _sequence: int = 0
+    """Of the last event that the page has, or is about to have."""
+    _is_parked: bool = False
+    """The page's stream has ended, so it will hear of no more."""
 
     @rx.var
     def marked(self) -> str:
@@ -67,10 +83,13 @@ class Watching(rx.State):
         if self._playhead and moment.url == self.stream_url:
             summary = workspace.current().runs.summary(self.run_id)
             await self._playhead.seek(min(moment.shown, summary.sequence))
-            if self.status != "running" and summary.status == "running":
-                await self._show(self.run_id)  # Another tab or process has resumed it.
-            self.status = summary.status
-            self._describe()
+            self.status, self._sequence = summary.status, moment.latest
+            self._is_parked = moment.is_over
+            await self._catch_up()
+
+    @rx.event
+    async def catch_up(self) -> None:
+        await self._catch_up()
 
     @rx.event
     def select_node(self, node_id: str) -> None:
@@ -96,8 +115,17 @@ class Watching(rx.State):
             await runs.cancel(self.run_id)
         except Refusal as refusal:
             return rx.toast.error(str(refusal))
+        await self._catch_up()
         self.status = runs.summary(self.run_id).status
         return None
+
+    async def _catch_up(self) -> None:
+        """A run whose stream has ended may have been answered or resumed since, from anywhere."""
+        with suppress(NotFound):
+            run = workspace.current().runs.summary(self.run_id)
+            if self._is_parked and run.sequence != self._sequence:
+                await self._show(run.id)
+        self._describe()
 
     def _select_node(self, node: str) -> None:
         # The canvas also reports a card that it was told to select, which must not lose the step.
@@ -122,7 +150,7 @@ class Watching(rx.State):
         run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
         if not run:
             self.run_id = self.stream_url = self.status = self.step = ""
-            self._playhead = None
+            self._playhead, self.questions, self.unanswered = None, [], 0
         # Reflex loads a page again at each reconnection, which must not disturb what is shown.
         elif (run.id, run.status) != (self.run_id, self.status):
             await self._show(run.id)
@@ -130,7 +158,8 @@ class Watching(rx.State):
     async def _show(self, run_id: str) -> Run:
         run = workspace.current().runs.summary(run_id)
         self.run_id, self.status, self.step = run.id, run.status, ""
-        self.stream_url = overlay_url(run.id)
+        self.stream_url, self._sequence = overlay_url(run.id), run.sequence
+        self._is_parked = run.status != "running"
         self.is_imported = run.origin == IMPORTED
         self._playhead = playhead = Playhead(run.id)
         await playhead.seek(run.sequence)
@@ -140,6 +169,23 @@ class Watching(rx.State):
     def _describe(self) -> None:
         if self._playhead:
             self.details = describe(self._playhead.run, self.node, self.step, as_json=self.as_json)
+            self._find_questions(self._playhead.run)
+
+    def _find_questions(self, run: Run) -> None:
+        """Only those that are open both at the moment shown and now."""
+        asking = {step.id for step in run.steps.values() if step.questions}
+        found = []
+        if asking and self.status in ("running", "waiting"):
+            with suppress(NotFound):
+                found = [q for q in workspace.current().inbox.list(run=run.id) if q.step in asking]
+        chosen = self.details.step
+        inside = (
+            q
+            for q in found
+            if not self.node or q.step == chosen or q.step.startswith((f"{chosen}/", f"{chosen}["))
+        )
+        self.questions = list(map(shown, islice(inside, MAX_SHOWN_QUESTIONS)))
+        self.unanswered = len(found)
 
 
 def _card_of(node: str) -> str:

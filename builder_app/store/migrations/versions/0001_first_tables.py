@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("id", sa.String, primary_key=True),
         sa.Column("name", sa.String, nullable=False),
         sa.Column("description", sa.String, nullable=False),
+        sa.Column("former_names", sa.Text, nullable=False),
         sa.Column("nodes", sa.Integer, nullable=False),
         sa.Column("document", sa.Text, nullable=False),
         sa.Column("revision", sa.Integer, nullable=False),

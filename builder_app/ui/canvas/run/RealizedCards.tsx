@@ -20,6 +20,12 @@ import type { Group } from "./placement";
 import type { Status } from "./rows";
 import { AWAITING_MODEL, place, plural, STATUSES } from "./words";
 
+/** For a step that runs a template, whose own steps can be shown in place or put away. */
+export interface Fold {
+  isOpen: boolean;
+  toggle(): void;
+}
+type StepNode = Node<{ fold?: Fold }>;
 export type GroupNode = Node<{ group: Group; isOpen: boolean; open(more: boolean): void }>;
 /** `via` is the height of the gap between rows that an edge takes to get around cards. */
 export type LinkEdge = Edge<{ label?: string; via?: number }>;
@@ -33,7 +39,11 @@ export function Handles() {
   );
 }
 
-export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
+export const StepCard = memo(function StepCard({
+  id,
+  selected,
+  data: { fold },
+}: NodeProps<StepNode>) {
   const step = useRow("steps", id);
   const node = useRunStore().row("nodes", step?.node ?? "");
   if (!step || !node) return null;
@@ -44,7 +54,8 @@ export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
       data-step={id}
       data-status={status}
       data-selected={selected || undefined}
-      title={id}
+      data-inner={step.within == null ? undefined : true}
+      title={step.within == null ? id : `${id}, in ${step.within}`}
     >
       <div className="card-head">
         <span className="card-icon">
@@ -71,6 +82,17 @@ export const StepCard = memo(function StepCard({ id, selected }: NodeProps) {
           <Badge name="retries" icon="rotate-ccw" count={step.retries} one="retry" />
         </div>
       </div>
+      {fold && (
+        <button
+          className="realized-fold nopan"
+          aria-expanded={fold.isOpen}
+          title={`${fold.isOpen ? "Hide" : "Show"} the steps of ${step.runs}`}
+          onClick={fold.toggle}
+        >
+          <i className={fold.isOpen ? "icon-minus" : "icon-plus"} aria-hidden />
+          {fold.isOpen ? "Hide steps" : "Show steps"}
+        </button>
+      )}
       <Handles />
     </div>
   );

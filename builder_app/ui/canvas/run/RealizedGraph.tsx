@@ -13,14 +13,14 @@ import {
   useReactFlow,
   useStore,
 } from "@xyflow/react";
-import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 
 import { Legible } from "../Legible";
 import { useColorMode } from "./colorMode";
 import { useRun, useRunStore } from "./hooks";
 import { IconButton } from "./IconButton";
 import { type Cell, type Link, Placement, UNFOLDED_ITEMS } from "./placement";
-import { GroupCard, type LinkEdge, LinkLine, StepCard } from "./RealizedCards";
+import { type Fold, GroupCard, type LinkEdge, LinkLine, StepCard } from "./RealizedCards";
 
 const CARD = { width: 240, height: 84 };
 const PITCH = { x: 312, y: 124 };
@@ -80,15 +80,31 @@ function Graph({ selected = "", onSelect }: Props) {
   const store = useRunStore();
   const count = useRun((run) => run.count("steps"));
   const [opened, setOpened] = useState(new Map<string, number>());
+  const [toggled, setToggled] = useState(new Map<string, boolean>());
   const [isFollowing, setFollowing] = useState(true);
+
+  const isOpen = useCallback(
+    (id: string) => {
+      const isFolded = store.row("nodes", store.row("steps", id)?.node ?? "")?.isFolded;
+      return selected.startsWith(`${id}/`) || (toggled.get(id) ?? !isFolded);
+    },
+    [store, toggled, selected],
+  );
+  const fold = useCallback(
+    (id: string): Fold => ({
+      isOpen: isOpen(id),
+      toggle: () => setToggled(new Map(toggled).set(id, !isOpen(id))),
+    }),
+    [isOpen, toggled],
+  );
 
   const placement = useMemo(() => {
     const steps = new Map(store.list("steps").map((id) => [id, store.row("steps", id)!]));
     const isShown = (container: string, item: number) =>
       item < (opened.get(container) ?? UNFOLDED_ITEMS) ||
       selected.startsWith(`${container}[${item}]/`);
-    return new Placement(steps, isShown);
-  }, [store, count, opened, selected]);
+    return new Placement(steps, isShown, isOpen);
+  }, [store, count, opened, selected, isOpen]);
 
   const nodes = useMemo(() => {
     const toNode = (cell: Cell): Node => {
@@ -100,7 +116,8 @@ function Graph({ selected = "", onSelect }: Props) {
         handles: HANDLES,
       };
       const { group } = cell;
-      if (!group) return { ...common, type: "step", data: NO_DATA, selected: cell.id === selected };
+      const data = store.row("steps", cell.id)?.runs == null ? NO_DATA : { fold: fold(cell.id) };
+      if (!group) return { ...common, type: "step", data, selected: cell.id === selected };
       const shown = opened.get(group.container) ?? UNFOLDED_ITEMS;
       const open = (more: boolean) => {
         setFollowing(!more);
@@ -110,7 +127,7 @@ function Graph({ selected = "", onSelect }: Props) {
       return { ...common, type: "more", data: { group, open, isOpen: shown > UNFOLDED_ITEMS } };
     };
     return [...placement.cells.values()].map(toNode);
-  }, [placement, opened, selected]);
+  }, [store, placement, opened, selected, fold]);
   const edges = useMemo(() => placement.links.map(toEdge), [placement]);
 
   useFollowing(placement, isFollowing, selected);

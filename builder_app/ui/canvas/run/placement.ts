@@ -44,11 +44,14 @@ export class Placement {
   constructor(
     private steps: Steps,
     isShown: (container: string, item: number) => boolean,
+    isOpen: (step: string) => boolean,
   ) {
+    const hidden = new Set<string>();
     for (const [id, step] of steps) {
       const { parent, item = 0 } = step;
       const outerGroup = parent && this.foldedInto.get(parent);
       if (outerGroup) this.fold(id, outerGroup);
+      else if (parent && (hidden.has(parent) || !isOpen(parent))) hidden.add(id);
       else if (!parent || isShown(parent, item)) this.place(id, step);
       else this.fold(id, this.groupOf(parent)).items.add(item);
     }

@@ -26,6 +26,8 @@ export interface NodeRow extends Usage, Line {
   title: string;
   icon: string;
   callsModels: boolean;
+  /** The steps inside its steps have no cards until it is opened. */
+  isFolded: boolean;
   status?: Status;
   /** For which any of its steps was running, not counting the stretch that began at `since`. */
   seconds: number;
@@ -51,6 +53,9 @@ export interface StepRow extends Usage, Line {
   choice?: string;
   retries: number;
   reused: boolean;
+  /** The name of the template that runs inside it, and of the inner template that it is in. */
+  runs?: string;
+  within?: string;
   /** A child step, such as an agent's turn, has its own in place of its node's. */
   title?: string;
   icon?: string;

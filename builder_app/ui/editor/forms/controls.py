@@ -36,6 +36,8 @@ class Control:
     """For a value that may be text, a list or a mapping: which it is."""
     other_view: str = ""
     """The name of the other way to edit it."""
+    link: str = ""
+    """The page of what it names."""
 
 
 _MODES = {"text": "text", "value": "text", "json": "code", "python": "python"}

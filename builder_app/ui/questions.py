@@ -1,0 +1,144 @@
+"""A question to a person as a form, for the inbox and the run panel. See assets/inbox.css."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import reflex as rx
+from reflex.event import EventSpec, passthrough_event_spec
+
+from builder_app import workspace
+from builder_app.store.questions import OpenQuestion
+from builder_app.template.problems import Refusal
+from builder_app.ui.local_time import LocalTime
+from builder_app.ui.parts import icon
+from builder_app.workspace.replies import Reply, as_typed
+
+MAX_EDITED_CHARACTERS = 100_000
+"""Reflex drops a message over 1 MB, and a character may take several bytes."""
+MAX_COMMENT_CHARACTERS = 10_000
+
+
+@dataclass
+class Question:
+    address: str
+    """Its run, step and key, as JSON."""
+    step: str
+    link: str
+    name: str
+    message: str
+    text: str
+    form: str
+    """As `Ask.form`, or `bare` if there is no value."""
+    is_code: bool
+    is_cut: bool
+    asked: str
+    due: str
+
+
+def shown(question: OpenQuestion) -> Question:
+    ask, text = question.ask, as_typed(question.ask.value)
+    is_cut = len(text) > MAX_EDITED_CHARACTERS
+    form = "confirm" if is_cut else "bare" if ask.value is None and ask.form != "text" else ask.form
+    return Question(
+        address=json.dumps([question.run, question.step, question.key]),
+        step=question.step,
+        link=f"/runs/{question.run}?step={quote(question.step, safe='')}",
+        name=question.name,
+        message=ask.message[:MAX_EDITED_CHARACTERS],
+        text=text[:MAX_EDITED_CHARACTERS],
+        form=form,
+        is_code=isinstance(ask.value, list | dict),
+        is_cut=is_cut,
+        asked=question.asked.isoformat(),
+        due=question.due.isoformat() if question.due else "",
+    )
+
+
+async def decide(fields: dict[str, Any]) -> list[EventSpec]:
+    """Answers with what the form sent, and sets the run going. Gives a toast if it is refused."""
+    run, step, key = json.loads(fields["address"])
+    text = str(fields["text"]) if "text" in fields else None
+    reply = Reply(fields.get("verdict") == "approve", text, str(fields.get("comment", "")))
+    inbox = workspace.current().inbox
+    try:
+        inbox.answer(run, step, reply, key=key)
+    except Refusal as refusal:
+        return [rx.toast.error(str(refusal))]
+    await inbox.wake()
+    return []
+
+
+class Decision(rx.Component):
+    library = "$/canvas/Decision.tsx"
+    tag = "Decision"
+
+    label: rx.Var[str]
+    on_decide: rx.EventHandler[passthrough_event_spec(dict)]
+
+
+def question_form(question: Question, on_decide: Any, heading: rx.Component) -> rx.Component:
+    is_in_words = question.form == "text"
+    editor = rx.el.textarea(
+        name="text",
+        default_value=question.text,
+        aria_label=rx.cond(is_in_words, "Your answer", "Value"),
+        placeholder=rx.cond(is_in_words, "Your answer", ""),
+        max_length=2 * MAX_EDITED_CHARACTERS,
+        dir="auto",
+        data_code=question.is_code,
+        class_name="question-value",
+    )
+    fixed = rx.el.div(
+        question.text,
+        dir="auto",
+        tab_index=0,
+        data_code=question.is_code,
+        class_name="question-value",
+    )
+    comment = rx.el.textarea(
+        name="comment",
+        aria_label="Your comment",
+        placeholder="Add a comment (optional)",
+        max_length=MAX_COMMENT_CHARACTERS,
+        rows=1,
+        dir="auto",
+    )
+    too_long = "Only the start is shown. To see or edit all of it, use: wayline inbox"
+    return Decision.create(
+        heading,
+        rx.el.p(question.message, dir="auto", class_name="question-message"),
+        rx.el.input(type="hidden", name="address", value=question.address),
+        rx.match(question.form, ("confirm", fixed), ("bare", rx.fragment()), editor),
+        rx.cond(question.is_cut, rx.el.p(too_long, class_name="question-hint")),
+        rx.cond(~is_in_words, comment),
+        rx.el.div(
+            _button("approve", "check", rx.cond(is_in_words, "Send", "Approve")),
+            _button(
+                "reject",
+                "x",
+                rx.cond(is_in_words, "Decline", "Reject"),
+                variant="soft",
+                color_scheme="gray",
+            ),
+            rx.el.span(
+                rx.cond(
+                    question.due,
+                    rx.fragment("Due: ", LocalTime.create(iso=question.due)),
+                    rx.cond(question.form == "review", "You can edit it first", ""),
+                ),
+                class_name="question-hint",
+            ),
+            class_name="question-actions",
+        ),
+        label=f"Question from {question.step}",
+        on_decide=on_decide,
+        # What is being typed stays with its own question as others come and go.
+        key=question.address,
+    )
+
+
+def _button(verdict: str, icon_name: str, label: rx.Var[str], **look: Any) -> rx.Component:
+    submits = {"name": "verdict", "value": verdict}
+    return rx.button(icon(icon_name, 14), label, type="submit", custom_attrs=submits, **look)
