@@ -6,7 +6,7 @@ from pydantic import Field
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import NodeKind
 from builder_app.template.kinds import Settings, Value, Verbatim, widget
-from builder_app.template.schema import Label, Location
+from builder_app.template.schema import Budget, Label, Location
 
 
 class Subflow(NodeKind):
@@ -21,7 +21,10 @@ class Subflow(NodeKind):
     """A value for each of its input fields."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        return await step.run_template(step.workflow(self.workflow), self.inputs)
+        template = step.workflow(self.workflow)
+        if template.budget != Budget():
+            step.warn(f"The budget of {template.name} does not apply here. This run's does.")
+        return await step.run_template(template, self.inputs)
 
     @classmethod
     def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:

@@ -27,6 +27,7 @@ class Question:
     step: str
     link: str
     name: str
+    inputs: str
     message: str
     text: str
     form: str
@@ -46,6 +47,7 @@ def shown(question: OpenQuestion) -> Question:
         step=question.step,
         link=f"/runs/{question.run}?step={quote(question.step, safe='')}",
         name=question.name,
+        inputs=question.inputs,
         message=ask.message[:MAX_EDITED_CHARACTERS],
         text=text[:MAX_EDITED_CHARACTERS],
         form=form,

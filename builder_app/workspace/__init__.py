@@ -8,7 +8,6 @@ from pathlib import Path
 
 import platformdirs
 
-from builder_app.engine.node import NodeKind
 from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.intake import Intake

@@ -39,6 +39,7 @@ def _question(question: Question) -> rx.Component:
     heading = rx.el.header(
         rx.el.h2(rx.el.bdi(question.name)),
         rx.el.span(question.step, class_name="question-step"),
+        rx.el.bdi(question.inputs, title=question.inputs, class_name="question-inputs"),
         LocalTime.create(iso=question.asked),
         rx.el.a("Open the run", href=question.link),
     )
