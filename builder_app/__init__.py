@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from builder_app.services import JournalError, Outcome
     from builder_app.template.problems import Refusal
     from builder_app.template.schema import Budget, Template
-    from builder_app.trace.events import Event
+    from builder_app.trace.events import Ask, Event
     from builder_app.trace.run import Run
     from builder_app.workspace.api import arun, load, run, stream
 
 __all__ = [
+    "Ask",
     "Budget",
     "Event",
     "JournalError",
@@ -42,7 +43,7 @@ _HOMES = {
     "services": ("JournalError", "Outcome"),
     "template.problems": ("Refusal",),
     "template.schema": ("Budget", "Template"),
-    "trace.events": ("Event",),
+    "trace.events": ("Ask", "Event"),
     "trace.run": ("Run",),
     "workspace.api": ("arun", "load", "run", "stream"),
 }

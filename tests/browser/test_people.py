@@ -28,9 +28,7 @@ def question(page, step):
     return page.get_by_role("form", name=f"Question from {step}")
 
 
-def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(
-    page, page_faults, start_server, model
-):
+def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(page, start_server, model):
     model.script(lambda request: f"<b>Sorry</b>: {request.prompt}")
     server = start_server(model.env)
     person = Person(page, server).open(SHOP)
@@ -38,15 +36,12 @@ def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(
     person.select("draft")
     person.card("review").locator(".card-title").click(modifiers=["ControlOrMeta"])
     page.get_by_label("Name of the sub-workflow").fill("Reply")
-    shot(page, "extract")
     button(page, "Extract").click()
     expect(person.field("Workflow")).to_have_value("Reply")
     assert list(person.saved.nodes) == ["start", "reply", "done"]
-    shot(page, "extracted")
 
     page.get_by_role("link", name="Open", exact=True).click()
     expect(person.card("review")).to_be_visible()
-    shot(page, "inner")
     page.get_by_label("Workflow name").fill("Careful reply")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Workflow name")).to_have_text("Careful reply")
@@ -58,7 +53,6 @@ def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(
     form = question(page, "reply/review#1")
     expect(form.get_by_label("Value")).to_have_value("<b>Sorry</b>: My lid is cracked.")
     expect(person.card("reply")).to_have_attribute("data-status", "waiting")
-    shot(page, "waiting")
     form.get_by_label("Your comment").fill("Offer a refund.")
     button(form, "Reject").click()
     form = question(page, "reply/review#2")
@@ -74,10 +68,8 @@ def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(
     expect(steps).to_have_count(2)
     button(page, "Show steps").click()
     expect(steps).to_have_count(9)
-    shot(page, "realized")
     page.locator('.realized [data-step="reply/review#1"] .card-title').click()
     expect(page.locator('.run-panel [data-block="comment"]')).to_contain_text("Offer a refund.")
-    shot(page, "past")
     button(page, "1 question for you").click()
     expect(question(page, "reply/review#3")).to_be_visible()
 
@@ -89,21 +81,8 @@ def test_a_review_in_a_sub_workflow_is_answered_from_everywhere(
     page.get_by_role("link", name="Inbox 1").click()
     form = question(page, "reply/review#3")
     form.get_by_label("Value").fill("返金します。{{ 1 }}")
-    shot(page, "inbox")
     page.keyboard.press("ControlOrMeta+Enter")
     expect(page.get_by_text("Nothing is waiting for you")).to_be_visible()
-    shot(page, "empty")
     page.goto(f"{server.url}/runs/{asked.run}")
     expect(page.locator('.run-panel [data-block="reply"]')).to_contain_text("返金します。{{ 1 }}")
     assert len(model.requests) == 3
-
-
-def shot(page, name):
-    page.set_viewport_size({"width": 1280, "height": 720})
-    for scheme in ("dark", "light"):
-        page.emulate_media(color_scheme=scheme)
-        page.wait_for_timeout(500)
-        page.screenshot(path=f"/tmp/people_shots/{name}-{scheme}.png")
-
-
-expect.set_options(timeout=150_000)  # SCRATCH

@@ -160,9 +160,9 @@ def _story(run: Run, step: Step) -> list[Section]:
             sections.append(Section(name, [], mark=mark_of("failed"), error=attempt.error))
     for key, answer in step.answers.items():
         ask = step.asked[key]
-        blocks = [_block("Asked", ask.message)]
+        blocks = [text_block("Asked", ask.message)]
         if answer.verdict != "timed_out" and answer.value != ask.value and ask.value is not None:
-            blocks.append(_block("Before it was edited", readable(ask.value), "quiet"))
+            blocks.append(text_block("Before it was edited", readable(ask.value), "quiet"))
         sections.append(Section("Question", blocks, answer.verdict.replace("_", " ").capitalize()))
     if step.reads:
         sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
