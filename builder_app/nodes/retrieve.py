@@ -1,11 +1,14 @@
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
 from builder_app.services import Findings, Search
+from builder_app.template.expressions import is_expression
 from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
+from builder_app.template.schema import Location
 
 _REWRITE = (
     "Rewrite the user's message as one short search query that makes sense alone. Keep its "
@@ -24,6 +27,8 @@ class Retrieve(ModelKind):
     """Find the passages of a knowledge base that best answer a query."""
 
     name, label, icon, group = "retrieve", "Retrieve", "book-open-text", "Knowledge"
+    can_go_stale = True
+    absence: ClassVar[Callable[[str], str | None] | None] = None
 
     base: Annotated[Text, widget("base")] = Field(min_length=1, title="Knowledge base")
     """Bases are made on the Knowledge page, or with `wayline kb add`."""
@@ -41,6 +46,16 @@ class Retrieve(ModelKind):
         default="local", json_schema_extra=hints(rerank=True)
     )
     """`local` is for English, and needs no key. Or any of litellm's rerank models."""
+
+    @classmethod
+    def knowing(cls, absence_of: Callable[[str], str | None]) -> type["Retrieve"]:
+        """The kind as one workspace has it, able to say that a base is not there."""
+
+        class Known(cls):
+            __doc__ = cls.__doc__
+            absence = staticmethod(absence_of)
+
+        return Known
 
     async def run(self, step: StepContext) -> dict[str, Any]:
         query = await self._rewritten(step) if self.rewrite else self.query
@@ -67,6 +82,13 @@ class Retrieve(ModelKind):
     def _report(self, query: str, found: Findings) -> str:
         lines = [f"Rewrote the query as: {query}"] if self.rewrite else []
         return "\n".join([*lines, *found.explain(self.min_similarity)])
+
+    @classmethod
+    def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        base = settings.get("base")
+        is_named = isinstance(base, str) and base and not is_expression(base)
+        if cls.absence and is_named and (message := cls.absence(str(base))):
+            yield ("base",), message
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:

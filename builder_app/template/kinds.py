@@ -118,6 +118,8 @@ class Kind(Frozen):
     has_side_effects: ClassVar[bool] = False
     sends_secrets: ClassVar[bool] = False
     """It calls tools, which are the only ones to be given a secret's value."""
+    can_go_stale: ClassVar[bool] = False
+    """It reads data that people edit, so running up to a later node runs it again."""
     reads_own_past: ClassVar[bool] = False
     """It uses `step.previous`, so that is part of what its result depends on."""
     stands_for_workflow: ClassVar[bool] = False
@@ -158,6 +160,11 @@ class Kind(Frozen):
     def escaped(cls, settings: Settings) -> Settings:
         """The settings to evaluate, where printed values need escaping, as in a URL."""
         return settings
+
+    @classmethod
+    def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        """As `faults`, but only warnings: the template is sound, though its step may fail here."""
+        yield from ()
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

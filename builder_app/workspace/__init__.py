@@ -14,6 +14,7 @@ from builder_app.knowledge.intake import Intake
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
 from builder_app.nodes.mcp import Mcp
+from builder_app.nodes.retrieve import Retrieve
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.cache import NodeCache
 from builder_app.store.database import Database
@@ -73,6 +74,7 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
+        self.catalogue["retrieve"] = Retrieve.knowing(self.knowledge.absence)
         self.intake = Intake(self.knowledge)
         self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
         self.tool_setup = ToolSetup(self._database, self.secrets)

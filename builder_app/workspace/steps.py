@@ -121,6 +121,9 @@ def still_valid(runs: Iterable[Run], analysis: Analysis, node: str, way: Way) ->
     """Results for `Reuse.if_unchanged`, less those that are to run again. The first run wins."""
     find_node(analysis, node)
     again = following(analysis, node) if way == "from" else {node}
+    again = again | {
+        id for id, each in analysis.nodes.items() if each.kind and each.kind.can_go_stale
+    }
 
     def runs_again(run: Run, step: Step) -> bool:
         return step.node in again or bool(step.parent and runs_again(run, run.steps[step.parent]))

@@ -6,9 +6,12 @@ import pytest
 
 import builder_app
 from builder_app.engine.node import NodeKind
+from builder_app.template.analysis import Analysis
+from builder_app.template.check import check
 from builder_app.template.files import read_text
 from builder_app.template.schema import Budget
 from builder_app.testing import Reply, ScriptedModel
+from builder_app.workspace.steps import still_valid
 from tests.harness import Bench, problems_in
 from tests.knowledge.documents import picture
 from tests.knowledge.test_bases import HOSTED, filled
@@ -75,6 +78,21 @@ async def test_each_setting_of_retrieve_shows_its_effect(workspace, model):
     assert step.warnings[0].startswith("No passage reaches the minimum similarity of 0.9.")
     absent = await run(workspace, retrieve().replace("Notes", "Notse"), "dogs")
     assert "Did you mean 'Notes'" in absent.error
+
+
+async def test_a_missing_base_is_a_warning_and_a_part_run_searches_again(workspace):
+    template = read_text(retrieve()).template
+    analysis = Analysis(template, workspace.catalogue)
+
+    def doubts():
+        return [(each.severity, each.message[:34]) for each in check(analysis) if each.setting]
+
+    assert doubts() == [("warning", "There is no knowledge base 'Notes'")]
+    await filled(workspace, pets="Dogs must stay on a lead.")
+    assert doubts() == []
+    done = await run(workspace, retrieve(), "dogs")
+    assert done.steps["it"].status == "succeeded"
+    assert still_valid([done], analysis, "start", "to") == {}
 
 
 async def test_hosted_requests_are_traced_retried_and_budgeted(workspace, hosted):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,6 +13,7 @@ from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Kind, markers
 from builder_app.template.names import name_fault
 from builder_app.template.problems import Problem, did_you_mean
+from builder_app.template.schema import Location
 from builder_app.template.validation import problems_from
 
 
@@ -48,9 +50,15 @@ def _check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
     except ValidationError as error:
         errors = [each for each in error.errors() if not _is_decided_later(each, kind)]
         yield from problems_from(errors, kind, settings, placed.location, placed.id)
-    for where, message in kind.faults(settings):
+
+    def at(where: Location) -> dict[str, Any]:
         setting, location = ".".join(map(str, where)), (*placed.location, *where)
-        yield Problem("bad-setting", message, node=placed.id, setting=setting, location=location)
+        return {"node": placed.id, "setting": setting, "location": location}
+
+    for where, message in kind.faults(settings):
+        yield Problem("bad-setting", message, **at(where))
+    for where, message in kind.doubts(settings):
+        yield Problem("doubtful-setting", message, severity="warning", **at(where))
 
 
 def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:
