@@ -1,0 +1,103 @@
+"""From a PDF to a cited answer, with the real local embedder and reranker."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.drawing import Person
+from tests.knowledge.documents import pdf, picture
+
+RULES = pdf(
+    "Sailings are called off when the wind is above 35 knots.",
+    "Dogs travel free, and must stay on a lead.",
+    "Lost property is kept for 60 days.",
+)
+LOOK = """
+nodes:
+  start: {kind: input, fields: {photo: {type: file}, notes: {type: file}}}
+  look: {kind: llm, prompt: "{{ start.photo }} {{ start.notes }}"}
+edges: [{from: start, to: look}]
+"""
+
+
+def file(name, data):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+
+
+@pytest.fixture
+def person(page, server):
+    return Person(page, server)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
+    page.goto(server.url)
+    page.get_by_role("link", name="Knowledge").click()
+    press(page, "New base")
+    press(page, "Create")
+    expect(page.get_by_role("alert")).to_contain_text("A base needs a name")
+    page.get_by_label("Name", exact=True).fill("渡轮 & co")
+    press(page, "Create")
+    expect(page.get_by_role("heading", name="渡轮 & co")).to_be_visible()
+
+    files = {"scan.pdf": pdf(""), "rules.pdf": RULES, "menu.md": b"# Galley\n<b>Soup</b>"}
+    page.get_by_label("Add documents").set_input_files([file(*each) for each in files.items()])
+    documents = page.get_by_role("list", name="Documents").get_by_role("listitem")
+    expect(documents).to_contain_text(["menu.md", "rules.pdf"])
+    page.reload()
+    expect(page.get_by_role("list", name="Uploads")).to_contain_text("scan.pdfIt has no text")
+    press(page, "View the chunks of menu.md")
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text("<b>Soup</b>")
+    press(page, "Close")
+    page.get_by_label("Replace menu.md").set_input_files(file("drinks.txt", b"Tea"))
+    expect(documents).to_contain_text(["drinks.txt", "rules.pdf"])
+    press(page, "Delete drinks.txt")
+    press(page, "Delete")
+    expect(documents).to_have_count(1)
+
+    page.get_by_role("tab", name="Try a query").click()
+    page.get_by_label("Re-rank").check()
+    page.get_by_label("Query", exact=True).fill("What happens in a storm?")
+    press(page, "Search")
+    passages = page.get_by_role("list", name="Passages").get_by_role("listitem")
+    expect(passages.first).to_contain_text("rules.pdf, page 1")
+    expect(page.get_by_text("Re-ranked 3.")).to_be_visible()
+
+    page.set_viewport_size({"width": 1920, "height": 1080})
+    person.open()
+    person.drop("input", person.point(140, 300))
+    person.drop("retrieve", person.point(440, 300))
+    person.wire("input", "retrieve")
+    person.field("Knowledge base").click()
+    page.keyboard.type("渡")
+    page.get_by_role("option", name="渡轮 & co").click()
+    person.write("Maximum results", "1")
+    person.drop("llm", person.point(740, 300))
+    person.wire("retrieve", "llm")
+    person.drop("output", person.point(1040, 300))
+    person.wire("llm", "output")
+
+    model.script("Yes, on a lead [1].")
+    person.run(text="May I bring my puppy?")
+    expect(person.card("output")).to_contain_text("Yes, on a lead [1].")
+    (request,) = model.requests
+    assert request.prompt == "[1] rules.pdf, page 2\nDogs travel free, and must stay on a lead."
+
+
+def test_the_run_dialog_takes_a_document_and_an_image(page, person, model):
+    person.open(LOOK)
+    press(page, "Run")
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("photo").set_input_files(file("photo.png", picture()))
+    dialog.get_by_label("notes").set_input_files(file("notes.pdf", pdf("", is_encrypted=True)))
+    dialog.get_by_role("button", name="Run").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("notes.pdf cannot be read. It is encrypted")
+    dialog.get_by_label("notes").set_input_files(file("notes.pdf", pdf("Is it red?")))
+    dialog.get_by_role("button", name="Run").click()
+    expect(person.card("look")).to_have_attribute("data-status", "succeeded")
+    expect(person.card("start")).to_contain_text("[image: photo.png]")
+    image, text = model.requests[0].prompt
+    assert image["image_url"]["url"].startswith("data:image/png;base64,")
+    assert text["text"] == " Is it red?"
