@@ -54,9 +54,10 @@ async def test_a_secret_is_sent_and_is_nowhere_else(workspace, site, home, caplo
     assert step.tool_calls[0].result["printed"] == f"{LABEL}\n"
 
     runs = workspace.runs.list()
-    events = [workspace.runs.events(run.id) for run in runs]
+    trace = str([event for run in runs async for _, event in workspace.runs.events(run.id)])
     stored = b"".join(file.read_bytes() for file in home.glob("wayline.db*"))
-    assert CORE[:4] not in f"{events}{caplog.text}" and CORE.encode() not in stored
+    assert LABEL in trace and LABEL.encode() in stored
+    assert CORE[:4] not in trace + caplog.text and CORE.encode() not in stored
 
 
 async def test_no_text_can_pass_for_a_secret():
