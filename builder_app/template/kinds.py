@@ -77,8 +77,8 @@ Value = Annotated[Any, widget("value")]
 Condition = Annotated[
     bool | str,
     PlainValidator(_condition),
-    WithJsonSchema({"type": ["boolean", "string"]}),
-    widget("condition"),
+    # The widget is named here, since beside it the name is lost in `Condition | None`.
+    WithJsonSchema({"type": ["boolean", "string"], "widget": "condition"}),
 ]
 """Belongs in an `OnDemand` setting; `step.holds` evaluates it."""
 ModelName = Annotated[str, AfterValidator(str.strip), widget("model")]

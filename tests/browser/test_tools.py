@@ -86,7 +86,7 @@ def test_from_settings_to_a_mended_run(page, start_server, service):
     person.field("Arguments speed").select_option("courier")
 
     append("Python", "code")
-    person.write("Arguments value", "{{ quote.data }}")
+    person.write("Args value", "{{ quote.data }}")
     person.write("Code", f"import requests\n{CODE}")
     expect(panel).to_contain_text("Line 1: The sandbox has no module requests.")
     expect(panel.locator(".cm-faulty")).to_have_text("import requests")
