@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
-from builder_app.trace.events import Answer, Event, ModelRequest, Price, Source, Usage
+from builder_app.trace.events import Answer, Event, ModelRequest, Price, Source, ToolRequest, Usage
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,6 +34,7 @@ class Completion:
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
+    tool_requests: Sequence[ToolRequest] = ()
 
 
 class ModelError(Exception):
@@ -55,6 +56,10 @@ OnText = Callable[[str, str], None]
 class Models(Protocol):
     async def price(self, model: str) -> Price | None:
         """None if it is not known."""
+
+    async def calls_tools(self, model: str) -> bool:
+        """Whether it is known to take a request's `tools`. Some ignore them without a word."""
+        ...
 
     def slot(self, model: str) -> AbstractAsyncContextManager[None]:
         """Waits until the model is loaded and its provider has room for one more request."""

@@ -39,6 +39,9 @@ class FunctionModels:
     async def price(self, model):
         return self.prices.get(model)
 
+    async def calls_tools(self, model):
+        return False
+
     @asynccontextmanager
     async def slot(self, model):
         yield

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from builder_app.engine.budget import DEFAULT_REPLY_TOKENS
 from builder_app.engine.deadline import Deadline
@@ -20,6 +20,8 @@ from builder_app.trace.events import (
     Message,
     ModelRequest,
     TextStreamed,
+    ToolRequest,
+    ToolSpec,
     Usage,
 )
 from builder_app.trace.run import Call, Step
@@ -39,6 +41,8 @@ class Question:
     """Turns the reply into data, or raises ValueError. By default it must match the schema."""
     temperature: float | None = None
     max_tokens: int | None = None
+    tools: Sequence[ToolSpec] = field(default=(), kw_only=True)
+    tool_choice: Literal["none"] | None = field(default=None, kw_only=True)
 
     def data_in(self, text: str, is_cut: bool) -> Any:
         if self.schema is None:
@@ -54,6 +58,7 @@ class Reply:
     reasoning: str
     data: Any
     is_cut: bool
+    tool_requests: Sequence[ToolRequest] = ()
 
 
 async def ask_model(
@@ -72,13 +77,16 @@ async def ask_model(
             json_schema=question.schema,
             temperature=question.temperature,
             max_tokens=question.max_tokens or _more_room(call),
+            tools=list(question.tools) or None,
+            tool_choice=question.tool_choice,
         )
         try:
             await _send(recorder, step, key, question, request, deadline)
         except ModelError as error:
             errors.append(error)
         call = step.last_call(key)
-    return Reply(call.text, call.reasoning, question.data_in(call.text, call.is_cut), call.is_cut)
+    data = question.data_in(call.text, call.is_cut)
+    return Reply(call.text, call.reasoning, data, call.is_cut, call.tool_requests)
 
 
 def _more_room(last: Call | None) -> int | None:
@@ -143,6 +151,7 @@ async def _send(
             usd = price.of(reply.input_tokens, reply.output_tokens)
         usage = Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens, usd=usd)
         told = {"text": reply.text, "reasoning": reply.reasoning, "is_cut": reply.is_cut}
+        told["tool_requests"] = reply.tool_requests
         fault = None
         try:
             question.data_in(reply.text, reply.is_cut)

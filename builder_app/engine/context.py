@@ -5,10 +5,8 @@ structure (`sample3`), never from the order of calls. A later attempt, or a resu
 what was recorded under that key.
 """
 
-import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -20,6 +18,7 @@ from builder_app.engine.frame import Frame, Item
 from builder_app.engine.nesting import enter
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
+from builder_app.engine.retries import pause, persist
 from builder_app.engine.retrieval import Retrieval
 from builder_app.engine.tasks import gather
 from builder_app.engine.tool_calls import call_tool
@@ -29,7 +28,7 @@ from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import find_workflow
-from builder_app.trace.events import Answer, Ask, Part, ValueRecorded, Warned
+from builder_app.trace.events import Answer, Ask, Part, StepPruned, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
 T = TypeVar("T")
@@ -106,6 +105,15 @@ class StepContext:
             self.warn("The reply was cut short at max_tokens.")
         return reply
 
+    async def persist(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Gives one of a step's many calls the node's attempts, should a model's fault pass."""
+        return await persist(self._recorder, self._node, self.id, work)
+
+    async def calls_tools(self, model: str | None) -> bool:
+        """Whether the model, or for None the run's own, is known to take a question's `tools`."""
+        model = model or ((nest := self._frame.nest) and nest.model) or self._recorder.run.model
+        return await self._recorder.services.models.calls_tools(model)
+
     async def call_tool(self, key: str, tool: str, arguments: dict[str, Any]) -> Any:
         """A tool's result. A call that has succeeded is not made again. Raises StepError."""
         return await call_tool(self._recorder, self._step, key, tool, arguments)
@@ -132,6 +140,11 @@ class StepContext:
 
         return await run_child(self._recorder, self._step, key, part, begin, after, keeps_failure)
 
+    def prune(self, key: str) -> None:
+        """Marks a child as given up, which fades its card."""
+        if not self._recorder.run.steps[id := f"{self.id}/{key}"].is_pruned:
+            self._recorder.emit(StepPruned(step=id))
+
     async def once(self, key: str, work: Callable[[], Awaitable[T]]) -> T:
         """Does work that has effects, or could differ next time, and records its JSON result."""
         if key not in self._step.recorded:
@@ -157,10 +170,7 @@ class StepContext:
 
     async def sleep(self, seconds: float) -> None:
         """Ends early, stopping the step, if the run reaches a limit meanwhile."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._recorder.ledger.halted.wait()
-        self._recorder.ledger.ensure_open()
+        await pause(self._recorder, seconds)
 
     async def run_body(self, index: int, values: dict[str, Any], collect: Any) -> Any:
         """One pass through this container's nodes, then `collect`. Raises StepFailed."""

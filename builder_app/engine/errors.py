@@ -15,6 +15,10 @@ class StepError(Exception):
         self.retry_after = retry_after
 
 
+class AttemptsSpent(StepError):
+    """A piece of a step has had all the node's attempts, so the step gets no more."""
+
+
 class StepFailed(Exception):
     """A step failed for good, and no `error` edge took it."""
 

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,13 +14,13 @@ from builder_app.engine.errors import LimitReached, StepError, StepFailed, Waiti
 from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
+from builder_app.engine.retries import until_done
 from builder_app.services import Cached, JournalError, Outcome
 from builder_app.template.expressions import MISSING, is_expression, look_up
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
 from builder_app.template.validation import problems_from
 from builder_app.trace.events import (
-    AttemptFailed,
     LoopEnded,
     Result,
     Source,
@@ -31,7 +32,6 @@ from builder_app.trace.events import (
 from builder_app.trace.run import Step
 
 MAX_OUTPUT_BYTES = 20_000_000
-MAX_BACKOFF_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -172,38 +172,19 @@ async def _obtain(
     recorder: Recorder, node: PlannedNode, context: StepContext, fingerprint: str
 ) -> tuple[Outcome, Source | None]:
     """The step's outcome, and its source if it came from the cache."""
+    attempt = partial(_attempt, node, context)
     lifetime = node.common.cache
     cache = recorder.services.cache
     if cache is None or not (lifetime and fingerprint):
-        return await _attempt_until_done(recorder, node, context), None
+        return await until_done(recorder, node, context.id, attempt), None
     seconds = None if lifetime is True else lifetime
     if hit := await cache.get(fingerprint, seconds):
         return hit.outcome, hit.source
-    outcome = await _attempt_until_done(recorder, node, context)
+    outcome = await until_done(recorder, node, context.id, attempt)
     kept = Outcome(recorder.placeholders.labelled(outcome.output), outcome.port)
     source = Source(kind="cache", run=recorder.run.id, step=context.id)
     await cache.put(fingerprint, Cached(kept, source), seconds)
     return outcome, None
-
-
-async def _attempt_until_done(
-    recorder: Recorder, node: PlannedNode, context: StepContext
-) -> Outcome:
-    attempt = 1
-    while True:
-        try:
-            return await _attempt(node, context)
-        except (StepError, StepFailed) as error:
-            passing = error if isinstance(error, StepError) and error.is_passing else None
-            if attempt >= node.retry.attempts or not (node.common.retry or passing):
-                raise
-            first = node.retry.delay
-            delay = min(first * 2 ** (attempt - 1), max(MAX_BACKOFF_SECONDS, first))
-            if isinstance(error, StepError) and error.retry_after is not None:
-                delay = max(error.retry_after, delay if node.common.retry else 0)
-            recorder.emit(AttemptFailed(step=context.id, error=str(error), delay=delay))
-        await context.sleep(delay)
-        attempt += 1
 
 
 async def _attempt(node: PlannedNode, context: StepContext) -> Outcome:

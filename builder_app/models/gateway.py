@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from builder_app.models import background
 from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for, split_name
-from builder_app.models.library import litellm
+from builder_app.models.library import listing, litellm
 from builder_app.models.local import LocalModels, Progress
 from builder_app.models.local.names import is_local, locate
 from builder_app.models.local.server import PARALLEL_REQUESTS, REPLY_TOKENS
@@ -55,6 +55,14 @@ class Gateway:
             return listed_price(model)
 
         return set_price(model, self._settings()) or await background.run(look_up())
+
+    async def calls_tools(self, model: str) -> bool:
+        async def look_up() -> bool:
+            with suppress(ModelError):  # The call itself will say what is wrong with the name.
+                return bool(listing(*split_name(model)).get("supports_function_calling"))
+            return False
+
+        return not is_local(model) and await background.run(look_up())
 
     @asynccontextmanager
     async def slot(self, model: str) -> AsyncIterator[None]:

@@ -10,7 +10,7 @@ from builder_app.models.schemas import has_choices, response_format
 from builder_app.models.thinking import ThinkSplitter
 from builder_app.models.vision import as_sent
 from builder_app.services import Completion, ModelError, OnText
-from builder_app.trace.events import ModelRequest
+from builder_app.trace.events import ModelRequest, ToolRequest
 
 
 async def stream_reply(
@@ -35,7 +35,7 @@ async def stream_reply(
         ) from None
     except Exception as error:
         raise explain(error, endpoint) from None
-    if not _was_finished(stream):
+    if not _was_finished(stream, reply):
         raise broken_off(endpoint)
     if reply.finish_reason == "content_filter":
         raise ModelError(
@@ -44,11 +44,11 @@ async def stream_reply(
     return reply.finish()
 
 
-def _was_finished(stream: Any) -> bool:
+def _was_finished(stream: Any, reply: "_Reply") -> bool:
     """Whether the provider gave a finish reason. Where it gave none, litellm makes one up."""
     if stream.uses_openai_chat_stream:
         return stream.received_any_finish_reason
-    return bool(stream.received_finish_reason and stream.response_uptil_now)
+    return bool(stream.received_finish_reason and (stream.response_uptil_now or reply.requests))
 
 
 def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:
@@ -58,7 +58,12 @@ def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:
         "temperature": request.temperature,
         "max_tokens": request.max_tokens,
         "response_format": response_format(request.json_schema, endpoint),
+        "tool_choice": request.tool_choice,
     }
+    if request.tools:
+        optional["tools"] = [
+            {"type": "function", "function": t.model_dump()} for t in request.tools
+        ]
     if endpoint.is_local and has_choices(request.json_schema):
         # The penalty would count against whichever choices the prompt named last.
         optional["extra_body"] = {"repeat_penalty": 1}
@@ -81,6 +86,8 @@ class _Reply:
         self._reasoning: list[str] = []
         self._usage: Any = None
         self.finish_reason: str | None = None
+        self.requests: list[ToolRequest] = []
+        self._open: dict[int, ToolRequest] = {}
 
     def take(self, chunk: Any) -> None:
         self._usage = getattr(chunk, "usage", None) or self._usage
@@ -88,6 +95,8 @@ class _Reply:
             self.finish_reason = choice.finish_reason or self.finish_reason
             text, thought = self._splitter.feed(choice.delta.content or "")
             self._add(text, (getattr(choice.delta, "reasoning_content", None) or "") + thought)
+            for piece in choice.delta.tool_calls or ():
+                self._add_request(piece)
 
     def finish(self) -> Completion:
         self._add(*self._splitter.finish())
@@ -98,7 +107,18 @@ class _Reply:
             input_tokens=getattr(self._usage, "prompt_tokens", 0),
             output_tokens=getattr(self._usage, "completion_tokens", 0),
             usd=getattr(self._usage, "cost", None) or None,
+            tool_requests=self.requests,
         )
+
+    def _add_request(self, piece: Any) -> None:
+        request = self._open.get(piece.index)
+        # Some servers give every call the index 0, so a new id is a new call too.
+        if not request or (piece.id and piece.id != request.id):
+            id = piece.id or f"call_{len(self.requests) + 1}"
+            request = self._open[piece.index] = ToolRequest(id=id, name="", arguments="")
+            self.requests.append(request)
+        request.name = request.name or piece.function.name or ""
+        request.arguments += piece.function.arguments or ""
 
     def _add(self, text: str, reasoning: str) -> None:
         if text or reasoning:

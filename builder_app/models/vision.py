@@ -10,7 +10,7 @@ from builder_app.trace.events import Message
 
 def as_sent(message: Message, endpoint: Endpoint) -> dict[str, Any]:
     if not (images := images_in(message.content)):
-        return message.model_dump()
+        return _plain(message)
     if endpoint.is_local:
         raise ModelError(
             f"A local model cannot see images such as {images[0].name}. Choose a vision model."
@@ -24,4 +24,15 @@ def as_sent(message: Message, endpoint: Endpoint) -> dict[str, Any]:
         for piece in pieces(message.content)
         if not (isinstance(piece, str) and piece.isspace())  # Anthropic refuses such a part.
     ]
-    return {**message.model_dump(), "content": parts}
+    return {"role": message.role, "content": parts}
+
+
+def _plain(message: Message) -> dict[str, Any]:
+    sent: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_requests:
+        sent["content"] = message.content or None
+        sent["tool_calls"] = [
+            {"id": each.id, "type": "function", "function": each.model_dump(exclude={"id"})}
+            for each in message.tool_requests
+        ]
+    return sent | ({"tool_call_id": message.answers} if message.answers else {})

@@ -36,6 +36,8 @@ class Reply:
     data: Any = None
     """Sent as JSON, in place of `text`."""
     reasoning: str = ""
+    tool_calls: Sequence[tuple[str, Any]] = ()
+    """Each tool's name and arguments. Arguments that are text are sent as they are."""
     finish_reason: str | None = "stop"
     """`length` for a reply cut at max_tokens. None ends the stream without giving one."""
     usage: tuple[int, int] | None = None

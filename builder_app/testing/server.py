@@ -145,6 +145,7 @@ class _Handler(BaseHTTPRequestHandler):
         text = reply.text if reply.data is None else json.dumps(reply.data, ensure_ascii=False)
         deltas = [{"reasoning_content": piece} for piece in _words(reply.reasoning)]
         deltas += [{"content": each} for each in (_words(text) if isinstance(text, str) else text)]
+        deltas += _tool_deltas(reply, len(request["messages"]))
         for delta in deltas:
             self._wait(reply.delay)
             send({"index": 0, "delta": delta, "finish_reason": None})
@@ -173,6 +174,14 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.recv(1)
             raise ConnectionAbortedError
         self.connection.settimeout(None)
+
+
+def _tool_deltas(reply: Reply, turn: int) -> Iterator[dict[str, Any]]:
+    for index, (name, arguments) in enumerate(reply.tool_calls):
+        head = {"id": f"call_{turn}_{index}", "type": "function"}
+        yield {"tool_calls": [{"index": index, **head, "function": {"name": name}}]}
+        for piece in _words(arguments if isinstance(arguments, str) else json.dumps(arguments)):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
 
 def _words(text: str) -> list[str]:

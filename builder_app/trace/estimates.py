@@ -19,7 +19,8 @@ def estimate_tokens(text: str) -> int:
 
 
 def estimate_prompt(request: ModelRequest) -> int:
-    schema = to_json(request.json_schema).decode() if request.json_schema else ""
+    data = [request.json_schema, request.tools, *(each.tool_requests for each in request.messages)]
+    schema = "".join(to_json(each).decode() for each in data if each)
     parts = (piece for message in request.messages for piece in pieces(message.content))
     content = sum(estimate_tokens(part) if isinstance(part, str) else _IMAGE for part in parts)
     return _FRAMING * (1 + len(request.messages)) + content + estimate_tokens(schema)

@@ -14,9 +14,29 @@ StepStatus = Literal[RunStatus, "skipped"]
 CallStatus = Literal["running", "succeeded", "failed", "cancelled"]
 
 
+class ToolSpec(BaseModel):
+    """A tool, as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolRequest(BaseModel):
+    """A model's wish to call a tool."""
+
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+
+
 class Message(BaseModel):
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_requests: list[ToolRequest] | None = None
+    answers: str | None = None
+    """In a tool's message, the id of the request."""
 
 
 class ModelRequest(BaseModel):
@@ -25,6 +45,9 @@ class ModelRequest(BaseModel):
     json_schema: dict[str, Any] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    tools: list[ToolSpec] | None = None
+    tool_choice: Literal["none"] | None = None
+    """`none` forbids further calls. The tools stay, since earlier messages refer to them."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +133,8 @@ class Part(BaseModel):
 
     title: str
     icon: str = ""
+    starts_round: bool = False
+    """It is drawn on a new line, as a loop's next round is."""
 
 
 class StepStarted(_StepPlaced):
@@ -162,6 +187,13 @@ class StepEnded(_Event):
     reused_from: Source | None = None
 
 
+class StepPruned(_Event):
+    """A search gave up the branch that this step is on."""
+
+    type: Literal["step_pruned"] = "step_pruned"
+    step: str
+
+
 class CallStarted(_Event):
     type: Literal["call_started"] = "call_started"
     step: str
@@ -189,6 +221,7 @@ class CallEnded(_Event):
     reasoning: str = ""
     is_cut: bool = False
     """The reply reached max_tokens."""
+    tool_requests: list[ToolRequest] = []
     usage: Usage
     """Tokens and cost. The call itself was counted when it started."""
     error: str | None = None
@@ -273,7 +306,8 @@ class Warned(_Event):
 
 
 Inner = Annotated[
-    StepStarted | StepSkipped | StepEnded | LoopEnded | TemplateEntered, Field(discriminator="type")
+    StepStarted | StepSkipped | StepEnded | StepPruned | LoopEnded | TemplateEntered,
+    Field(discriminator="type"),
 ]
 
 
@@ -368,6 +402,7 @@ Event = (
     | TemplateEntered
     | AttemptFailed
     | StepEnded
+    | StepPruned
     | CallStarted
     | TextStreamed
     | CallEnded

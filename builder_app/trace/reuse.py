@@ -9,6 +9,7 @@ from builder_app.trace.events import (
     Result,
     Source,
     StepEnded,
+    StepPruned,
     StepSkipped,
     StepStarted,
     TemplateEntered,
@@ -39,7 +40,10 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
                 yield StepSkipped.model_validate(place)
                 continue
             start = {"after": step.after, "reads": step.reads, "fingerprint": step.fingerprint}
-            yield StepStarted.model_validate(place | start | {"item_values": step.item_values})
+            start |= {"item_values": step.item_values, "part": step.part}
+            yield StepStarted.model_validate(place | start)
+            if step.is_pruned:
+                yield StepPruned(step=step.id)
             yield from copies(step)
             yield StepEnded(
                 step=step.id,

@@ -39,6 +39,7 @@ class Call:
     usage: Usage = field(default_factory=lambda: Usage(calls=1))
     error: str | None = None
     price: Price | None = None
+    tool_requests: list[events.ToolRequest] = field(default_factory=list)
 
 
 @dataclass
@@ -116,6 +117,7 @@ class Step:
     asked: dict[str, events.Ask] = field(default_factory=dict)
     answers: dict[str, events.Answer] = field(default_factory=dict)
     holds_steps: bool = False
+    is_pruned: bool = False
     warnings: list[str] = field(default_factory=list)
     """Of its latest attempt."""
 
@@ -266,6 +268,8 @@ class Run:
                 step.output, step.reused_from = event.output, event.reused_from
                 self.fruitless_recoveries = 0 if event.port else self.fruitless_recoveries
                 _end(step, event.status, event.at, event.error)
+            case events.StepPruned():
+                step.is_pruned = True
             case events.TemplateEntered():
                 step.inner = InnerTemplate(
                     step.id, self._prefix(step), event.template, event.inputs
@@ -286,6 +290,7 @@ class Run:
             case events.CallEnded() if call := step.last_call(event.key):
                 call.status, call.end, call.error = event.status, event.at, event.error
                 call.text, call.reasoning, call.is_cut = event.text, event.reasoning, event.is_cut
+                call.tool_requests = event.tool_requests
                 call.usage += event.usage
                 self.usage += event.usage
             case events.ToolStarted():

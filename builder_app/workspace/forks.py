@@ -146,7 +146,7 @@ def forkable_step(run: Run, id: str, design: Design) -> Step:
     if step.status == "skipped":
         raise Refusal(f"{id} was skipped. Fork from the step that went another way.")
     if step.part:
-        raise Refusal(f"{id} is only a part of a step. Fork from {step.id.rpartition('/')[0]}.")
+        raise Refusal(f"{id} is only a part of a step. Fork from {step.parent}.")
     if step.within and step.node not in design:
         raise Refusal(f"{id} is in a graph that was made as it ran. Fork from {step.within.step}.")
     return step

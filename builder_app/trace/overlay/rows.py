@@ -31,11 +31,12 @@ def step_row(step: Step) -> Row:
         "choice": None if step.port == NEXT else step.port,
         "retries": len(step.attempts) - 1,
         "reused": step.reused,
+        "isPruned": step.is_pruned or None,
         "text": " ".join(text.split()),
         "tone": tone,
         "within": step.within and step.within.name,
         "runs": step.inner and step.inner.name,
-        **(step.part.model_dump() if step.part else {}),
+        **(step.part.model_dump(include={"title", "icon"}) if step.part else {}),
     }
 
 

@@ -154,6 +154,8 @@ class Tallies:
         return [prefix + id for id in analysis.nodes]
 
     def starts_round(self, step: Step, run: Run) -> bool:
-        """A loop edge led to it."""
+        """A loop edge led to it, or its parent goes round by itself."""
+        if step.part:
+            return step.part.starts_round
         earlier = run.steps[step.after[0]] if step.after else None
         return bool(earlier and (earlier.node, earlier.port, step.node) in self._loop_edges)

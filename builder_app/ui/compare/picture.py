@@ -91,7 +91,11 @@ def _step_card(comparison: Comparison, pair: Pair, catalogue: Catalogue) -> dict
         "id": pair.id,
         "title": str(node.settings.get("title") or step.local_node),
         "icon": catalogue.get(node.kind, Kind).icon,
-        **(step.part.model_dump(exclude_defaults=True) if step.part else {}),
+        **(
+            step.part.model_dump(include={"title", "icon"}, exclude_defaults=True)
+            if step.part
+            else {}
+        ),
         "place": place(step),
         "verdict": pair.verdict,
         "gist": gist(pair),

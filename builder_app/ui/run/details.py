@@ -8,7 +8,7 @@ from typing import Any
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Alone, StepStatus, Until, Usage
+from builder_app.trace.events import Alone, StepStatus, ToolRequest, Until, Usage
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.run.tool_calls import account_of, worth_showing
@@ -117,6 +117,8 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
     notices = [Notice("error", step.error)] if step.error else []
     notices += _failure(run) if step.id != run.failed_step and not step.error else []
     notices += _warnings(step.warnings)
+    if step.is_pruned:
+        notices.append(Notice("info", "The search gave up this branch for a better one."))
     if step.status == "skipped":
         notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
     if step.reused_from and step.reused_from.kind == "pin":
@@ -171,11 +173,18 @@ def _story(run: Run, step: Step) -> list[Section]:
 
 def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     request = call.request
-    blocks = [text_block(message.role.title(), message.content) for message in request.messages]
+    blocks: list[Block] = []
+    if request.tools:
+        offered = {tool.name: tool.description for tool in request.tools}
+        blocks.append(text_block("Tools offered", readable(offered), "quiet"))
+    for message in request.messages:
+        said = [message.content, *map(_as_call, message.tool_requests or ())]
+        blocks.append(text_block(message.role.title(), "\n".join(filter(None, said))))
     blocks += [text_block("Reasoning", call.reasoning, "quiet")] if call.reasoning else []
     if call.text:
         remark = " (not used)" if call.error else " (cut at max_tokens)" if call.is_cut else ""
         blocks.append(text_block(f"Reply{remark}", call.text, "quiet" if call.error else "result"))
+    blocks += [text_block("Asks for", _as_call(each), "code") for each in call.tool_requests]
     notes = [request.model, duration((run.seconds if call.end is None else call.end) - call.start)]
     if (usage := call.usage).tokens:
         price = cost(usage) if usage.usd is not None else "cost unknown"
@@ -183,6 +192,10 @@ def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:
     return Section(
         title, blocks, " · ".join(notes), mark_of(call.status), is_last, call.error or ""
     )
+
+
+def _as_call(request: ToolRequest) -> str:
+    return f"{request.name}({request.arguments})"
 
 
 def _of_tool_call(run: Run, step: Step, call: ToolCall, attempt: str) -> Section:
