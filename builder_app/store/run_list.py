@@ -31,6 +31,10 @@ class RunFilter:
     rating: str | None = None
     since: datetime | None = None
     text: str = ""
+    among: tuple[str, ...] = ()
+    """The only origins to let through."""
+    before: str | None = None
+    """A run, for those that came before it."""
 
 
 class RunList:
@@ -43,6 +47,11 @@ class RunList:
         terms = [runs.c[n] == value for n in names if (value := getattr(wanted, n)) is not None]
         if wanted.other_than:
             terms.append(runs.c.origin.not_in(wanted.other_than))
+        if wanted.among:
+            terms.append(runs.c.origin.in_(wanted.among))
+        if wanted.before:
+            place = select(runs.c.number).where(runs.c.id == wanted.before).correlate(None)
+            terms.append(runs.c.number < place.scalar_subquery())
         if wanted.since:
             terms.append(runs.c.started >= wanted.since)
         if text := wanted.text.strip():

@@ -1,5 +1,7 @@
 """Workflows, runs and their events, and what runs need beside them."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -47,6 +49,58 @@ def _create_knowledge() -> None:
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("vector", sa.LargeBinary, nullable=False),
         sa.Column("terms", sa.LargeBinary, nullable=False),
+    )
+
+
+def _create_publishing() -> None:
+    def workflow(**options: Any) -> sa.Column[str]:
+        owner = sa.ForeignKey("workflows.id", ondelete="CASCADE")
+        return sa.Column("workflow", sa.String, owner, **options)
+
+    op.create_table(
+        "publications",
+        workflow(primary_key=True),
+        sa.Column("name", sa.String, nullable=False, unique=True),
+        sa.Column("release", sa.Integer),
+        sa.Column("limits", sa.String, nullable=False),
+        sa.Column("page", sa.String, unique=True),
+        sa.Column("webhook", sa.String),
+        sa.Column("schedule", sa.Text),
+        sa.Column("due", sa.DateTime(timezone=True)),
+        sa.Column("missed", sa.Text, nullable=False),
+        sa.Column("meter", sa.String, nullable=False),
+    )
+    op.create_table(
+        "releases",
+        workflow(primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("document", sa.Text, nullable=False),
+        sa.Column("workflows", sa.Text, nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "tickets",
+        sa.Column("run", sa.String, primary_key=True),
+        workflow(nullable=False),
+        sa.Column("token", sa.String),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("issued", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("settled", sa.DateTime(timezone=True)),
+    )
+    op.create_index("ix_tickets_token", "tickets", ["workflow", "token"], unique=True)
+    op.create_index("ix_tickets_settled", "tickets", ["settled", "workflow"])
+    op.create_table(
+        "api_keys",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("hash", sa.String, nullable=False, unique=True),
+        sa.Column("ending", sa.String, nullable=False),
+        workflow(),
+        sa.Column("scopes", sa.String, nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("used", sa.DateTime(timezone=True)),
     )
 
 
@@ -130,6 +184,7 @@ def upgrade() -> None:
         "large_value_uses", _run(), sa.Column("hash", sa.String, primary_key=True, index=True)
     )
     op.create_table("stop_requests", _run())
+    _create_publishing()
     op.create_table(
         "questions",
         _run(),

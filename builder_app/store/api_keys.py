@@ -1,0 +1,95 @@
+"""API keys. Only a hash of each is kept; a key is 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, get_args
+
+from sqlalchemy import Row, bindparam, delete, insert, or_, select, update
+from ulid import ULID
+
+from builder_app.store.database import Database
+from builder_app.store.tables import api_keys
+from builder_app.template.problems import Refusal
+
+Scope = Literal["run", "read", "approve"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+MAX_NAME_LENGTH = 80
+USE_NOTED_EVERY = timedelta(minutes=1)
+
+_WITH_HASH = select(api_keys).where(api_keys.c.hash == bindparam("hash"))
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    id: str
+    name: str
+    ending: str
+    """Its last characters, by which a person can tell it."""
+    workflow: str | None
+    """None for every published workflow."""
+    scopes: tuple[str, ...]
+    created: datetime
+    used: datetime | None
+
+    def covers(self, workflow: str | None) -> bool:
+        return self.workflow in (None, workflow)
+
+
+class ApiKeys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(
+        self, name: str, workflow: str | None, scopes: Collection[str] = ("run", "read")
+    ) -> str:
+        """Gives the key, which cannot be had again."""
+        name = " ".join(name.split())
+        if not (name and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
+            raise Refusal(f"Name the key for what will use it, in {MAX_NAME_LENGTH} characters.")
+        if not scopes or not set(scopes) <= set(SCOPES):
+            raise Refusal(f"A key needs at least one of these scopes: {', '.join(SCOPES)}.")
+        key = f"wl_{secrets.token_urlsafe(32)}"
+        statement = insert(api_keys).values(
+            id=str(ULID()),
+            name=name,
+            hash=_hash(key),
+            ending=key[-4:],
+            workflow=workflow,
+            scopes=" ".join(scope for scope in SCOPES if scope in scopes),
+            created=datetime.now(UTC),
+        )
+        with self._database.transaction() as connection:
+            connection.execute(statement)
+        return key
+
+    def covering(self, workflow: str) -> Sequence[ApiKey]:
+        """The oldest first."""
+        covers = or_(api_keys.c.workflow.is_(None), api_keys.c.workflow == workflow)
+        query = select(api_keys).where(covers).order_by(api_keys.c.id)
+        with self._database.transaction() as connection:
+            return list(map(_key, connection.execute(query)))
+
+    def revoke(self, id: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(api_keys).filter_by(id=id))
+
+    def check(self, presented: str) -> ApiKey | None:
+        with self._database.transaction() as connection:
+            row = connection.execute(_WITH_HASH, {"hash": _hash(presented)}).first()
+        now = datetime.now(UTC)
+        if row and (not row.used or now - row.used > USE_NOTED_EVERY):
+            with self._database.transaction() as connection:
+                connection.execute(update(api_keys).filter_by(id=row.id).values(used=now))
+        return _key(row) if row else None
+
+
+def _hash(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()
+
+
+def _key(row: Row[Any]) -> ApiKey:
+    scopes = tuple(row.scopes.split())
+    return ApiKey(row.id, row.name, row.ending, row.workflow, scopes, row.created, row.used)

@@ -1,0 +1,179 @@
+"""Published workflows: the releases of each, which one is served, and how it is offered."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Row, Select, bindparam, exists, func, select, update
+
+from builder_app.store.database import Database, insert_if_new
+from builder_app.store.tables import publications, releases, workflows
+from builder_app.store.workflows import NotFound
+from builder_app.template.schema import Template
+
+_ALL = select(publications).join(workflows).where(workflows.c.deleted.is_(None))
+_SERVED = _ALL.where(publications.c.release.is_not(None))
+_NAMED = _SERVED.where(publications.c.name == bindparam("name"))
+
+
+class Limits(BaseModel):
+    """None is no limit."""
+
+    per_minute: int | None = Field(default=None, ge=1)
+    at_once: int | None = Field(default=200, ge=1)
+    usd_per_day: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+
+
+class Schedule(BaseModel):
+    cron: str
+    zone: str
+    inputs: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Publication:
+    workflow: str
+    name: str
+    """What callers know it by. It stays when the workflow is renamed."""
+    release: int | None
+    limits: Limits
+    page: str | None
+    webhook: str | None
+    schedule: Schedule | None
+    due: datetime | None
+    missed: str
+
+
+@dataclass(frozen=True)
+class ReleaseSummary:
+    number: int
+    version: int
+    digest: str
+    created: datetime
+
+
+@dataclass(frozen=True)
+class Release:
+    version: int
+    template: Template
+    workflows: dict[str, Template]
+
+
+def release_digest(version: int, inner: Mapping[str, Template]) -> str:
+    """A version does not cover its sub-workflows, so one version may have several releases."""
+    parts = {"model", "budget", "nodes", "edges"}
+    content = [version, {name: inner[name].model_dump(include=parts) for name in sorted(inner)}]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+class Publications:
+    """A workflow in the bin is not served, and is again when it is restored."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, workflow: str) -> Publication | None:
+        """Even if it is withdrawn."""
+        return self._first(_ALL.where(publications.c.workflow == workflow))
+
+    def named(self, name: str) -> Publication | None:
+        return self._first(_NAMED, name=name)
+
+    def with_page(self, page: str) -> Publication | None:
+        return self._first(_SERVED.where(publications.c.page == page))
+
+    def served(self) -> list[Publication]:
+        return self._find(_SERVED.order_by(publications.c.name))
+
+    def due(self, now: datetime) -> list[Publication]:
+        return self._find(_SERVED.where(publications.c.due <= now))
+
+    def create(self, workflow: str, name: str) -> None:
+        """If it has none yet. A name that is taken gets a number."""
+        row = {"workflow": workflow, "limits": Limits().model_dump_json(), "missed": ""}
+        names = (name if n == 1 else f"{name}-{n}" for n in count(1))
+        with self._database.transaction() as connection:
+            while not connection.scalar(select(publications).filter_by(workflow=workflow)):
+                connection.execute(insert_if_new(publications), row | {"name": next(names)})
+
+    def change(self, workflow: str, **values: Any) -> None:
+        columns = {
+            name: value.model_dump_json() if isinstance(value, BaseModel) else value
+            for name, value in values.items()
+        }
+        statement = update(publications).filter_by(workflow=workflow).values(columns)
+        with self._database.transaction() as connection:
+            if not connection.execute(statement).rowcount:
+                raise NotFound("This workflow has not been published.")
+
+    def rename(self, workflow: str, name: str) -> bool:
+        """False if another has that name."""
+        other = publications.alias()
+        is_free = ~exists().where(other.c.name == name, other.c.workflow != workflow)
+        statement = update(publications).filter_by(workflow=workflow).where(is_free)
+        with self._database.transaction() as connection:
+            return bool(connection.execute(statement.values(name=name)).rowcount)
+
+    def advance(self, fired: Publication, due: datetime | None, missed: str) -> None:
+        """Unless another server has, or the schedule has been changed since it was read."""
+        statement = update(publications).filter_by(workflow=fired.workflow, due=fired.due)
+        with self._database.transaction() as connection:
+            connection.execute(statement.values(due=due, missed=missed))
+
+    def releases(self, workflow: str) -> Sequence[ReleaseSummary]:
+        """The newest first."""
+        columns = releases.c[*ReleaseSummary.__dataclass_fields__]
+        query = select(*columns).filter_by(workflow=workflow).order_by(releases.c.number.desc())
+        with self._database.transaction() as connection:
+            return [ReleaseSummary(*row) for row in connection.execute(query)]
+
+    def release(self, workflow: str, number: int) -> Release:
+        query = select(releases).filter_by(workflow=workflow, number=number)
+        with self._database.transaction() as connection:
+            row = connection.execute(query).first()
+        if not row:
+            raise NotFound(f"This workflow has no release {number}.")
+        inner = {name: Template.model_validate(d) for name, d in json.loads(row.workflows).items()}
+        return Release(row.version, Template.model_validate(json.loads(row.document)), inner)
+
+    def keep(self, workflow: str, release: Release) -> int:
+        """Its number, which is an earlier release's if that is the same."""
+        digest = release_digest(release.version, release.workflows)
+        last = select(func.coalesce(func.max(releases.c.number), 0)).filter_by(workflow=workflow)
+        statement = insert_if_new(releases).values(
+            workflow=workflow,
+            number=last.scalar_subquery() + 1,
+            version=release.version,
+            digest=digest,
+            document=json.dumps(release.template.to_document()),
+            workflows=json.dumps({name: t.to_document() for name, t in release.workflows.items()}),
+            created=datetime.now(UTC),
+        )
+        with self._database.transaction() as connection:
+            while (number := _number(connection, workflow, digest)) is None:
+                connection.execute(statement)
+            return number
+
+    def _first(self, query: Select[Any], **parameters: str) -> Publication | None:
+        return next(iter(self._find(query, **parameters)), None)
+
+    def _find(self, query: Select[Any], **parameters: str) -> list[Publication]:
+        with self._database.transaction() as connection:
+            return list(map(_publication, connection.execute(query, parameters)))
+
+
+def _number(connection: Connection, workflow: str, digest: str) -> int | None:
+    return connection.scalar(select(releases.c.number).filter_by(workflow=workflow, digest=digest))
+
+
+def _publication(row: Row[Any]) -> Publication:
+    columns = row._asdict()
+    del columns["meter"]
+    columns["limits"] = Limits.model_validate_json(row.limits)
+    columns["schedule"] = row.schedule and Schedule.model_validate_json(row.schedule)
+    return Publication(**columns)

@@ -1,0 +1,52 @@
+"""Runs published workflows on their schedules.
+
+Every server looks for what is due. They all name a firing by its time, and only one of them gets
+the ticket of that name. The schedule moves on once the run exists, so a crash loses no firing.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from builder_app.store.publications import Publication, Publications
+from builder_app.template.inputs import resolve_inputs
+from builder_app.template.problems import Refusal
+from builder_app.workspace.publishing.cron import following, read_schedule
+from builder_app.workspace.publishing.door import Door, StillStarting, is_outage
+from builder_app.workspace.publishing.releases import Releases
+
+
+class Schedules:
+    def __init__(self, store: Publications, releases: Releases, door: Door) -> None:
+        self._store, self._releases, self._door = store, releases, door
+
+    def set(self, workflow: str, cron: str, zone: str, inputs: Mapping[str, Any]) -> None:
+        schedule = read_schedule(cron, zone)
+        resolve_inputs(self._releases.ready(self._store.of(workflow)).plan.fields, inputs)
+        schedule.inputs = dict(inputs)
+        due = following(schedule, datetime.now(UTC))
+        self._store.change(workflow, schedule=schedule, due=due, missed="")
+
+    def clear(self, workflow: str) -> None:
+        self._store.change(workflow, schedule=None, due=None, missed="")
+
+    async def fire_due(self, now: datetime | None = None) -> None:
+        """Firings that were missed while no server ran are made up for with one run."""
+        now = now or datetime.now(UTC)
+        # Shielded: a launch that is cancelled counts as a person's wish to stop the run.
+        await asyncio.shield(asyncio.gather(*(self._fire(p, now) for p in self._store.due(now))))
+
+    async def _fire(self, publication: Publication, now: datetime) -> None:
+        schedule, due, missed = publication.schedule, publication.due, ""
+        assert schedule and due
+        try:
+            served = self._releases.ready(publication)
+            await self._door.start(served, schedule.inputs, "schedule", f"{due.timestamp():.0f}")
+        except StillStarting:
+            return
+        except Refusal as refusal:
+            if is_outage(refusal):
+                raise
+            missed = str(refusal)
+        self._store.advance(publication, following(schedule, now), missed)
