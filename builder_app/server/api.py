@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import run_files, runs, uploads, workflow_files
+from builder_app.server import published, run_files, runs, uploads, workflow_files
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -11,6 +11,8 @@ def create_api() -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
     api.add_api_route("/api/health", health)
+    for router in (*published.WITH_KEY, *published.PUBLIC):
+        api.include_router(router)
     api.include_router(runs.router)
     api.include_router(uploads.router)
     api.include_router(run_files.router)

@@ -118,9 +118,8 @@ class Tickets:
         waiting = select(tickets.c.workflow).where(tickets.c.settled.is_(None)).distinct()
         expired = delete(tickets).where(tickets.c.settled < datetime.now(UTC) - REMEMBERED)
         with self._database.transaction() as connection:
-            workflows = list(connection.scalars(waiting))
-        with self._database.transaction() as connection:
             connection.execute(expired)
+            workflows = list(connection.scalars(waiting))
         for workflow in workflows:
             self.issue(workflow, [])
 
@@ -156,7 +155,11 @@ class _Booth:
         earlier = self._connection.execute(_WITH_TOKEN, named).first() if token else None
         if earlier and not self._has_lapsed(earlier):
             is_pending = not (earlier.status or earlier.settled)
-            return Ticket(earlier.run, False, is_pending) if earlier.digest == digest else TokenReused()
+            return (
+                Ticket(earlier.run, False, is_pending)
+                if earlier.digest == digest
+                else TokenReused()
+            )
         if refusal := self._objection():
             return refusal
         # With the same id, the first holder cannot start a second run if it was only frozen.

@@ -36,6 +36,7 @@ from builder_app.workspace.history import History
 from builder_app.workspace.inbox import Inbox
 from builder_app.workspace.library import Library
 from builder_app.workspace.pins import Pins
+from builder_app.workspace.publishing import Publishing
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.secrets import Secrets
 from builder_app.workspace.settings import Settings
@@ -89,6 +90,8 @@ class Workspace:
         self.steps = Steps(self.runs, self.catalogue)
         self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
         self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)
+        self.publishing = Publishing(self._database, self.catalogue, self.runs)
+        self.caretaker.chores += self.publishing.chores()
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:
         """Reads a path, a saved workflow's name, or `gallery:NAME`."""

@@ -30,6 +30,8 @@ class Caretaker:
         self, database: Database, history: History, runs: Runs, archive: Archive, inbox: Inbox
     ) -> None:
         self._inbox = inbox
+        self.chores: list[tuple[Callable[[], Awaitable[None]], float]] = []
+        """More to do while on duty, each with the seconds between its turns."""
         self._list, self._store = RunList(database), RunStore(database)
         self._history, self._runs, self._archive = history, runs, archive
 
@@ -43,6 +45,7 @@ class Caretaker:
             asyncio.create_task(_repeat(lambda: self._recover(say), RECOVERY_SECONDS)),
             asyncio.create_task(_repeat(self._inbox.wake, ANSWER_SECONDS)),
             asyncio.create_task(_repeat(self._archive.delete_expired, EXPIRY_SECONDS)),
+            *(asyncio.create_task(_repeat(*chore)) for chore in self.chores),
         ]
         try:
             yield

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from sqlalchemy import Executable
@@ -10,6 +11,7 @@ from ulid import ULID
 from builder_app.engine.execution import resuming, starting
 from builder_app.engine.extent import compile_extent
 from builder_app.engine.node import NodeKind
+from builder_app.engine.plan import Plan
 from builder_app.models.gateway import Gateway
 from builder_app.services import JournalError
 from builder_app.store.appends import Batch, heading_of
@@ -34,6 +36,15 @@ class AlreadyRunning(Refusal):
         super().__init__(
             f"Run {id} is already running. Wait for it, or stop it: wayline cancel {id}"
         )
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What a published workflow knows of its run beforehand."""
+
+    id: str
+    plan: Plan
+    version: int
 
 
 class Means(Protocol):
@@ -74,6 +85,7 @@ class Runs:
         reuse: Reuse | None = None,
         forked_from: ForkPoint | None = None,
         extent: Extent | None = None,
+        prepared: Prepared | None = None,
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored.
 
@@ -82,8 +94,9 @@ class Runs:
         """
         kinds = self._means.catalogue
         catalogue = WithWorkflows(kinds, find_workflow) if find_workflow else kinds
-        plan = compile_extent(template, catalogue, extent)
-        id, default = str(ULID()), self._means.model_for(template, model)
+        plan = prepared.plan if prepared else compile_extent(template, catalogue, extent)
+        id = prepared.id if prepared else str(ULID())
+        default = self._means.model_for(template, model)
         # A run keeps its model, so a misspelt one would leave a run that no resume can finish.
         if default in plan.models(default):
             await self._means.models.check_name(default)
@@ -99,9 +112,12 @@ class Runs:
             forked_from=forked_from,
             extent=extent,
         )
+        version = prepared and prepared.version
+        if workflow and not version:
+            version = self._means.versions.for_run(workflow, template)
         heading = heading_of(opening.template, opening.inputs, opening.time) | {
             "workflow": workflow,
-            "version": self._means.versions.for_run(workflow, template) if workflow else None,
+            "version": version,
             "origin": origin,
             "is_served": self.are_served,
         }

@@ -21,6 +21,7 @@ CHOICES = {
     "since": {name: label for name, (label, _) in PERIODS.items()},
 }
 ORIGINS = {"api": "API", "cli": "Shell", STEP_TEST: "Step test"}
+ORIGINS |= {"rest": "REST", "openai": "OpenAI API", "mcp": "MCP"}
 """Any other is shown as it is named."""
 TESTS = (STEP_TEST,)
 """Origins that would crowd the list, so they are shown only when asked for."""

@@ -1,6 +1,7 @@
 """Workflows as a service to other programs and people."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 
 from builder_app.engine.node import NodeKind
 from builder_app.store.api_keys import ApiKeys
@@ -13,6 +14,9 @@ from builder_app.workspace.publishing.schedules import Schedules
 from builder_app.workspace.publishing.webhooks import Webhooks
 from builder_app.workspace.runs import Runs
 
+SCHEDULE_SECONDS = 1
+TIDY_SECONDS = 10
+
 
 class Publishing:
     def __init__(
@@ -24,3 +28,10 @@ class Publishing:
         self.door = Door(Tickets(database), runs)
         self.schedules = Schedules(store, self.releases, self.door)
         self.webhooks = Webhooks(database, self.door)
+
+    def chores(self) -> list[tuple[Callable[[], Awaitable[None]], float]]:
+        """For the caretaker. Any number of processes may do them at once."""
+        return [
+            (self.schedules.fire_due, SCHEDULE_SECONDS),
+            (lambda: asyncio.to_thread(self.door.tickets.tidy), TIDY_SECONDS),
+        ]

@@ -25,8 +25,9 @@ def read_schedule(cron: str, zone: str) -> Schedule:
     fields = _SHORTHANDS.get(cron.strip().lower(), cron[:MAX_LENGTH]).split()
     if len(fields) != 5 or len(cron) > MAX_LENGTH:
         raise Refusal(f"A schedule has five short parts. {_FORM}")
-    if not (known := zones().get(zone.strip().replace(" ", "_").lower() or "utc")):
-        cities = (name for name in zones().values() if zone.strip().lower() in name.lower())
+    typed = zone.strip().replace(" ", "_").lower()
+    if not (known := zones().get(typed or "utc")):
+        cities = (name for key, name in zones().items() if typed in key)
         hint = did_you_mean(zone, cities) or "Write one such as Europe/Paris."
         raise Refusal(f"There is no time zone {zone.strip()[:64]!r}. {hint}")
     schedule = Schedule(cron=" ".join(fields), zone=known)

@@ -16,7 +16,7 @@ from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.workspace.publishing.releases import Served
-from builder_app.workspace.runs import Runs
+from builder_app.workspace.runs import Prepared, Runs
 
 Origin = Literal["rest", "openai", "mcp", "page", "webhook", "schedule"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
@@ -54,10 +54,8 @@ class Door:
                 await self._runs.start(
                     served.plan.template,
                     inputs,
-                    plan=served.plan,
-                    id=ticket.run,
+                    prepared=Prepared(ticket.run, served.plan, served.version),
                     workflow=served.workflow,
-                    version=served.version,
                     origin=origin,
                     budget=_budget(served),
                 )

@@ -1,0 +1,142 @@
+"""The JSON of the REST API. Programs depend on these names."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from builder_app.template.inputs import InputField
+from builder_app.template.workflows import outputs_of
+from builder_app.trace import events
+from builder_app.trace import run as trace
+from builder_app.workspace import RunSummary
+from builder_app.workspace.publishing.releases import Served
+
+_JSON_TYPES = {"text": "string", "file": "string", "number": "number", "boolean": "boolean"}
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Workflow(Body):
+    name: str
+    title: str
+    description: str
+    version: int
+    inputs: dict[str, Any]
+    """A JSON Schema."""
+    outputs: list[str]
+
+    @classmethod
+    def of(cls, served: Served) -> Self:
+        template, fields = served.plan.template, served.plan.fields
+        inputs = {
+            "type": "object",
+            "properties": {name: _schema(field) for name, field in fields.items()},
+            "required": [name for name, field in fields.items() if field.is_required],
+            "additionalProperties": False,
+        }
+        return cls(
+            name=served.name,
+            title=template.name,
+            description=template.description.strip(),
+            version=served.version,
+            inputs=inputs,
+            outputs=list(outputs_of(template, served.plan.catalogue)),
+        )
+
+
+class Workflows(Body):
+    workflows: list[Workflow]
+
+
+class Start(Body, extra="forbid"):
+    inputs: dict[str, Any] = {}
+
+
+class Decision(Body, extra="forbid"):
+    step: str
+    approve: bool
+    value: Any = None
+    """In place of the value that was shown, and of its type. For a question in words, the words."""
+    comment: str = ""
+
+
+class Question(Body):
+    step: str
+    message: str
+    value: Any
+    form: Literal["review", "confirm", "text"]
+    """A value to decide on and perhaps edit; one to decide on as it is; or a reply in words."""
+
+
+class Run(Body):
+    run: str
+    status: events.RunStatus
+    inputs: dict[str, Any]
+    outputs: dict[str, Any]
+    error: str | None
+    questions: list[Question]
+    """What waits for a person's answer."""
+    seconds: float
+    usage: events.Usage
+
+    @classmethod
+    def of(cls, run: trace.Run) -> Self:
+        steps = run.steps.values() if run.status in ("running", "waiting") else ()
+        questions = [
+            Question(step=step.id, **asked.ask.model_dump())
+            for step in steps
+            for asked in step.questions.values()
+        ]
+        return cls(
+            run=run.id,
+            status=run.status,
+            inputs=run.inputs,
+            outputs=run.outputs,
+            error=run.error,
+            questions=questions,
+            seconds=run.seconds,
+            usage=run.usage,
+        )
+
+    def shortfall(self) -> str:
+        """Why it has no result, for a caller who is given nothing but text."""
+        if self.status == "waiting":
+            return f"Run {self.run} is waiting for a person, and will go on when they answer."
+        return f"Run {self.run} ended as {self.status}. {self.error or ''}".strip()
+
+
+class ListedRun(Body):
+    run: str
+    workflow: str | None
+    """The name that it is published as. Null if it has been deleted."""
+    version: int | None
+    origin: str
+    status: events.RunStatus
+    started: datetime
+    seconds: float
+    usage: events.Usage
+
+    @classmethod
+    def of(cls, run: RunSummary, workflow: str | None) -> Self:
+        shared = {name: getattr(run, name) for name in cls.model_fields.keys() - {"run"}}
+        return cls(**shared | {"run": run.id, "workflow": workflow})
+
+
+class Runs(Body):
+    runs: list[ListedRun]
+    next: str | None
+    """The `before` that gives the following page. Null on the last."""
+
+
+def _schema(field: InputField) -> dict[str, Any]:
+    schema: dict[str, Any] = {"enum": field.options} if field.type == "choice" else {}
+    if field.type in _JSON_TYPES:
+        schema["type"] = _JSON_TYPES[field.type]
+    if field.description:
+        schema["description"] = field.description
+    if field.default is not None:
+        schema["default"] = field.default_value()
+    return schema

@@ -1,0 +1,86 @@
+"""Refusals as responses. They have the shape that OpenAI's clients read, on every route."""
+
+import json
+from typing import Any
+
+from fastapi import Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+
+from builder_app.store.tickets import OverLimit, TokenReused
+from builder_app.template.inputs import InvalidInputs
+from builder_app.template.problems import Refusal
+from builder_app.workspace import NotFound
+from builder_app.workspace.publishing.door import StillStarting, is_outage
+from builder_app.workspace.publishing.webhooks import BadSignature
+
+MAX_LISTED_FAULTS = 20
+OUTAGE_SECONDS = 5
+
+
+class Fault(BaseModel, use_attribute_docstrings=True):
+    code: str
+    """For programs. With 429, it is the limit: `per_minute`, `at_once` or `usd_per_day`."""
+    message: str
+    inputs: dict[str, str] = {}
+    """What is wrong with each input at fault."""
+
+
+class Failure(BaseModel):
+    error: Fault
+
+
+class ApiError(Refusal):
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        headers: dict[str, str] | None = None,
+        **details: Any,
+    ) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers
+        self.body = {"error": {"code": code, "message": message, **details}}
+
+    def response(self) -> Response:
+        # Escaped to ASCII, since a message may quote half of a surrogate pair.
+        return Response(json.dumps(self.body), self.status, self.headers, "application/json")
+
+
+def from_refusal(refusal: Refusal) -> ApiError:
+    text = str(refusal)
+    match refusal:
+        case ApiError():
+            return refusal
+        case InvalidInputs():
+            return ApiError(422, "invalid_inputs", text, inputs=refusal.faults)
+        case NotFound():
+            return ApiError(404, "not_found", text)
+        case BadSignature():
+            return ApiError(401, "invalid_signature", text)
+        case OverLimit():
+            return ApiError(429, refusal.limit, text, {"Retry-After": str(refusal.retry_after)})
+        case TokenReused():
+            return ApiError(422, "key_reused", text)
+        case StillStarting():
+            return ApiError(409, "still_starting", text, {"Retry-After": "1"})
+        case _ if is_outage(refusal):
+            # The cause names the server's own folders and addresses.
+            text = "The server cannot use its database just now."
+            return ApiError(503, "unavailable", text, {"Retry-After": str(OUTAGE_SECONDS)})
+        case _:
+            return ApiError(409, "refused", text)
+
+
+def from_validation(error: RequestValidationError) -> ApiError:
+    faults = [_in_words(each) for each in error.errors()[:MAX_LISTED_FAULTS]]
+    return ApiError(422, "invalid_request", " ".join(faults))
+
+
+def _in_words(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}."
+    if isinstance(fault.get("input"), bytes):
+        return "Send the body as JSON, with the header Content-Type: application/json."
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}."

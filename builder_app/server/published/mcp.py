@@ -1,0 +1,20 @@
+"""The MCP server's address. Its SDK is slow to import, so that waits for the first request."""
+
+import asyncio
+from importlib import import_module
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from builder_app.server.published.routes import KeyedRoute, key_with
+from builder_app.store.api_keys import ApiKey
+
+router = APIRouter(route_class=KeyedRoute)
+
+
+@router.api_route("/mcp", methods=["GET", "POST", "DELETE"])
+async def serve_mcp(key: Annotated[ApiKey, key_with("run")]) -> Response:
+    await asyncio.to_thread(import_module, "builder_app.server.published.mcp_tools")
+    from builder_app.server.published.mcp_tools import Exchange
+
+    return Exchange(key)

@@ -1,0 +1,24 @@
+"""The REST API's description. It names no workflow, so it needs no key."""
+
+from functools import cache
+from typing import Any
+
+from fastapi import APIRouter
+from fastapi.openapi.utils import get_openapi
+
+from builder_app.server.published import rest
+
+router = APIRouter()
+
+
+@router.get("/api/v1/openapi.json")
+async def describe_api() -> dict[str, Any]:
+    return description()
+
+
+@cache
+def description() -> dict[str, Any]:
+    about = "Runs published workflows."
+    document = get_openapi(title="Wayline", version="1", summary=about, routes=rest.router.routes)
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return document | {"security": [{"key": []}]}

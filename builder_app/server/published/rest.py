@@ -1,0 +1,194 @@
+"""The REST API. The docstrings of its routes go into the OpenAPI description."""
+
+import asyncio
+from collections.abc import AsyncIterable
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from builder_app import workspace
+from builder_app.server.published import bodies
+from builder_app.server.published.errors import ApiError, Failure
+from builder_app.server.published.routes import KeyedRoute, key_with
+from builder_app.services import JournalError
+from builder_app.store.api_keys import ApiKey
+from builder_app.template.jinja import to_json
+from builder_app.template.problems import Refusal
+from builder_app.trace.events import RunStatus
+from builder_app.workspace import NotFound, RunFilter, RunSummary
+from builder_app.workspace.publishing.door import ORIGINS, from_json
+from builder_app.workspace.replies import Reply
+
+ID_LENGTH = 26
+MAX_WAIT_SECONDS = 600
+_STREAMED = {
+    "run_started": {"run"},
+    "run_resumed": set(),
+    "step_started": {"step", "node"},
+    "text_streamed": {"step", "text"},
+    "attempt_failed": {"step", "error"},
+    "person_asked": {"step", "ask"},
+    "step_ended": {"step", "status", "port", "output", "error"},
+    "run_ended": {"status", "outputs", "error"},
+}
+"""The events that callers get, and which of their fields. Prompts and the template stay here."""
+
+router = APIRouter(
+    prefix="/api/v1",
+    route_class=KeyedRoute,
+    responses={"4XX": {"model": Failure, "description": "Refused. A 429 has Retry-After."}},
+    generate_unique_id_function=lambda route: route.name,
+)
+
+AnyKey = Annotated[ApiKey, key_with(None)]
+RunKey = Annotated[ApiKey, key_with("run")]
+ReadKey = Annotated[ApiKey, key_with("read")]
+ApproveKey = Annotated[ApiKey, key_with("approve")]
+Wait = Annotated[
+    float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait while it is running.")
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="Sent again, it gives the same run."),
+]
+_UNFINISHED: dict[int | str, dict[str, Any]] = {
+    202: {"model": bodies.Run, "description": "It is running, or waiting for a person."}
+}
+
+
+@router.get("/workflows")
+async def list_workflows(key: AnyKey) -> bodies.Workflows:
+    served = workspace.current().publishing.releases.served(key.workflow)
+    return bodies.Workflows(workflows=list(map(bodies.Workflow.of, served)))
+
+
+@router.get("/workflows/{name}")
+async def get_workflow(name: str, key: AnyKey) -> bodies.Workflow:
+    return bodies.Workflow.of(workspace.current().publishing.releases.named(name, key.workflow))
+
+
+@router.post("/workflows/{name}/runs", responses=_UNFINISHED)
+async def start_run(
+    name: str,
+    key: RunKey,
+    response: Response,
+    body: bodies.Start | None = None,
+    wait: Wait = 60,
+    idempotency_key: IdempotencyKey = None,
+) -> bodies.Run:
+    """Needs the scope `run`. A run that fails is a result: look at `status`."""
+    publishing = workspace.current().publishing
+    served = publishing.releases.named(name, key.workflow)
+    inputs = from_json(served, body.inputs if body else {})
+    token = idempotency_key and f"{key.id}:{idempotency_key}"
+    entry = await publishing.door.start(served, inputs, "rest", token)
+    run = await awaited(entry.run, wait)
+    response.headers["Location"] = f"{router.prefix}/runs/{entry.run}"
+    if entry.is_repeat:
+        response.headers["Idempotent-Replayed"] = "true"
+    response.status_code = 202 if run.status in ("running", "waiting") else 200
+    return run
+
+
+@router.get("/runs")
+async def list_runs(
+    key: ReadKey,
+    workflow: str | None = None,
+    status: RunStatus | None = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    before: str | None = None,
+) -> bodies.Runs:
+    """Needs the scope `read`. The runs of published workflows, the newest first."""
+    space = workspace.current()
+    releases = space.publishing.releases
+    wanted = RunFilter(
+        workflow=releases.named(workflow, key.workflow).workflow if workflow else key.workflow,
+        status=status,
+        among=ORIGINS,
+        before=_visible(before, key).id if before else None,
+    )
+    found = await asyncio.to_thread(space.archive.find, wanted, limit + 1)
+    publications = {id: releases.of(id) for id in {run.workflow for run in found} if id}
+    names = {id: each.name for id, each in publications.items() if each}
+    runs = [bodies.ListedRun.of(run, names.get(run.workflow or "")) for run in found[:limit]]
+    return bodies.Runs(runs=runs, next=runs[-1].run if len(found) > limit else None)
+
+
+@router.get("/runs/{run}")
+async def get_run(run: str, key: ReadKey, wait: Wait = 0) -> bodies.Run:
+    """Needs the scope `read`."""
+    return await awaited(_visible(run, key).id, wait)
+
+
+async def _readable(run: str, key: ReadKey) -> str:
+    return _visible(run, key).id
+
+
+@router.get("/runs/{run}/events", response_class=EventSourceResponse)
+async def stream_events(
+    id: Annotated[str, Depends(_readable)], last_event_id: Annotated[int, Header(ge=0)] = 0
+) -> AsyncIterable[ServerSentEvent]:
+    """Needs the scope `read`. Past events, then live ones, then `end` with the run."""
+    runs = workspace.current().runs
+    async for number, event in runs.events(id, last_event_id):
+        if (fields := _STREAMED.get(event.type)) is not None:
+            data = event.model_dump_json(include={"type", "at", *fields})
+            yield ServerSentEvent(event=event.type, id=str(number), raw_data=data)
+    yield ServerSentEvent(event="end", raw_data=bodies.Run.of(runs.get(id)).model_dump_json())
+
+
+@router.post("/runs/{run}/cancel")
+async def cancel_run(run: str, key: RunKey) -> bodies.Run:
+    """Needs the scope `run`. A run that is over is left as it is."""
+    id = _visible(run, key).id
+    await workspace.current().runs.cancel(id)
+    return _as_seen_by(key, await awaited(id, 0))
+
+
+@router.post("/runs/{run}/answers")
+async def answer_question(
+    run: str, body: bodies.Decision, key: ApproveKey, wait: Wait = 0
+) -> bodies.Run:
+    """Needs the scope `approve`. Answers one of the run's `questions`, and lets the run go on."""
+    space, id = workspace.current(), _visible(run, key).id
+    questions = space.inbox.list(run=id)
+    if not (question := next((each for each in questions if each.step == body.step), None)):
+        raise ApiError(409, "not_asked", f"The step {body.step[:200]!r} is waiting for no answer.")
+    is_text = isinstance(body.value, str) and isinstance(question.ask.value, str | None)
+    edited = body.value if is_text or body.value is None else to_json(body.value, indent=2)
+    reply = Reply(body.approve, edited, body.comment)
+    try:
+        reply.to(question.ask)
+    except Refusal as refusal:
+        raise ApiError(422, "invalid_answer", str(refusal)) from None
+    space.inbox.answer(id, body.step, reply, key=question.key)
+    await space.inbox.wake()
+    return _as_seen_by(key, await awaited(id, wait))
+
+
+async def awaited(id: str, seconds: float | None) -> bodies.Run:
+    """The run, once it is not running or the time is up. It goes on whoever stops waiting."""
+    runs = workspace.current().runs
+    if seconds != 0:
+        with suppress(TimeoutError, JournalError):
+            async with asyncio.timeout(seconds):
+                return bodies.Run.of(await runs.wait(id))
+    return bodies.Run.of(runs.get(id))
+
+
+def _visible(id: str, key: ApiKey) -> RunSummary:
+    """Runs of drafts are the editors' own. Another's run looks the same as none."""
+    with suppress(NotFound):
+        if len(id.strip()) == ID_LENGTH:
+            run = workspace.current().runs.summary(id)
+            if run.origin in ORIGINS and key.covers(run.workflow):
+                return run
+    raise NotFound(f"There is no run {id[:ID_LENGTH]!r}, or none for this API key.")
+
+
+def _as_seen_by(key: ApiKey, run: bodies.Run) -> bodies.Run:
+    """Acting on a run must not be a way to read it."""
+    hidden = {"inputs": {}, "outputs": {}, "error": None, "questions": []}
+    return run if "read" in key.scopes else run.model_copy(update=hidden)

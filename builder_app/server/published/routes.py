@@ -1,0 +1,88 @@
+"""What is done around every published route: the key, the size of the body, and refusals."""
+
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from fastapi import Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
+
+from builder_app import workspace
+from builder_app.server.published.errors import ApiError, from_refusal, from_validation
+from builder_app.store.api_keys import ApiKey, Scope
+from builder_app.template.problems import Refusal
+from builder_app.workspace.publishing.door import is_outage
+
+MAX_BODY_BYTES = 16_000_000
+"""Room for one input of the largest size, and its escapes."""
+
+log = logging.getLogger(__name__)
+
+
+class OpenRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            try:
+                self.admit(request)
+                return await handle(Request(request.scope, _limited(request.receive)))
+            except RequestValidationError as error:
+                return from_validation(error).response()
+            except HTTPException as error:
+                code = "too_large" if error.status_code == 413 else "invalid_request"
+                return ApiError(error.status_code, code, error.detail).response()
+            except ClientDisconnect:
+                return Response(status_code=400)
+            except Refusal as refusal:
+                if is_outage(refusal):
+                    log.error("%s", refusal)
+                return from_refusal(refusal).response()
+
+        return answer
+
+    def admit(self, request: Request) -> None:
+        """Raises Refusal. It comes before the body is read."""
+
+
+class KeyedRoute(OpenRoute):
+    def admit(self, request: Request) -> None:
+        scheme, _, presented = request.headers.get("authorization", "").partition(" ")
+        is_given = scheme.lower() == "bearer" and presented.strip()
+        key = is_given and workspace.current().publishing.keys.check(presented.strip())
+        if not key:
+            message = (
+                "That API key is unknown, or has been revoked."
+                if is_given
+                else "Send an API key as Authorization: Bearer KEY. Make one in the Publish tab."
+            )
+            raise ApiError(401, "invalid_api_key", message, {"WWW-Authenticate": "Bearer"})
+        request.state.key = key
+
+
+def key_with(scope: Scope | None) -> Any:
+    """The request's key, for a route that needs this scope of it."""
+
+    async def checked(request: Request) -> ApiKey:
+        if scope and scope not in request.state.key.scopes:
+            raise ApiError(403, "missing_scope", f"This API key does not have the scope '{scope}'.")
+        return request.state.key
+
+    return Depends(checked)
+
+
+def _limited(receive: Receive) -> Callable[[], Awaitable[Message]]:
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
+            raise HTTPException(413, f"The body is larger than {MAX_BODY_BYTES // 1_000_000} MB.")
+        return message
+
+    return counted

@@ -1,0 +1,90 @@
+import asyncio
+import time
+from datetime import timedelta
+
+import pytest
+
+from builder_app.models.settings import ModelSettings
+from builder_app.store import tickets
+from builder_app.store.publications import Limits
+from builder_app.testing import Reply
+from builder_app.workspace import Workspace
+from tests.published.samples import ASK, GREET, NAP, fault, publish, start
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock by which tickets are issued."""
+
+    def move(**time):
+        class Later(tickets.datetime):
+            @classmethod
+            def now(cls, zone):
+                return super().now(zone) + timedelta(**time)
+
+        monkeypatch.setattr(tickets, "datetime", Later)
+
+    return move
+
+
+async def test_runs_a_minute(workspace, api, later):
+    workspace.publishing.releases.limit(publish(workspace, GREET), Limits(per_minute=3))
+    await start(api, "greet", {"nobody": ""})
+    sent = await asyncio.gather(*(start(api, "greet", {"who": "A"}) for _ in range(8)))
+    refused = [each for each in sent if each.status_code != 200]
+    assert [fault(each) for each in refused] == [(429, "per_minute")] * 5
+    pause = int(refused[0].headers["Retry-After"])
+    assert 30 < pause <= 60
+    later(seconds=pause)
+    assert (await start(api, "greet", {"who": "A"})).status_code == 200
+
+
+async def test_runs_at_once_are_counted_over_all_servers(workspace, api, home):
+    workspace.publishing.releases.limit(publish(workspace, NAP), Limits(at_once=3))
+    other = Workspace(home)
+    attempts = (
+        each.publishing.door.start(each.publishing.releases.named("nap"), {}, "rest")
+        for each in [workspace, other] * 5
+    )
+    verdicts = await asyncio.gather(*attempts, return_exceptions=True)
+    assert sum(isinstance(each, tickets.OverLimit) for each in verdicts) == 7
+    refused = await start(api, "nap")
+    assert (*fault(refused), refused.headers["Retry-After"]) == (429, "at_once", "1")
+    await workspace.runs.cancel(workspace.runs.list()[0].id)
+    assert (await start(api, "nap", {"seconds": 0})).status_code == 200
+    await other.aclose()
+
+
+async def test_the_daily_cap(workspace, api, provider, later):
+    id, publishing = publish(workspace, ASK), workspace.publishing
+    publishing.releases.limit(id, Limits(usd_per_day=1))
+    unpriced = await start(api, "ask", {"query": "?"}, headers={"Idempotency-Key": "a"})
+    assert fault(unpriced) == (409, "refused")
+    assert "price" in unpriced.json()["error"]["message"]
+
+    prices = {provider.model: {"input": 0, "output": 1000}}
+    workspace.settings.save(ModelSettings.model_validate({"prices": prices}))
+    provider.script(Reply("Yes", usage=(1, 600)))
+    for key in "ab":
+        paid = await start(api, "ask", {"query": "?"}, headers={"Idempotency-Key": key})
+        assert paid.json()["usage"]["usd"] == pytest.approx(0.6)
+    refused = await start(api, "ask", {"query": "?"})
+    assert fault(refused) == (429, "usd_per_day")
+    assert int(refused.headers["Retry-After"]) == pytest.approx(
+        86_400 - time.time() % 86_400, abs=30
+    )
+    workspace.archive.delete([run.id for run in workspace.runs.list()])
+    assert publishing.door.tickets.spent_today(id) == pytest.approx(1.2)
+    later(days=1)
+    assert (await start(api, "ask", {"query": "?"})).status_code == 200
+
+
+async def test_the_ticket_of_a_server_that_died_lapses(workspace, later):
+    id, issue = publish(workspace, GREET), workspace.publishing.door.tickets.issue
+    workspace.publishing.releases.limit(id, Limits(at_once=1))
+    firing = tickets.Application("firing")
+    (first,) = issue(id, [firing])
+    again, other = issue(id, [firing, tickets.Application()])
+    assert (again.is_new, again.is_pending, other.limit) == (False, True, "at_once")
+    later(seconds=61)
+    assert issue(id, [firing]) == [first]

@@ -1,0 +1,116 @@
+import asyncio
+import base64
+import hmac
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from builder_app.template.problems import Refusal
+from builder_app.workspace import Workspace
+from builder_app.workspace.publishing.cron import following, read_schedule
+from tests.published.samples import GREET, REVIEW, edit, fault, publish
+
+
+def signed(secret, body, id="evt_1", age=0):
+    """As the specification has it, without the library that the server uses."""
+    at = str(int(time.time() - age))
+    key = base64.b64decode(secret.removeprefix("whsec_"))
+    signature = base64.b64encode(hmac.digest(key, f"{id}.{at}.".encode() + body, "sha256")).decode()
+    return {"webhook-id": id, "webhook-timestamp": at, "webhook-signature": f"v1,{signature}"}
+
+
+def turn_on(workspace, id):
+    workspace.publishing.webhooks.set(id, True)
+    return workspace.publishing.webhooks.secret(workspace.publishing.releases.of(id))
+
+
+async def test_a_signed_delivery_runs_once_and_no_other_runs(workspace, api, url):
+    async def send(body, headers):
+        return await api.post(f"{url}/hooks/greet", content=body, headers=headers)
+
+    id, body = publish(workspace, GREET), '{"who": "Zoë", "sent_by": "shop"}'.encode()
+    assert fault(await send(body, {})) == (401, "invalid_signature")
+    replaced, secret = turn_on(workspace, id), turn_on(workspace, id)
+    good = signed(secret, body)
+    for headers in (
+        {},
+        signed(replaced, body),
+        signed(secret, body + b" "),
+        signed(secret, body, age=600),
+        good | {"webhook-id": "evt_2"},
+        good | {"webhook-signature": "nonsense"},
+        good | {"webhook-signature": "v1,"},
+    ):
+        assert fault(await send(body, headers)) == (401, "invalid_signature")
+    for bad in (b"who=A", b"[]", b"{}"):
+        assert fault(await send(bad, signed(secret, bad))) == (422, "invalid_inputs")
+    first, again = await send(body, good), await send(body, signed(secret, body, age=5))
+    (run,) = workspace.runs.list()
+    assert (first.status_code, first.json(), again.json()) == (202, {"run": run.id}, first.json())
+    assert (await workspace.runs.wait(run.id)).outputs == {"greeting": "Hello, Zoë"}
+
+
+async def test_a_lone_json_input_gets_the_whole_payload(workspace, api, url):
+    secret, body = turn_on(workspace, publish(workspace, REVIEW)), b'[{"action": "opened"}]'
+    sent = await api.post(f"{url}/hooks/review", content=body, headers=signed(secret, body))
+    assert workspace.runs.get(sent.json()["run"]).inputs == {"draft": [{"action": "opened"}]}
+
+
+async def test_each_firing_runs_once_among_several_servers(workspace, home):
+    id, publishing = publish(workspace, GREET), workspace.publishing
+    publishing.schedules.set(id, "0 9 * * *", "Asia/Tokyo", {"who": "Ada"})
+    due = publishing.releases.of(id).due
+    assert (due.hour, due.minute) == (0, 0)
+    servers = [workspace, Workspace(home), Workspace(home)]
+    # Early, on time, again, and after three days with no server.
+    for seconds, total in ((-1, 0), (0, 1), (1, 1), (3 * 86_400, 2), (3 * 86_400 + 1, 2)):
+        now = due + timedelta(seconds=seconds)
+        await asyncio.gather(*(each.publishing.schedules.fire_due(now) for each in servers))
+        assert [run.origin for run in workspace.runs.list()] == ["schedule"] * total
+    assert publishing.releases.of(id).due == due + timedelta(days=4)
+
+    edit(workspace, id, GREET.replace("who", "name"))
+    await publishing.schedules.fire_due(publishing.releases.publish(id).due)
+    assert "There is no input 'who'" in publishing.releases.of(id).missed
+    for each in servers[1:]:
+        await each.aclose()
+
+
+async def test_the_caretaker_fires_schedules(workspace):
+    id = publish(workspace, GREET)
+    workspace.publishing.schedules.set(id, "@yearly", "", {"who": "Ada"})
+    workspace.publishing.schedules._store.change(id, due=datetime.now(UTC))
+    async with workspace.caretaker.on_duty(print), asyncio.timeout(20):
+        while not (runs := workspace.runs.list()):
+            await asyncio.sleep(0.02)
+    assert (await workspace.runs.wait(runs[0].id)).outputs == {"greeting": "Hello, Ada"}
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("2027-03-27T12:00Z", "2027-03-28T01:00Z"),  # 02:30 does not exist, so it fires at 03:00.
+        ("2027-10-30T12:00Z", "2027-10-31T00:30Z"),  # 02:30 comes twice,
+        ("2027-10-31T00:30Z", "2027-11-01T01:30Z"),  # and fires once,
+        ("2027-10-31T01:10Z", "2027-11-01T01:30Z"),  # even if the server starts in between.
+    ],
+)
+def test_changes_of_the_clocks(after, expected):
+    schedule = read_schedule(" 30  2 * * * ", "europe/paris ")
+    assert following(schedule, datetime.fromisoformat(after)) == datetime.fromisoformat(expected)
+
+
+@pytest.mark.parametrize(
+    ("cron", "zone", "words"),
+    [
+        ("* * * * * *", "UTC", "five"),
+        ("0 25 * * *", "UTC", "Bad hour"),
+        ("0 0 31 2 *", "UTC", "Bad day-of-month"),
+        ("0 9 * * *", "New York", "America/New_York"),
+        ("0 9 * * *", "../etc", "no time zone"),
+    ],
+)
+def test_a_bad_schedule_is_explained(cron, zone, words):
+    with pytest.raises(Refusal, match=words):
+        read_schedule(cron, zone)
