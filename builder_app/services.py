@@ -61,6 +61,10 @@ class Models(Protocol):
         """Whether it is known to take a request's `tools`. Some ignore them without a word."""
         ...
 
+    async def window(self, model: str) -> int:
+        """The tokens that it can take in, or a cautious guess."""
+        ...
+
     def slot(self, model: str) -> AbstractAsyncContextManager[None]:
         """Waits until the model is loaded and its provider has room for one more request."""
         ...

@@ -42,6 +42,9 @@ class FunctionModels:
     async def calls_tools(self, model):
         return False
 
+    async def window(self, model):
+        return 8_192
+
     @asynccontextmanager
     async def slot(self, model):
         yield

@@ -147,7 +147,7 @@ class Stepping:
 
     def _values(self) -> dict[str, Any]:
         for id, outputs in self._given.items():
-            sight = self._analysis.sight(id, self._node) if id != "run" else None
+            sight = self._analysis.sight(id, self._node) if id in self._analysis.nodes else None
             known = sight and self._analysis.outputs(id, from_inside=sight.round is None)
             for name in outputs.keys() - known.keys() if known else ():
                 hint = did_you_mean(name, known or ())

@@ -11,6 +11,7 @@ from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.replies import read_matching
+from builder_app.engine.windows import fitting
 from builder_app.services import Completion, ModelError
 from builder_app.trace.estimates import estimate_usage
 from builder_app.trace.events import (
@@ -43,6 +44,9 @@ class Question:
     max_tokens: int | None = None
     tools: Sequence[ToolSpec] = field(default=(), kw_only=True)
     tool_choice: Literal["none"] | None = field(default=None, kw_only=True)
+    history: Sequence[Message] = ()
+    """As much of this as the model has room for goes before the message at `history_at`."""
+    history_at: int = -1
 
     def data_in(self, text: str, is_cut: bool) -> Any:
         if self.schema is None:
@@ -67,6 +71,7 @@ async def ask_model(
     """One attempt: the model, then each fallback in turn, until one gives a usable reply."""
     call = step.last_call(key)
     errors: list[ModelError] = []
+    services = recorder.services
     models = iter([question.model or recorder.run.model, *filter(None, question.fallbacks)])
     while not call or call.status != "succeeded":
         if not (model := next(models, None)):
@@ -80,6 +85,9 @@ async def ask_model(
             tools=list(question.tools) or None,
             tool_choice=question.tool_choice,
         )
+        if question.history:
+            at = question.history_at % len(question.messages)
+            request.messages[at:at] = await fitting(question.history, request, services.models)
         try:
             await _send(recorder, step, key, question, request, deadline)
         except ModelError as error:

@@ -10,6 +10,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
 from builder_app.engine.calls import Question, Reply, ask_model
 from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
@@ -22,16 +24,20 @@ from builder_app.engine.retries import pause, persist
 from builder_app.engine.retrieval import Retrieval
 from builder_app.engine.tasks import gather
 from builder_app.engine.tool_calls import call_tool
+from builder_app.engine.variables import variables_in
 from builder_app.template import expressions
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import find_workflow
-from builder_app.trace.events import Answer, Ask, Part, StepPruned, ValueRecorded, Warned
+from builder_app.trace.chat import latest
+from builder_app.trace.events import Answer, Ask, Message, Part, StepPruned, ValueRecorded, Warned
 
 RunFrame = Callable[[Frame], Awaitable[None]]
 T = TypeVar("T")
+
+_MESSAGES = TypeAdapter(list[Message])
 
 
 class StepContext:
@@ -78,6 +84,14 @@ class StepContext:
     def knowledge(self) -> Retrieval:
         """Embeds texts, finds the nearest of some, and searches knowledge bases."""
         return Retrieval(self._recorder, self.id, self.once)
+
+    def history(self, turns: int | None = None) -> list[Message]:
+        """The conversation before this run. The kind must declare `history` in `chat_reads`."""
+        try:
+            messages = _MESSAGES.validate_python(self._values["chat"]["history"])
+        except ValidationError:  # In a step test, a person has typed it.
+            raise StepError("chat.history must be a list of {role, content}.") from None
+        return latest(messages, turns=turns)
 
     def is_wired(self, port: str) -> bool:
         return port in self._node.ports
@@ -178,11 +192,22 @@ class StepContext:
         item = Item(self._step, index, values)
         frame = Frame(self._node.body, self._frame, item, opened_by=[self.id])
         await self._run_frame(frame)
-        seen = frame.read(self._node.reads_after_body) | {"run": self._values["run"]}
+        seen = frame.read(self._node.reads_after_body)
+        seen |= {"run": self._values["run"], "chat": self._values["chat"]}
+        seen["vars"] = self._variables_after(index)
         try:
             return expressions.render(collect, seen, missing_as_null=True)
         except ExpressionError as error:
             raise StepFailed(self.id, f"Collecting item {index} failed. {error}") from None
+
+    def _variables_after(self, index: int) -> dict[str, Any]:
+        """Recorded, since a resumed container collects its finished items again."""
+        variables, key = variables_in(self._recorder.run, self._frame), f"writes{index}"
+        if not self._node.collects_variables:
+            return {}
+        if self.recall(key) is None:
+            self.record(key, len(variables.writes))
+        return variables.after(self.recall(key))
 
     async def run_template(self, template: Template, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs of a template, whose steps are `ID/node`. The trace keeps the template.

@@ -12,11 +12,13 @@ from builder_app.engine.frame import Frame
 from builder_app.engine.plan import Plan
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.scheduler import Scheduler
+from builder_app.engine.windows import snapshot
 from builder_app.services import Models, Services
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.trace.events import (
+    Chat,
     Extent,
     ForkPoint,
     Reuse,
@@ -40,6 +42,8 @@ async def starting(
     reuse: Reuse | None = None,
     forked_from: ForkPoint | None = None,
     extent: Extent | None = None,
+    chat: Chat | None = None,
+    scratch_from: float | None = None,
 ) -> RunStarted:
     """The first event of a new run. Raises Refusal, before anything is stored, if it cannot be."""
     resolved = resolve_inputs(plan.fields, inputs)
@@ -58,6 +62,8 @@ async def starting(
         reuse=reuse or Reuse(),
         forked_from=forked_from,
         extent=extent,
+        chat=chat and await snapshot(chat, plan.models(model) or {model}, models),
+        scratch_from=scratch_from,
     )
 
 

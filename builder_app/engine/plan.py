@@ -13,15 +13,17 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from builder_app.template import structure
+from builder_app.template.access import variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.check import check
 from builder_app.template.expressions import parse
 from builder_app.template.inputs import InputField
 from builder_app.template.kinds import Kind, Retry, markers
 from builder_app.template.problems import InvalidTemplate, Problem
+from builder_app.template.reads import chat_paths, references_in
 from builder_app.template.schema import Edge, Template
 from builder_app.template.structure import Round, Structure
-from builder_app.template.syntax import Path
+from builder_app.template.syntax import Path, spell
 from builder_app.template.workflows import named_in, with_snapshot
 
 if TYPE_CHECKING:
@@ -67,6 +69,9 @@ class PlannedNode:
     holds: set[str] = field(default_factory=set)
     """The nodes inside it, at any depth."""
     runs_workflows: bool = False
+    writes: frozenset[str] = frozenset()
+    """The variables that it changes."""
+    collects_variables: bool = False
 
     @property
     def retry(self) -> Retry:
@@ -172,7 +177,7 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
     id, settings = placed.id, placed.node.settings
     shape = analysis.shapes[placed.container]
     evaluated: set[str] = set()
-    paths: dict[str, Path] = {}
+    paths = {spell(path): path for path in chat_paths(placed)}
     reads: dict[bool, dict[str, Round | None]] = {False: {}, True: {}}
     for location, source, marker in placed.expressions():
         evaluated.add(str(location[0]))
@@ -197,6 +202,9 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
         reads_after_body=reads[True],
         digest=_digest(placed, workflows.values()),
         runs_workflows=bool(workflows),
+        writes=frozenset(variables_written(placed)),
+        collects_variables=kind.has_body
+        and any(mark.reads_body and each.root == "vars" for each, mark in references_in(placed)),
         is_start=id in shape.starts,
         triggers=list(filter(shape.can_start, entries)),
         entries=entries,
@@ -214,7 +222,7 @@ def _digest(placed: Placed, workflows: Iterable[Template]) -> bytes:
     document = placed.node.to_document()
     decisive = [item for item in document.items() if item[0] not in Kind.model_fields]
     decisive.sort(key=lambda item: item[0])
-    inner = [each.model_dump(include={"model", "nodes", "edges"}) for each in workflows]
+    inner = [each.model_dump(include={"model", "vars", "nodes", "edges"}) for each in workflows]
     return hashlib.sha256(to_json([*decisive, *inner])).digest()
 
 

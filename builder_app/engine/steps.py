@@ -15,6 +15,7 @@ from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.retries import until_done
+from builder_app.engine.variables import variables_seen, write_of
 from builder_app.services import Cached, JournalError, Outcome
 from builder_app.template.expressions import MISSING, is_expression, look_up
 from builder_app.template.jinja import ExpressionError
@@ -58,6 +59,8 @@ async def run_step(
     else:
         recorder.ledger.count_step()
     values = frame.read(node.reads) | {"run": {"id": recorder.run.id, "round": frame.round}}
+    values["vars"] = variables_seen(recorder.run, frame, node, known)
+    values["chat"] = recorder.run.chat_values
     found = ((name, look_up(path, values)) for name, path in node.paths.items())
     reads = {name: value for name, value in found if value is not MISSING}
     fingerprint = _fingerprint(recorder, node, frame, reads)
@@ -79,6 +82,7 @@ async def run_step(
             outcome = _reuse(recorder, node, context, given)
         else:
             outcome, source = await _obtain(recorder, node, context, fingerprint)
+        write = write_of(recorder.run, frame, node, outcome.output)
     except (StepError, StepFailed) as error:
         port = _way_out(node, frame, ERROR) if ERROR in node.ports else None
         end("failed", port=port, output={ERROR: str(error)} if port else {}, error=str(error))
@@ -90,7 +94,7 @@ async def run_step(
     else:
         if port := _way_out(node, frame, outcome.port):
             instead_of = None if port == outcome.port else outcome.port
-            end("succeeded", port=port, instead_of=instead_of, output=outcome.output)
+            end("succeeded", port=port, instead_of=instead_of, output=outcome.output, write=write)
         else:
             reason = (
                 f"The loop used all its {node.loop_limits[outcome.port][1]} rounds (max_rounds), "
@@ -128,6 +132,7 @@ def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dic
         ((nest and nest.model) or run.model) if uses_default else None,
         (nest.inner.inputs if nest else run.inputs) if node.kind.role == "start" else None,
         past and past.output,
+        run.chat if node.runs_workflows else None,
     ]
     return hashlib.sha256(node.digest + to_json(depends_on)).hexdigest()[:32]
 
@@ -175,7 +180,8 @@ async def _obtain(
     attempt = partial(_attempt, node, context)
     lifetime = node.common.cache
     cache = recorder.services.cache
-    if cache is None or not (lifetime and fingerprint):
+    # Waiting for the cache would let another step come between a writer's reading and writing.
+    if cache is None or node.writes or not (lifetime and fingerprint):
         return await until_done(recorder, node, context.id, attempt), None
     seconds = None if lifetime is True else lifetime
     if hit := await cache.get(fingerprint, seconds):

@@ -10,7 +10,7 @@ from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for, split_
 from builder_app.models.library import listing, litellm
 from builder_app.models.local import LocalModels, Progress
 from builder_app.models.local.names import is_local, locate
-from builder_app.models.local.server import PARALLEL_REQUESTS, REPLY_TOKENS
+from builder_app.models.local.server import CONTEXT_TOKENS, PARALLEL_REQUESTS, REPLY_TOKENS
 from builder_app.models.prices import listed_price, set_price
 from builder_app.models.settings import ModelSettings
 from builder_app.models.streaming import stream_reply
@@ -24,6 +24,9 @@ OLLAMA_CONCURRENCY = 4
 STALL_SECONDS = 300
 """Long, because a reasoning model may think in silence, and a CPU reads a long prompt slowly."""
 TEST_SECONDS = 60
+UNKNOWN_WINDOW = 8_192
+OLLAMA_WINDOW = 4_096
+"""Its default, whatever the model could take. It cuts a longer prompt without a word."""
 
 
 class Gateway:
@@ -63,6 +66,18 @@ class Gateway:
             return False
 
         return not is_local(model) and await background.run(look_up())
+
+    async def window(self, model: str) -> int:
+        async def look_up() -> int:
+            try:
+                provider, name = split_name(model)
+            except ModelError:
+                return UNKNOWN_WINDOW  # The call itself will say what is wrong.
+            if provider.startswith("ollama"):
+                return OLLAMA_WINDOW
+            return listing(provider, name).get("max_input_tokens") or UNKNOWN_WINDOW
+
+        return CONTEXT_TOKENS if is_local(model) else await background.run(look_up())
 
     @asynccontextmanager
     async def slot(self, model: str) -> AsyncIterator[None]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field, field_validator
@@ -5,7 +6,7 @@ from pydantic import Field, field_validator
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
 from builder_app.template.jinja import to_json
-from builder_app.template.kinds import Settings, Text, Verbatim, reading, widget
+from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading, widget
 from builder_app.template.schema import Frozen
 
 
@@ -23,6 +24,12 @@ class Llm(ModelKind):
     """The user's message."""
     system: Text = ""
     """Standing instructions, sent ahead of the prompt."""
+    history: Annotated[bool, Verbatim()] = Field(default=False, title="Chat history")
+    """In a chat, sends the earlier turns first: as many as the model has room for."""
+    history_turns: int | None = Field(
+        default=None, ge=1, title="Most turns", json_schema_extra=hints(history=True)
+    )
+    """Fewer turns cost less."""
     json_schema: Annotated[dict[str, Any] | None, Verbatim(), widget("schema")] = Field(
         default=None, alias="schema", title="Reply schema"
     )
@@ -57,8 +64,14 @@ class Llm(ModelKind):
             system += f"\n\nReply with only JSON in this schema: {to_json(self.json_schema)}"
         turns = [turn for example in self.examples for turn in (example.input, example.output)]
         question = self.question(system.strip(), *turns, self.prompt, schema=self.json_schema)
+        if self.history:
+            question = replace(question, history=step.history(self.history_turns))
         reply = await step.complete(question)
         return {"text": reply.text, "data": reply.data, "reasoning": reply.reasoning}
+
+    @classmethod
+    def chat_reads(cls, settings: Settings) -> tuple[str, ...]:
+        return ("history",) if settings.get("history") else ()
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:

@@ -9,6 +9,7 @@ class Merge(NodeKind):
     """Bring branches together, keeping the values of those that ran."""
 
     name, label, icon, group = "merge", "Merge", "merge", "Flow"
+    passes_on = {"first": "values"}
 
     values: Annotated[list[Value], OnDemand(allows_missing=True)]
     """Usually one from each branch. Missing ones are left out."""

@@ -10,6 +10,7 @@ class Transform(NodeKind):
     """Build text, a list or a mapping out of earlier values."""
 
     name, label, icon, group = "transform", "Transform", "braces", "Basics"
+    passes_on = {"value": "value"}
 
     value: Value
     """Text, a list or a mapping, with expressions anywhere in it."""

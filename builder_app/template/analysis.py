@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from builder_app.template.ambient import ambient_types
 from builder_app.template.certainty import Certainty
 from builder_app.template.expressions import strings_in
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, Verbatim, markers
@@ -16,8 +17,6 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import ERROR, EXHAUSTED, Graph, Location, Node, Template
 from builder_app.template.structure import Misshapen, Round, Structure
 from builder_app.template.workflows import find_workflow, outputs_of
-
-RUN_VALUES = {"id": "text", "round": "number"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ class Sight:
 class Analysis:
     def __init__(self, template: Template, catalogue: Catalogue) -> None:
         self.template, self.catalogue = template, catalogue
+        self.ambient = ambient_types(template)
         self.nodes: dict[str, Placed] = {}
         self.duplicates: list[Placed] = []
         for id, node, container in template.walk():
@@ -133,7 +133,9 @@ class Analysis:
             if sight := self.sight(id, reader, after_body=after_body):
                 outputs = self.outputs(id, from_inside=sight.round is None) or {}
                 references |= {f"{id}.{name}": type for name, type in outputs.items()}
-        return references | {f"run.{name}": type for name, type in RUN_VALUES.items()}
+        for root, values in self.ambient.items():
+            references |= {f"{root}.{name}": type for name, type in values.items()}
+        return references
 
     def is_live(self, id: str) -> bool:
         container = self.nodes[id].container

@@ -14,7 +14,7 @@ from builder_app.template.files import from_document
 from builder_app.template.kinds import Catalogue
 from builder_app.template.names import name_fault
 from builder_app.template.problems import Refusal
-from builder_app.template.renaming import follow_key, rename_nodes
+from builder_app.template.renaming import follow_key, follow_variable, rename_nodes
 from builder_app.template.schema import Edge, Frozen, Location, Node, Position, Template
 
 _STRUCTURE = ("kind", "nodes", "edges", "layout", "format")
@@ -130,11 +130,17 @@ class RenameKey(Frozen):
     """Renames an entry of a setting, such as an input field or a route. What names it follows."""
 
     op: Literal["rename_key"] = "rename_key"
-    node: str
+    node: str | None
     path: Annotated[Location, Field(min_length=2)]
     to: str
 
     def apply(self, document: Document) -> None:
+        if self.node is None:
+            rekey(_settings(document, None, self.path), self.path, self.to)
+            if self.path[:-1] == ("vars",):
+                for node, where in follow_variable(document, str(self.path[-1]), self.to):
+                    rekey(node, where, self.to)
+            return
         with follow_key(document, self.node, str(self.path[-1]), self.to):
             rekey(_settings(document, self.node, self.path), self.path, self.to)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from builder_app.template.access import variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.cut import Cut
 from builder_app.template.document import Document, Json
@@ -68,6 +69,10 @@ class _Crossings:
         self.arguments: Json = {}
         for reader in self._whole.nodes.values():
             is_held = reader.id in cut.held
+            if is_held and variables_written(reader):
+                raise Refusal(
+                    f"{reader.id} sets variables, and a sub-workflow has its own. Leave it out."
+                )
             if is_held and reader.kind and reader.kind.reads_own_past:
                 self._ensure_keeps_past(reader.id)
             for reference, marker in references_in(reader):
@@ -89,7 +94,7 @@ class _Crossings:
             shapes = (self._inner.shapes[self._inner.nodes[id].container] for id in around)
             return any(shape.loops_around[id] for shape, id in zip(shapes, around, strict=True))
         if root not in self._cut.held:
-            return root not in self._whole.nodes
+            return root != "vars" and root not in self._whole.nodes
         return bool(self._inner.sight(root, reader, after_body=marker.reads_body))
 
     def _bring_in(self, reader: str, path: Path) -> bool:
@@ -97,11 +102,11 @@ class _Crossings:
         root = str(path[0])
         if root in self._cut.held:  # It reads the round before, of a loop that stays outside.
             self._bring_out(path)
-        is_optional = root != "run" and not self._is_there(root)
+        is_optional = root not in self._whole.ambient and not self._is_there(root)
         self.read_from_outside.setdefault(reader, []).append(path)
         if path not in self.inputs:
             name = self.inputs[path] = _name_for(path, self.fields)
-            type_ = type_of(self._whole, reader, path)
+            type_ = "json" if root == "vars" else type_of(self._whole, reader, path)
             self.fields[name] = {
                 "type": type_ if type_ in ("text", "number", "boolean") else "json"
             }

@@ -122,6 +122,8 @@ class Kind(Frozen):
     """It reads data that people edit, so running up to a later node runs it again."""
     reads_own_past: ClassVar[bool] = False
     """It uses `step.previous`, so that is part of what its result depends on."""
+    passes_on: ClassVar[Mapping[str, str]] = {}
+    """The outputs that give a value of one of its settings unchanged, and which setting."""
     stands_for_workflow: ClassVar[bool] = False
     """Its `inputs` and its outputs are those of the one workflow that it names."""
 
@@ -189,6 +191,16 @@ class Kind(Frozen):
     def models(cls, settings: Settings) -> list[str | None]:
         """The models that it may call; None stands for the run's own."""
         return []
+
+    @classmethod
+    def writes(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        """The variables that its outputs `set` and `append` change, and where each is a key."""
+        yield from ()
+
+    @classmethod
+    def chat_reads(cls, settings: Settings) -> tuple[str, ...]:
+        """What it uses of `chat` though no expression says so, such as `history`."""
+        return ()
 
     @classmethod
     def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from builder_app.template.analysis import RUN_VALUES, Analysis, Placed
+from builder_app.template.ambient import ambient_defaults
+from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.expressions import MISSING, Reference, Values, look_up, parse
 from builder_app.template.inputs import InputField
 from builder_app.template.jinja import ExpressionError
@@ -29,6 +30,12 @@ def references_in(placed: Placed) -> Iterator[tuple[Reference, OnDemand]]:
         yield from ((each, marker) for each in (expression.references if expression else ()))
 
 
+def chat_paths(placed: Placed) -> list[Path]:
+    """What it reads of `chat` without an expression."""
+    names = placed.kind.chat_reads(placed.node.settings) if placed.kind else ()
+    return [("chat", name) for name in names]
+
+
 def paths_read(analysis: Analysis, id: str) -> list[Path]:
     """In the order written, with a container's own nodes' too. None lies within another."""
     placed, held = analysis.nodes[id], inside(analysis, id)
@@ -40,11 +47,14 @@ def paths_read(analysis: Analysis, id: str) -> list[Path]:
             root, is_inner = reference.root, reader != id or marker.reads_body
             if root == "run":
                 is_outer = reference.path == ("run", "round")
+            elif root in analysis.ambient:
+                is_outer = True
             else:
                 is_own = root in held or (root == id and is_inner)
                 is_outer = root in analysis.nodes and not is_own and analysis.sight(root, id)
             if is_outer:
                 paths[reference.path] = None
+        paths |= dict.fromkeys(chat_paths(analysis.nodes[reader]))
     if placed.kind and placed.kind.reads_own_past and analysis.sight(id, id):
         paths[(id,)] = None
     return [path for path in paths if not any(path[:n] in paths for n in range(1, len(path)))]
@@ -55,16 +65,16 @@ def type_of(analysis: Analysis, reader: str, path: Path) -> str:
     if len(path) != 2:
         return "any" if len(path) > 2 else "json"
     root, name = str(path[0]), str(path[1])
-    if root == "run":
-        return RUN_VALUES[name]
+    if root in analysis.ambient:
+        return analysis.ambient[root].get(name, "any")
     sight = analysis.sight(root, reader)
     outputs = analysis.outputs(root, from_inside=bool(sight and sight.round is None))
     return (outputs or {}).get(name, "any")
 
 
 def defaults(analysis: Analysis) -> dict[str, Any]:
-    """The input node's outputs when it is given nothing."""
-    return {
+    """The input node's outputs when it is given nothing, and `vars` and `chat` at their start."""
+    return ambient_defaults(analysis.template) | {
         placed.id: {
             name: field.default_value()
             for name, field in _fields(placed).items()

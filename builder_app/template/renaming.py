@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from builder_app.template.document import Document
+from builder_app.template.document import Document, Json
 from builder_app.template.expressions import parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Verbatim, markers
-from builder_app.template.schema import NEXT
+from builder_app.template.schema import NEXT, Location
 from builder_app.template.syntax import Path, Token, spell, tags
 
 Splice = tuple[int, int, str]
@@ -56,6 +56,18 @@ def follow_key(document: Document, node: str, old: str, new: str) -> Iterator[No
                 edge["port"] = new
         choices = {(node, name) for name, type in outputs.items() if type == "choice"}
         _rewrite(document, lambda source: _comparison_splices(source, choices, old, new))
+
+
+def follow_variable(document: Document, old: str, new: str) -> list[tuple[Json, Location]]:
+    """Makes references follow, and gives each place where a node that writes it has it as a key."""
+    _rewrite(document, lambda source: _output_splices(source, "vars", old, new))
+    kinds = ((document.node(id), document.kind(id)) for id in document.homes)
+    return [
+        (node, where)
+        for node, kind in kinds
+        for where, name in (kind.writes(node) if kind else ())
+        if name == old
+    ]
 
 
 def _output_splices(source: str, node: str, old: str, new: str) -> Iterator[Splice]:

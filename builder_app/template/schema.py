@@ -4,7 +4,7 @@ A node holds its settings raw, because drafts are saved half-finished. Checking 
 suit the node's kind.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
@@ -95,6 +95,13 @@ class Node(Frozen):
         return {"kind": self.kind, **self.settings, **body}
 
 
+class Variable(Frozen):
+    default: JsonValue = Field(default="", json_schema_extra={"widget": "scalar"})
+    """What it holds until a node sets it."""
+    scope: Literal["run", "conversation"] = Field(default="run", title="Kept for")
+    """With `conversation`, each turn of a chat starts with what the turn before left."""
+
+
 class Note(Frozen):
     """A sticky note on the canvas."""
 
@@ -108,6 +115,7 @@ class Template(Frozen):
     description: Label = ""
     model: str | None = None
     budget: Budget = Budget()
+    vars: dict[str, Variable] = {}
     nodes: dict[str, Node] = {}
     edges: tuple[Edge, ...] = ()
     notes: dict[str, Note] = {}
@@ -123,9 +131,18 @@ class Template(Frozen):
         yield None, self
         yield from ((id, node) for id, node, _ in self.walk() if node.nodes or node.edges)
 
+    def var_defaults(self) -> dict[str, Any]:
+        return {name: variable.default for name, variable in self.vars.items()}
+
+    def conversation_vars(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of these values that pass from one turn to the next."""
+        kept = (name for name, each in self.vars.items() if each.scope == "conversation")
+        return {name: values[name] for name in kept if name in values}
+
     def to_document(self) -> dict[str, Any]:
         """Plain JSON in the file's order, with nothing that a reader would assume anyway."""
-        header = self.model_dump(include={"description", "model", "budget"}, exclude_defaults=True)
+        settings = {"description", "model", "budget", "vars"}
+        header = self.model_dump(include=settings, exclude_defaults=True)
         layout = {id: list(self.layout[id]) for id, _, _ in self.walk() if id in self.layout}
         return {
             "format": self.format,

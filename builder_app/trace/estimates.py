@@ -5,7 +5,7 @@ import math
 from pydantic_core import to_json
 
 from builder_app.template.images import pieces
-from builder_app.trace.events import ModelRequest, Price, Usage
+from builder_app.trace.events import Message, ModelRequest, Price, Usage
 
 _FRAMING = 8
 """Tokens around each message, and around the whole prompt."""
@@ -18,12 +18,15 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / 3)
 
 
+def estimate_message(message: Message) -> int:
+    parts = pieces(message.content)
+    return _FRAMING + sum(estimate_tokens(p) if isinstance(p, str) else _IMAGE for p in parts)
+
+
 def estimate_prompt(request: ModelRequest) -> int:
     data = [request.json_schema, request.tools, *(each.tool_requests for each in request.messages)]
     schema = "".join(to_json(each).decode() for each in data if each)
-    parts = (piece for message in request.messages for piece in pieces(message.content))
-    content = sum(estimate_tokens(part) if isinstance(part, str) else _IMAGE for part in parts)
-    return _FRAMING * (1 + len(request.messages)) + content + estimate_tokens(schema)
+    return _FRAMING + sum(map(estimate_message, request.messages)) + estimate_tokens(schema)
 
 
 def estimate_usage(request: ModelRequest, received: str, price: Price | None) -> Usage:

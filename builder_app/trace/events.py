@@ -91,6 +91,26 @@ class Source(BaseModel):
     """Seconds that it had been in the cache."""
 
 
+class Write(BaseModel):
+    """What one step did to the variables."""
+
+    number: int
+    """Orders a run's writes. A fork keeps it, since its steps may be reused in another order."""
+    set: dict[str, Any] = {}
+    append: dict[str, Any] = {}
+
+
+class Chat(BaseModel):
+    """The conversation that a run is a turn of, as it stood when the run started."""
+
+    id: str = ""
+    """Empty if the caller keeps the conversation."""
+    user: str = ""
+    turn: int = 1
+    history: list[Message] = []
+    vars: dict[str, Any] = {}
+
+
 class _Event(BaseModel):
     at: float = 0.0
     """Seconds into the run, not counting time in which no process was running it."""
@@ -185,6 +205,8 @@ class StepEnded(_Event):
     output: dict[str, Any] = {}
     error: str | None = None
     reused_from: Source | None = None
+    write: Write | None = None
+    """Part of the step's end, so that no crash can come between the two."""
 
 
 class StepPruned(_Event):
@@ -322,6 +344,7 @@ class Result(BaseModel):
     """The step failed, and left by `error`."""
     fingerprint: str = ""
     """Of the step that made it. Empty if a person did."""
+    write: Write | None = None
     warnings: list[str] = []
     inside: list[Inner] = []
     """What happened inside a container, to be recorded again."""
@@ -339,6 +362,9 @@ class Reuse(BaseModel):
 
     The fingerprint alone would give three like samples one answer.
     """
+
+    writes: dict[str, list[Write]] = {}
+    """All that `steps` will make, by the step that their template runs in; "" for the run's own."""
 
     def find(self, step: str, node: str, fingerprint: str) -> Result | None:
         if result := self.steps.get(step) or self.nodes.get(node):
@@ -360,7 +386,10 @@ class Alone(BaseModel):
     kind: Literal["alone"] = "alone"
     node: str
     given: dict[str, dict[str, Any]] = {}
-    """By node id: its outputs, or for a container around this node, its item. Also `run`."""
+    """By node id: its outputs, or for a container around this node, its item.
+
+    Also `run`, `vars` and `chat`.
+    """
 
 
 class Until(BaseModel):
@@ -391,6 +420,9 @@ class RunStarted(_Event):
     forked_from: ForkPoint | None = None
     extent: Extent | None = None
     """None for the whole template."""
+    chat: Chat | None = None
+    scratch_from: float | None = None
+    """Set if what it remembers is not kept: it sees the real memories from before this time."""
 
 
 Event = (

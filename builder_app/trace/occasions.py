@@ -65,6 +65,8 @@ def values_seen(run: Run, analysis: Analysis, node: str, occasion: Occasion) -> 
     if isinstance(run.extent, Alone) and run.extent.node == node:
         return dict(run.extent.given) | ({node: run.inputs} if run.inputs else {})
     values: dict[str, Any] = {}
+    own = run.steps.get(occasion.step_id(node))
+    seen = run.variables.after(own.writes_seen) if own else run.variables.values
     round = None
     via: str | None = node
     while via:
@@ -78,7 +80,8 @@ def values_seen(run: Run, analysis: Analysis, node: str, occasion: Occasion) -> 
             occasion = Occasion.of(container) if container else Occasion()
     if (kind := analysis.nodes[node].kind) and kind.role == "start":
         values[node] = run.inputs
-    return values | {"run": {"id": run.id, "round": round or 1}}
+    ambient = {"vars": seen, "chat": run.chat_values}
+    return values | ambient | {"run": {"id": run.id, "round": round or 1}}
 
 
 def _outputs_seen(

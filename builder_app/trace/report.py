@@ -13,6 +13,7 @@ def report(run: Run) -> dict[str, Any]:
         "forked_from": run.forked_from and run.forked_from.model_dump(include={"run", "step"}),
         "inputs": run.inputs,
         "outputs": run.outputs,
+        "vars": run.variables.values,
         "error": run.error,
         "limit": run.limit,
         "warnings": run.warnings,

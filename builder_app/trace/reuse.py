@@ -53,6 +53,7 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
                 output=step.output,
                 error=step.error,
                 reused_from=_source(run, step),
+                write=step.write,
             )
         for item in dict.fromkeys(step.id.rpartition("/")[0] for step in inside[container.id]):
             yield from loops[item]
@@ -64,6 +65,7 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
             error=step.error,
             fingerprint=step.fingerprint,
             source=_source(run, step),
+            write=step.write,
             inside=list(copies(step)),
         )
         for id, step in finished.items()

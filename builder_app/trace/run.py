@@ -10,6 +10,7 @@ from typing import Any
 
 from builder_app.template.schema import Budget, Node, Template
 from builder_app.trace import events
+from builder_app.trace.chat import chat_values
 from builder_app.trace.estimates import estimate_usage
 from builder_app.trace.events import (
     CallStatus,
@@ -21,6 +22,7 @@ from builder_app.trace.events import (
     StepStatus,
     Usage,
 )
+from builder_app.trace.variables import Variables
 
 _OPEN = ("running", "waiting")
 
@@ -80,6 +82,10 @@ class InnerTemplate:
     def template(self) -> Template:
         return Template.model_validate(self.document)
 
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables(self.template.var_defaults())
+
 
 @dataclass
 class Step:
@@ -116,6 +122,9 @@ class Step:
     """What a person has been asked and has not yet answered."""
     asked: dict[str, events.Ask] = field(default_factory=dict)
     answers: dict[str, events.Answer] = field(default_factory=dict)
+    write: events.Write | None = None
+    writes_seen: int = 0
+    """How many writes its template's variables had had when it first started."""
     holds_steps: bool = False
     is_pruned: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -164,6 +173,9 @@ class Run:
     reuse: events.Reuse = field(default_factory=events.Reuse, repr=False)
     forked_from: events.ForkPoint | None = None
     extent: events.Extent | None = None
+    chat: events.Chat | None = field(default=None, repr=False)
+    scratch_from: float | None = None
+    last_write: int = 0
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     failed_step: str | None = None
@@ -187,6 +199,25 @@ class Run:
         """The saved workflows that it may run, as they were when it started."""
         return {name: Template.model_validate(d) for name, d in self.workflow_documents.items()}
 
+    @cached_property
+    def variables(self) -> Variables:
+        """Of its own template. One that runs inside a step has its own."""
+        if not self.document.get("vars"):
+            return Variables()  # Spares most runs the reading of their template.
+        carried = self.template.conversation_vars(self.chat.vars if self.chat else {})
+        return Variables(self.template.var_defaults() | carried | self._given("vars"))
+
+    @cached_property
+    def chat_values(self) -> dict[str, Any]:
+        """What expressions read as `chat`."""
+        return chat_values(self.chat) | self._given("chat")
+
+    def variables_around(self, step: Step) -> Variables:
+        return step.within.variables if step.within else self.variables
+
+    def _given(self, root: str) -> dict[str, Any]:
+        return self.extent.given.get(root, {}) if isinstance(self.extent, events.Alone) else {}
+
     def node_of(self, step: Step) -> Node:
         template = step.within.template if step.within else self.template
         return next(node for id, node, _ in template.walk() if id == step.local_node)
@@ -202,6 +233,9 @@ class Run:
                 self.reuse, self.forked_from = event.reuse, event.forked_from
                 self.extent, self.workflow_documents = event.extent, event.workflows
                 self.is_model_imposed = event.is_model_imposed
+                self.chat, self.scratch_from = event.chat, event.scratch_from
+                kept = (write for writes in event.reuse.writes.values() for write in writes)
+                self.last_write = max((write.number for write in kept), default=0)
             case events.RunResumed():
                 self._close_open_steps(event.at, ("running",))
                 self.status, self.budget = "running", event.budget
@@ -243,6 +277,8 @@ class Run:
                 if event.node == parent.node or event.item is not None
                 else parent.inner
             )
+        if not step.attempts:
+            step.writes_seen = len(self.variables_around(step).writes)
         if isinstance(event, events.StepSkipped):
             step.status, step.end = "skipped", event.at
             return
@@ -268,12 +304,11 @@ class Run:
                 step.output, step.reused_from = event.output, event.reused_from
                 self.fruitless_recoveries = 0 if event.port else self.fruitless_recoveries
                 _end(step, event.status, event.at, event.error)
+                self._write(step, event.write)
             case events.StepPruned():
                 step.is_pruned = True
             case events.TemplateEntered():
-                step.inner = InnerTemplate(
-                    step.id, self._prefix(step), event.template, event.inputs
-                )
+                self._enter(step, event)
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
                 step.attempts.append(Attempt(event.at + event.delay))
@@ -310,6 +345,18 @@ class Run:
                 step.recorded[event.key] = event.value
             case _:
                 pass
+
+    def _write(self, step: Step, write: events.Write | None) -> None:
+        if write:
+            step.write, self.last_write = write, max(self.last_write, write.number)
+            self.variables_around(step).apply(write)
+
+    def _enter(self, step: Step, event: events.TemplateEntered) -> None:
+        """An edited template keeps what was written to its variables."""
+        earlier = step.inner.variables.writes if step.inner else ()
+        step.inner = InnerTemplate(step.id, self._prefix(step), event.template, event.inputs)
+        for write in earlier:
+            step.inner.variables.apply(write)
 
     def _prefix(self, step: Step) -> str:
         """Each child of a step may run a template of its own, so its key is part of the name."""

@@ -17,6 +17,7 @@ from builder_app.nodes.mcp import Mcp
 from builder_app.nodes.retrieve import Retrieve
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.cache import NodeCache
+from builder_app.store.conversations import Conversations
 from builder_app.store.database import Database
 from builder_app.store.pins import PinStore
 from builder_app.store.questions import Questions
@@ -30,6 +31,7 @@ from builder_app.template.workflows import WithWorkflows
 from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
+from builder_app.workspace.chats import Chats
 from builder_app.workspace.dispatcher import InProcess
 from builder_app.workspace.folder import Folder
 from builder_app.workspace.history import History
@@ -87,6 +89,7 @@ class Workspace:
         self.runs = Runs(history, self._dispatcher, Questions(self._database), self)
         self.inbox = Inbox(self._database, self.runs)
         self.archive = Archive(self._database, history, self.catalogue)
+        self.chats = Chats(Conversations(self._database), self.runs, self.catalogue)
         self.steps = Steps(self.runs, self.catalogue)
         self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
         self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)

@@ -12,6 +12,7 @@ from typing import Any
 import networkx as nx
 from pydantic_core import to_json
 
+from builder_app.template.access import variables_read, variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, markers
 from builder_app.template.problems import Refusal
@@ -45,6 +46,13 @@ class Bases:
                 ):
                     read = (root, "seen" if sight.round else "start")
                     needs.add_edge((id, "made" if is_late else "start"), read)
+        for name, variable in analysis.template.vars.items():
+            needs.add_node((name, "variable"), own=variable.default)
+        for id, placed in analysis.nodes.items() if analysis.template.vars else ():
+            for name in variables_read(placed, analysis.template) & analysis.template.vars.keys():
+                needs.add_edge((id, "start"), (name, "variable"))
+            for name in variables_written(placed) & analysis.template.vars.keys():
+                needs.add_edge((name, "variable"), (id, "seen"))
         self._digests = _digests(needs)
 
     def made(self, node: str) -> str:
@@ -81,7 +89,7 @@ def _workflows(catalogue: Catalogue, names: list[str]) -> dict[str, Any]:
         if (name := names.pop()) not in found:
             with suppress(Refusal):  # The checker reports one that is gone.
                 template = find_workflow(catalogue, name)
-                found[name] = template.model_dump(include={"model", "nodes", "edges"})
+                found[name] = template.model_dump(include={"model", "vars", "nodes", "edges"})
                 names += named_in(template, catalogue)
     return found
 

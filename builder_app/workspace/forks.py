@@ -9,13 +9,14 @@ from builder_app.template.edits import Edit
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.problems import InvalidTemplate, Refusal, did_you_mean
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Alone, ForkPoint, Result, Reuse, Source
+from builder_app.trace.events import Alone, ForkPoint, Result, Reuse, Source, Write
 from builder_app.trace.reuse import results_of
 from builder_app.trace.run import Run, Step
 from builder_app.workspace.changeable import changeable_settings, read_output, setting_edit
-from builder_app.workspace.dependents import dependents, with_containers
+from builder_app.workspace.dependents import with_containers
 from builder_app.workspace.design import Design
 from builder_app.workspace.runs import Runs
+from builder_app.workspace.staleness import stale_steps
 
 EDITED = "Its node has been edited, but its old result is reused. Fork from it to run it again."
 
@@ -77,6 +78,8 @@ class Fork:
             origin=origin,
             reuse=self.reuse(),
             forked_from=ForkPoint(run=run.id, step=self.step.id, changed=self._changed()),
+            chat=run.chat,
+            scratch_memory=run.scratch_from or run.started,
         )
 
     def reuse(self) -> Reuse:
@@ -89,12 +92,17 @@ class Fork:
         # A node that was pinned, perhaps because it sends mail, must not suddenly run.
         pins = self.original.reuse.nodes
         rerun = {step.node for step in with_containers(self.original, self.step)}
-        return Reuse(steps=results, nodes={id: pins[id] for id in pins.keys() - rerun})
+        pinned = {id: pins[id] for id in pins.keys() - rerun}
+        writes: dict[str, list[Write]] = {}
+        for step in self.kept:
+            if step.write:
+                writes.setdefault(step.within.step if step.within else "", []).append(step.write)
+        return Reuse(steps=results, nodes=pinned, writes=writes)
 
     def _kept_steps(self) -> list[Step]:
         """What depended on the step then is as stale as what depends on it now."""
         run = self.original
-        again = dependents(run, self.step, self._before) | dependents(run, self.step, self._after)
+        again = stale_steps(run, self.step, self._before, self._after)
         # The input node is free, and if it was edited may have fields that its old result lacks.
         fresh = {id for id in self.edited if (self._after[id].kind or Kind).role == "start"}
         return [

@@ -1,6 +1,7 @@
 """Starting, resuming, cancelling and reading runs. Any `id` may be a unique start of one."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -22,7 +23,7 @@ from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.template.workflows import FindWorkflow, WithWorkflows, with_snapshot
-from builder_app.trace.events import Event, Extent, ForkPoint, Reuse
+from builder_app.trace.events import Alone, Chat, Event, Extent, ForkPoint, Reuse
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
@@ -86,11 +87,14 @@ class Runs:
         forked_from: ForkPoint | None = None,
         extent: Extent | None = None,
         prepared: Prepared | None = None,
+        chat: Chat | None = None,
+        scratch_memory: bool | float = False,
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored.
 
         `model` also wins over a sub-workflow's own, unless it is not imposed. `find_workflow`
-        gives the sub-workflows in place of the saved ones.
+        gives the sub-workflows in place of the saved ones. With `scratch_memory`, what it
+        remembers is not kept, and it sees the real memories from before now, or before that time.
         """
         kinds = self._means.catalogue
         catalogue = WithWorkflows(kinds, find_workflow) if find_workflow else kinds
@@ -100,6 +104,8 @@ class Runs:
         # A run keeps its model, so a misspelt one would leave a run that no resume can finish.
         if default in plan.models(default):
             await self._means.models.check_name(default)
+        if scratch_memory is True or isinstance(extent, Alone):
+            scratch_memory = time.time()
         opening = await starting(
             plan,
             self._means.models,
@@ -111,6 +117,8 @@ class Runs:
             reuse=reuse,
             forked_from=forked_from,
             extent=extent,
+            chat=chat,
+            scratch_from=scratch_memory or None,
         )
         version = prepared and prepared.version
         if workflow and not version:

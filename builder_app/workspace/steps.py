@@ -148,7 +148,7 @@ def with_model(analysis: Analysis, node: str, model: str) -> Template:
 
 def ensure_givable(analysis: Analysis, given: Mapping[str, Any]) -> None:
     for id, outputs in given.items():
-        if id != "run":
+        if id not in analysis.ambient:
             find_node(analysis, id)
         if not isinstance(outputs, dict):
             raise Refusal(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from builder_app.template.analysis import RUN_VALUES, Analysis, Sight
+from builder_app.template.analysis import Analysis, Sight
 from builder_app.template.check.secrets import check_secret
+from builder_app.template.check.variables import DECLARE
 from builder_app.template.expressions import Reference, parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Kind, OnDemand
@@ -34,8 +35,10 @@ def _check_expression(
     assert expression
     for reference in expression.references:
         is_tolerant = marker.allows_missing and reference.is_result
-        if reference.root == "run":
-            yield from _check_output(reference, RUN_VALUES)
+        if reference.root == "vars":
+            yield from _check_variable(reference, analysis.ambient["vars"])
+        elif reference.root in analysis.ambient:
+            yield from _check_output(reference, analysis.ambient[reference.root])
         elif reference.root == "secrets":
             yield from check_secret(reference, source, analysis.nodes[reader].kind or Kind)
         elif reference.root not in analysis.nodes:
@@ -52,6 +55,12 @@ def _check_expression(
         else:
             # It will not run, so it holds up nothing. But it is told what wiring it up needs.
             yield replace(_out_of_sight(analysis, reader, reference), severity="warning")
+
+
+def _check_variable(reference: Reference, declared: Mapping[str, str]) -> Iterator[Problem]:
+    for name in (name for name in reference.path[1:2] if name not in declared):
+        hint = f"{did_you_mean(name, declared)} {DECLARE}".strip()
+        yield Problem("unknown-variable", f"There is no variable '{name}'.", hint)
 
 
 def _check_output(reference: Reference, outputs: Mapping[str, str] | None) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from builder_app.template.access import variables_read, variables_written
 from builder_app.template.analysis import Analysis
 from builder_app.template.document import Document
 from builder_app.template.edits import AddNode, Connect, Edit, SetSetting, apply_edits
@@ -28,7 +29,11 @@ def cut_out(analysis: Analysis, ids: Collection[str]) -> Template:
     edges = (edge for _, graph in analysis.template.graphs() for edge in graph.edges)
     between = tuple(edge for edge in edges if edge.source in nodes and edge.target in nodes)
     template = analysis.template
-    return Template(name=template.name, nodes=nodes, edges=between, layout=template.layout)
+    piece = Template(name=template.name, nodes=nodes, edges=between, layout=template.layout)
+    held = [analysis.nodes[id] for id, _, _ in piece.walk()]
+    used = {name for p in held for name in variables_read(p, template) | variables_written(p)}
+    variables = {name: each for name, each in template.vars.items() if name in used}
+    return piece.model_copy(update={"vars": variables})
 
 
 def put_in(
@@ -52,6 +57,11 @@ def put_in(
     added = [id for id in piece.nodes if id not in shared.values()]
     edits: list[Edit] = [AddNode(id=id, node=piece.nodes[id], container=container) for id in added]
     edits += [Connect(edge=edge) for edge in piece.edges]
+    edits += [
+        SetSetting(node=None, path=("vars", name), value=variable.model_dump())
+        for name, variable in piece.vars.items()
+        if name not in analysis.template.vars
+    ]
     for id in shared.values():
         ours, theirs = analysis.nodes[id].node.settings, piece.nodes[id].model_dump()
         for name in set(names_in(theirs, "fields")) - set(names_in(ours, "fields")):

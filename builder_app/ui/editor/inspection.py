@@ -7,7 +7,7 @@ from typing import Any
 from builder_app.engine.budget import DEFAULT_BUDGET
 from builder_app.engine.node import ModelKind
 from builder_app.template.kinds import Kind, OnDemand, markers
-from builder_app.template.schema import Budget, Template
+from builder_app.template.schema import Budget, Template, Variable
 from builder_app.ui.editor import subflows
 from builder_app.ui.editor.completions import completions
 from builder_app.ui.editor.draft import Draft
@@ -23,6 +23,12 @@ WORKFLOW = Shape(
     fields={
         "description": Shape("line", "Description", "What it is for, and when to use it."),
         "model": Shape("model", "Model", "For the nodes that name none."),
+        "vars": Shape(
+            "mapping",
+            "Variables",
+            "Any node reads one as vars.NAME. A Set variables node changes it.",
+            item=replace(shape_of(Variable), label=""),
+        ),
         "budget": replace(shape_of(Budget), label="Budget", fields=_LIMITS),
     },
 )

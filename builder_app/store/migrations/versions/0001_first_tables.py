@@ -104,6 +104,39 @@ def _create_publishing() -> None:
     )
 
 
+def _create_memory() -> None:
+    op.create_table(
+        "conversations",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("workflow", sa.String, sa.ForeignKey("workflows.id", ondelete="CASCADE")),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("user", "origin", "title")),
+        sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
+        sa.Index("ix_conversations_workflow", "workflow", "updated"),
+    )
+    conversation = sa.ForeignKey("conversations.id", ondelete="CASCADE")
+    op.create_table(
+        "turns",
+        sa.Column("conversation", sa.String, conversation, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String, nullable=False),
+        sa.Column("status", sa.String, nullable=False),
+        sa.Column("said", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "memories",
+        sa.Column("id", sa.String, primary_key=True),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("space", "key", "run", "step")),
+        sa.Column("text", sa.Text, nullable=False),
+        sa.Column("importance", sa.Float, nullable=False),
+        sa.Column("created", sa.Float, nullable=False),
+        sa.Column("recalled", sa.Float, nullable=False),
+        sa.Column("scratch", sa.String, sa.ForeignKey("runs.id", ondelete="CASCADE"), index=True),
+        sa.Column("embedding_model", sa.String, nullable=False),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.Index("ix_memories_key", "space", "key"),
+    )
+
+
 def upgrade() -> None:
     _create_knowledge()
     op.create_table(
@@ -218,6 +251,7 @@ def upgrade() -> None:
         sa.Column("port", sa.String, nullable=False),
         sa.Column("basis", sa.String, nullable=False),
     )
+    _create_memory()
     op.create_table(
         "settings",
         sa.Column("name", sa.String, primary_key=True),

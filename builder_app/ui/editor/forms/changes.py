@@ -65,7 +65,7 @@ class Change(Frozen):
                 is_list = as_held(shape, value).widget == "list"
                 key = len(value or ()) if is_list else unused_name(_singular(path), value or ())
                 return SetSetting(node=node, path=(*path, key), value=_blank(item))
-            case "rename" if node:
+            case "rename":
                 return RenameKey(node=node, path=path, to=self.text.strip())
             case "reshape":
                 return SetSetting(node=node, path=path, value=_reshaped(value, self.text))
@@ -100,7 +100,8 @@ def _typed(shape: Shape, text: str) -> Any:
         with suppress(ValueError):
             value = from_json(text, allow_inf_nan=False)
             # Where text is allowed too, 1.50 and 1e3 stay as they were typed.
-            if shape.widget != "scalar" or (to_json(value) == text and not isinstance(value, str)):
+            is_exact = to_json(value) == text and not isinstance(value, str)
+            if shape.widget != "scalar" or is_exact or isinstance(value, list | dict):
                 return value
     return text
 

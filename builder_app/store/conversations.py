@@ -1,0 +1,86 @@
+"""Conversations and their turns. A turn holds its own words, so it outlives its run."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import delete, select, update
+
+from builder_app.store.database import Database, insert_if_new
+from builder_app.store.tables import conversations, turns
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    workflow: str | None
+    user: str
+    origin: str
+    title: str
+    updated: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Turn:
+    conversation: str
+    number: int
+    run: str
+    message: str
+    status: str = "running"
+    """Its run's. Only a turn that has succeeded is part of the history."""
+    answer: str = ""
+    error: str = ""
+    vars: dict[str, Any] = field(default_factory=dict)
+    """Those of the conversation's scope, as the turn left them."""
+
+
+_SAID = ("message", "answer", "error", "vars")
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, id: str) -> Conversation | None:
+        with self._database.transaction() as connection:
+            row = connection.execute(select(conversations).filter_by(id=id)).first()
+        return Conversation(**row._mapping) if row else None
+
+    def newest(self, limit: int, **equal: str | None) -> list[Conversation]:
+        query = select(conversations).filter_by(**equal).order_by(conversations.c.updated.desc())
+        with self._database.transaction() as connection:
+            return [Conversation(**row._mapping) for row in connection.execute(query.limit(limit))]
+
+    def turns(self, id: str) -> list[Turn]:
+        query = select(turns).filter_by(conversation=id).order_by(turns.c.number)
+        with self._database.transaction() as connection:
+            return [
+                Turn(id, row.number, row.run, status=row.status, **json.loads(row.said))
+                for row in connection.execute(query)
+            ]
+
+    def add(self, conversation: Conversation, turn: Turn) -> bool:
+        """False if another turn has taken that number meanwhile."""
+        with self._database.transaction() as connection:
+            connection.execute(insert_if_new(conversations), vars(conversation))
+            connection.execute(
+                update(conversations).filter_by(id=conversation.id), {"updated": datetime.now(UTC)}
+            )
+            added = insert_if_new(turns).values(_row(turn)).returning(turns.c.number)
+            return connection.execute(added).first() is not None
+
+    def update(self, turn: Turn) -> None:
+        mine = update(turns).filter_by(conversation=turn.conversation, number=turn.number)
+        with self._database.transaction() as connection:
+            connection.execute(mine.values(_row(turn)))
+
+    def delete(self, id: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(conversations).filter_by(id=id))
+
+
+def _row(turn: Turn) -> dict[str, Any]:
+    row = dict(vars(turn))
+    said = {name: row.pop(name) for name in _SAID}
+    return row | {"said": json.dumps(said)}

@@ -1,0 +1,105 @@
+"""Checks variables: that those written are declared, and that their uses come in a known order."""
+
+from collections.abc import Iterator
+
+from builder_app.template.access import variables_read, variables_written
+from builder_app.template.analysis import Analysis, Placed
+from builder_app.template.problems import Problem, did_you_mean
+from builder_app.template.reach import containers_of
+from builder_app.template.structure import Round
+
+DECLARE = "Declare it under vars, in the workflow's settings."
+
+
+def check_variables(analysis: Analysis) -> Iterator[Problem]:
+    for name in (name for name in analysis.template.vars if not name.isidentifier()):
+        message = f"'{name}' cannot be a variable's name: use letters, digits and underscores."
+        yield Problem("bad-variable", message, location=("vars", name))
+    for placed in analysis.nodes.values():
+        yield from _check_writes(analysis, placed)
+    if analysis.template.vars and not (analysis.duplicates or analysis.misshapen):
+        yield from _check_order(analysis)
+
+
+def _check_writes(analysis: Analysis, placed: Placed) -> Iterator[Problem]:
+    declared = analysis.template.vars
+    for where, name in placed.kind.writes(placed.node.settings) if placed.kind else ():
+        if name not in declared:
+            yield Problem(
+                "unknown-variable",
+                f"There is no variable '{name}'.",
+                f"{did_you_mean(name, declared)} {DECLARE}".strip(),
+                node=placed.id,
+                setting=".".join(map(str, where)),
+                location=(*placed.location, *where),
+            )
+
+
+def _check_order(analysis: Analysis) -> Iterator[Problem]:
+    live = [placed for placed in analysis.nodes.values() if analysis.is_live(placed.id)]
+    written = {placed.id: variables_written(placed) for placed in live}
+    users: dict[str, list[str]] = {name: [] for name in analysis.template.vars}
+    for placed in live:
+        for name in (written[placed.id] | variables_read(placed, analysis.template)) & users.keys():
+            users[name].append(placed.id)
+    for writer in live:
+        for name in sorted(written[writer.id] & users.keys()):
+            if race := _race(analysis, writer.id, name, users[name]):
+                yield Problem(
+                    "unordered-variable", *race, "warning", node=writer.id, location=writer.location
+                )
+
+
+def _race(analysis: Analysis, writer: str, name: str, users: list[str]) -> tuple[str, str] | None:
+    """What is wrong, and how to mend it."""
+    for id in containers_of(analysis, writer):
+        if analysis.nodes[id].node.settings.get("concurrency") != 1:
+            return (
+                f"The items of {id} run side by side, so they change vars.{name} in no set order.",
+                f"Set the concurrency of {id} to 1, or collect the values and write them after it.",
+            )
+    for other in users:
+        if _may_overlap(analysis, writer, other):
+            return (
+                f"{writer} changes vars.{name}, which {other} uses, and either may run first.",
+                "Add an edge so that one leads to the other.",
+            )
+    return None
+
+
+def _may_overlap(analysis: Analysis, one: str, other: str) -> bool:
+    outermost_first = ([id, *containers_of(analysis, id)][::-1] for id in (one, other))
+    parted = next(((a, b) for a, b in zip(*outermost_first, strict=False) if a != b), None)
+    if not parted:
+        return False
+    a, b = parted
+    container = analysis.nodes[a].container
+    shape = analysis.shapes[container]
+    if {shape.visible_round(a, b), shape.visible_round(b, a)} & {Round.LAST, Round.LATEST}:
+        return False
+    return not _are_alternatives(analysis, container, a, b)
+
+
+def _are_alternatives(analysis: Analysis, container: str | None, a: str, b: str) -> bool:
+    """Each needs a different port of one node, as two branches of a gate do."""
+    shape = analysis.shapes[container]
+
+    def ports_towards(fork: str, node: str) -> set[str] | None:
+        """None if the node can be started without the fork."""
+        ports, seen, pending = set[str](), {node}, [node]
+        while pending:
+            if (id := pending.pop()) in shape.starts:
+                return None
+            ports.update(edge.port for edge in shape.incoming[id] if edge.source == fork)
+            earlier = {edge.source for edge in shape.incoming[id]} - seen - {fork}
+            seen |= earlier
+            pending += earlier
+        return ports
+
+    for fork in shape.order:
+        branches = len({edge.port for edge in shape.outgoing[fork]}) > 1
+        if branches and shape.is_upstream(fork, a) and shape.is_upstream(fork, b):
+            first, second = ports_towards(fork, a), ports_towards(fork, b)
+            if first and second and first.isdisjoint(second):
+                return True
+    return False

@@ -1,0 +1,61 @@
+"""Variables are a fold of writes, so any run, resumed, forked or replayed, has the same ones."""
+
+from bisect import insort
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any
+
+from builder_app.template.jinja import to_text
+from builder_app.trace.events import Write
+
+
+@dataclass
+class Variables:
+    """Those of one pass through a template."""
+
+    initial: Mapping[str, Any] = field(default_factory=dict)
+    writes: list[Write] = field(default_factory=list)
+    """In the order in which they were recorded here."""
+
+    def __post_init__(self) -> None:
+        self.values = dict(self.initial)
+        """Replaced at each write, never changed."""
+        self._in_order: list[Write] = []
+
+    def apply(self, write: Write) -> None:
+        self.writes.append(write)
+        insort(self._in_order, write, key=_number)
+        is_latest = self._in_order[-1] is write
+        self.values = _written(self.values, write) if is_latest else self._folded(self._in_order)
+
+    def after(self, count: int) -> dict[str, Any]:
+        """The values when that many writes had been recorded."""
+        if count == len(self.writes):
+            return self.values
+        return self._folded(sorted(self.writes[:count], key=_number))
+
+    def including(self, coming: list[Write]) -> dict[str, Any]:
+        """The values if those of these writes that are not yet recorded were."""
+        writes = {write.number: write for write in (*coming, *self.writes)}
+        if len(writes) == len(self.writes):
+            return self.values
+        return self._folded(sorted(writes.values(), key=_number))
+
+    def _folded(self, writes: list[Write]) -> dict[str, Any]:
+        return reduce(_written, writes, dict(self.initial))
+
+
+def _number(write: Write) -> int:
+    return write.number
+
+
+def _written(values: dict[str, Any], write: Write) -> dict[str, Any]:
+    values = values | write.set
+    return values | {name: _appended(values.get(name), item) for name, item in write.append.items()}
+
+
+def _appended(value: Any, item: Any) -> Any:
+    if isinstance(value, str):
+        return value + to_text(item)
+    return [*value, item] if isinstance(value, list) else [item]
