@@ -3,21 +3,45 @@ import os
 import pytest
 
 from builder_app.workspace import Workspace
+from tests.servers import Postgres
+
+THEIR_SETTINGS = ("WAYLINE_MODEL", "WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL", "WAYLINE_SECRET_KEY")
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """No test sees a person's data folder, or can spend their keys."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name == "WAYLINE_MODEL":
+        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name in THEIR_SETTINGS:
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("WAYLINE_HOME", str(folder))
     return folder
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+def pytest_generate_tests(metafunc):
+    is_swept = os.environ.get("WAYLINE_TEST_POSTGRES") and "workspace" in metafunc.fixturenames
+    if is_swept or metafunc.definition.get_closest_marker("both_databases"):
+        metafunc.parametrize("database_kind", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def database_kind(request, home, monkeypatch):
+    kind = getattr(request, "param", "sqlite")
+    if kind == "postgres":
+        url = request.getfixturevalue("postgres").new_database()
+        monkeypatch.setenv("WAYLINE_DATABASE_URL", url)
+    return kind
+
+
 @pytest.fixture
-async def workspace(home):
+async def workspace(home, database_kind):
     opened = Workspace(home)
     yield opened
     await opened.aclose()

@@ -10,6 +10,7 @@ from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.index import Index, MemoryIndex, Ranking
 from builder_app.knowledge.terms import terms
 from builder_app.services import Findings, Meter, Passage, Search
+from builder_app.store.chunk_index import ChunkIndex
 from builder_app.store.knowledge import Base, ChunkKey, KnowledgeStore, mismatch
 from builder_app.template.problems import Refusal
 
@@ -84,12 +85,16 @@ class Searcher:
             revision, index = self._indexes.pop(base.id, (-1, None))
             if index is None or revision < base.revision:
                 del index  # The two might not fit in memory together.
-                entries = self._store.entries(base.id)
-                revision, index = base.revision, MemoryIndex(entries, base.dimensions or 0)
+                revision, index = base.revision, self._build(base)
             self._indexes[base.id] = revision, index
             if len(self._indexes) > INDEXES_KEPT:
                 self._indexes.popitem(last=False)
             return index
+
+    def _build(self, base: Base) -> Index:
+        if self._store.database.is_postgres:
+            return ChunkIndex(self._store.database, base)
+        return MemoryIndex(self._store.entries(base.id), base.dimensions or 0)
 
 
 def _from_0_to_1(ranking: Ranking, count: int) -> Ranking:

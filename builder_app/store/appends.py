@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, insert, or_, update
+from sqlalchemy import Connection, Executable, bindparam, insert, or_, select, update
 
-from builder_app.store import run_words
+from builder_app.store import locks, run_words
 from builder_app.store.database import insert_if_new
 from builder_app.store.packing import hashes_in, pack
 from builder_app.store.tables import events, large_value_uses, large_values, runs
@@ -97,11 +97,20 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
             place = {"run": batch.run, "sequence": sequence}
             rows.append({**place, "version": VERSION, "data": data, "large": large})
     if values:
-        connection.execute(_INSERT_VALUES, [{"hash": h, "data": v} for h, v in values.items()])
+        # Or a value found to be there already might go with the last other run that held it.
+        locks.hold(connection, large_values.name, is_shared=True)
+        in_order = [{"hash": digest, "data": values[digest]} for digest in sorted(values)]
+        connection.execute(_INSERT_VALUES, in_order)
         connection.execute(_INSERT_USES, [{"run": run, "hash": digest} for run, digest in uses])
     if rows:
         connection.execute(_INSERT_EVENTS, rows)
     return refused
+
+
+def is_written(connection: Connection, batch: Batch) -> bool:
+    last = {"run": batch.run, "sequence": batch.after + len(batch.events)}
+    stored = connection.scalar(select(events.c.data).filter_by(**last))
+    return stored == pack(batch.events[-1], {})[0]
 
 
 def _pass_fence(connection: Connection, batch: Batch) -> bool:

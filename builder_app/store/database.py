@@ -1,47 +1,60 @@
-"""The database in the data folder. It is made or migrated when it is first used."""
+"""The database: SQLite in the data folder, or PostgreSQL. It is made or migrated on first use."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Engine, Insert, Table
+from sqlalchemy.dialects import postgresql
 from sqlalchemy.exc import DBAPIError
 
-from builder_app.store import migrations
-from builder_app.template.problems import Refusal
-
-BUSY_SECONDS = 30
-"""How long to wait for another process's transaction."""
+from builder_app.store.errors import StoreError
+from builder_app.store.sqlite import SqliteFile
 
 
-class StoreError(Refusal):
-    def __init__(self, home: Path, cause: object) -> None:
-        super().__init__(
-            f"Cannot use the data folder {home}: {cause}. Check that it can be written to and "
-            "that the disk has room, or set WAYLINE_HOME to another folder."
-        )
+class Backend(Protocol):
+    def migrated(self) -> Engine: ...
+
+    def connect(self, engine: Engine) -> Connection: ...
+
+    def fault(self, cause: object) -> StoreError: ...
 
 
 class Database:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, backend: Backend | None = None) -> None:
         self.home = home
+        self._backend = backend or _configured(home)
         self._engine: Engine | None = None
         self._opening = threading.Lock()
+
+    @property
+    def is_postgres(self) -> bool:
+        return not isinstance(self._backend, SqliteFile)
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """Takes SQLite's write lock only at the first write, so readers never wait."""
         try:
-            with (self._engine or self._open()).begin() as connection:
+            with self._backend.connect(self._opened()) as connection, connection.begin():
                 yield connection
         except DBAPIError as error:
-            raise StoreError(self.home, error.orig) from error
+            fault = self._backend.fault(error.orig)
+            is_deadlock = getattr(error.orig, "sqlstate", None) == "40P01"
+            fault.is_passing = error.connection_invalidated or is_deadlock
+            raise fault from error
         except OSError as error:
-            raise StoreError(self.home, error.strerror) from error
+            raise self._backend.fault(error.strerror) from error
+
+    def session(self) -> Connection:
+        """A connection for the caller to keep, on which each statement is committed at once."""
+        self.open()
+        try:
+            return self._opened().connect().execution_options(isolation_level="AUTOCOMMIT")
+        except DBAPIError as error:
+            raise self._backend.fault(error.orig) from error
 
     def open(self) -> None:
         """Raises now the Refusal that the first use would."""
@@ -54,39 +67,29 @@ class Database:
             self._engine.dispose()
             self._engine = None
 
-    def _open(self) -> Engine:
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._opening, FileLock(self.home / "wayline.db.lock"):
-            self._engine = self._engine or _migrated(self.home / "wayline.db")
+    def _opened(self) -> Engine:
+        if engine := self._engine:
+            return engine
+        with self._opening:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._engine = self._engine or self._backend.migrated()
             return self._engine
 
 
-def _migrated(file: Path) -> Engine:
-    url = URL.create("sqlite", database=str(file))
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS})
-    event.listen(engine, "connect", _configure)
-    try:
-        with engine.begin() as connection:
-            if not migrations.is_current(connection):
-                # The driver would commit each CREATE by itself, and a crash leave half the tables.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                migrations.upgrade(connection)
-    except BaseException:
-        engine.dispose()
-        raise
-    return engine
+def _configured(home: Path) -> Backend:
+    if url := os.environ.get("WAYLINE_DATABASE_URL", "").strip():
+        from builder_app.store.postgres import PostgresServer
+
+        return PostgresServer(url)
+    return SqliteFile(home / "wayline.db")
 
 
-def _configure(connection: Any, _: object) -> None:
-    # NORMAL loses nothing when a process is killed; a power cut may cost the last commits.
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
-
-
+# SQLite took ON CONFLICT from PostgreSQL, so one spelling of it serves both.
 def insert_if_new(table: Table) -> Insert:
-    return sqlite.insert(table).on_conflict_do_nothing()
+    statement = postgresql.insert(table).on_conflict_do_nothing()
+    return statement.execution_options(preserve_rowcount=True)
 
 
 def upsert(table: Table, **values: Any) -> Insert:
-    statement = sqlite.insert(table).values(values)
+    statement = postgresql.insert(table).values(values)
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)

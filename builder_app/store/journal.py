@@ -7,8 +7,9 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from builder_app.services import JournalError
-from builder_app.store.appends import Batch, write
+from builder_app.store.appends import Batch, is_written, write
 from builder_app.store.database import Database
+from builder_app.store.errors import StoreError
 from builder_app.store.packing import serialize
 from builder_app.store.questions import keep_up_with
 from builder_app.store.run_words import searchable
@@ -17,6 +18,7 @@ from builder_app.trace.run import Run
 
 LINGER_SECONDS = 0.02
 """How long events that nobody is waiting for gather, so that many share a commit."""
+MAX_RETRIES = 5
 
 
 class FenceLost(JournalError):
@@ -134,8 +136,7 @@ class Writer:
         if not batches:
             return
         try:
-            with self._database.transaction() as connection:
-                refused = write(connection, list(batches.values()))
+            refused = self._commit_surely(list(batches.values()))
         except Exception as error:
             # Whatever went wrong, this thread must live on, or every flush would wait for ever.
             for journal in batches:
@@ -144,6 +145,18 @@ class Writer:
             for journal in batches:
                 if journal.id in refused:
                     journal.fail(FenceLost(journal.id))
+
+    def _commit_surely(self, batches: list[Batch]) -> set[str]:
+        """Outlasts a restart of the database, during which the runs wait for their flush."""
+        retries = 0
+        while True:
+            try:
+                with self._database.transaction() as connection:
+                    due = [b for b in batches if not (retries and is_written(connection, b))]
+                    return write(connection, due)
+            except StoreError as error:
+                if not error.is_passing or (retries := retries + 1) > MAX_RETRIES:
+                    raise
 
 
 def on_this_loop(callback: Callable[[], object]) -> Callable[[], None]:

@@ -65,7 +65,7 @@ class NewDocument:
 
 class KnowledgeStore:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def bases(self, name: str | None = None) -> list[Base]:
         """All of them by name, or the one that has this name."""
@@ -74,7 +74,7 @@ class KnowledgeStore:
         query = select(*own, *sizes).outerjoin(documents).group_by(knowledge_bases.c.id)
         if name is not None:
             query = query.where(knowledge_bases.c.key == key_of(name))
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             return [Base(*row) for row in connection.execute(query.order_by(knowledge_bases.c.key))]
 
     def create(
@@ -83,37 +83,37 @@ class KnowledgeStore:
         """False, changing nothing, if the name is taken."""
         id, settings = str(ULID()), {"embedding_model": embedding_model, "chunk_size": chunk_size}
         row = {"id": id, "name": name, "key": key_of(name), "revision": 0, **settings}
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             is_new = bool(connection.execute(insert_if_new(knowledge_bases).values(row)).rowcount)
             for document in first if is_new else ():
                 _put(connection, id, document)
         return is_new
 
     def delete(self, base: str) -> None:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             connection.execute(delete(knowledge_bases).filter_by(id=base))
 
     def documents(self, base: str, name: str | None = None) -> list[Document]:
         query = select(*documents.c["id", "name", "digest", "chunks", "note", "added"])
         query = query.filter_by(base=base, **({} if name is None else {"name": name}))
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             return [Document(*row) for row in connection.execute(query.order_by(documents.c.name))]
 
     def put(self, base: str, document: NewDocument, *, instead_of: str | None = None) -> None:
         """Takes the place of any document with its name, at once or not at all."""
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             _put(connection, base, document)
             if instead_of not in (None, document.name):
                 connection.execute(delete(documents).filter_by(base=base, name=instead_of))
 
     def remove(self, base: str, ids: Sequence[str]) -> None:
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             _revise(connection, base)
             connection.execute(delete(documents).where(documents.c.id.in_(ids)))
 
     def chunks(self, document: str, limit: int | None = None) -> list[Chunk]:
         query = select(*chunks.c["text", "page", "section"]).filter_by(document=document)
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             rows = connection.execute(query.order_by(chunks.c.position).limit(limit))
             return [Chunk(*row) for row in rows]
 
@@ -123,14 +123,14 @@ class KnowledgeStore:
         query = select(*key, documents.c.name, *chunks.c["text", "page", "section"]).join(documents)
         # SQLite uses no index for a list of pairs, but does for the two lists.
         narrowing = (column.in_({each[part] for each in keys}) for part, column in enumerate(key))
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             rows = connection.execute(query.where(*narrowing, tuple_(*key).in_(keys)))
             return {(row[0], row[1]): (row[2], Chunk(*row[3:])) for row in rows}
 
     def entries(self, base: str) -> Iterator[IndexEntry]:
         query = select(*chunks.c["document", "position", "vector", "terms"]).join(documents)
         query = query.where(documents.c.base == base).order_by(documents.c.name, chunks.c.position)
-        with self._database.transaction() as connection:
+        with self.database.transaction() as connection:
             yield from connection.execute(query)
 
 

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Executable, Update, delete, func, or_, select, update
 
 from builder_app.services import JournalError
-from builder_app.store.database import Database, StoreError, upsert
+from builder_app.store.database import Database, upsert
+from builder_app.store.errors import StoreError
 from builder_app.store.tables import questions, runs
 from builder_app.trace.events import Answer, Ask, Event, PersonAsked, QuestionClosed
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, exists, func, select, update
 
-from builder_app.store import run_words
+from builder_app.store import locks, run_words
 from builder_app.store.database import Database
 from builder_app.store.runs import Rating, RunSummary, summary_of
 from builder_app.store.tables import large_value_uses, large_values, runs
@@ -55,7 +55,8 @@ class RunList:
         if wanted.since:
             terms.append(runs.c.started >= wanted.since)
         if text := wanted.text.strip():
-            terms.append(self._with_id(text) if self._is_id(text) else run_words.matching(text))
+            has_words = run_words.matching(text, is_postgres=self._database.is_postgres)
+            terms.append(self._with_id(text) if self._is_id(text) else has_words)
         return self._select(*terms, limit=limit, skip=skip)
 
     def origins(self) -> list[str]:
@@ -90,6 +91,7 @@ class RunList:
         release = delete(uses).where(uses.c.run.in_(select(runs.c.id).where(*terms)))
         is_unused = ~exists().where(uses.c.hash == large_values.c.hash)
         with self._database.transaction() as connection:
+            locks.hold(connection, large_values.name)
             for digest in set(connection.scalars(release.returning(uses.c.hash))):
                 connection.execute(
                     delete(large_values).where(large_values.c.hash == digest, is_unused)

@@ -1,4 +1,4 @@
-"""The full-text index of runs. All the SQL of run history that is particular to SQLite is here.
+"""The full-text index of runs: FTS5 in SQLite, and a tsvector in PostgreSQL.
 
 Text is cut into words in Python, so the database needs no rules of any language.
 """
@@ -8,29 +8,36 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import regex
-from sqlalchemy import ColumnElement, Connection, column, false, select, table, text
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Text,
+    and_,
+    cast,
+    column,
+    false,
+    or_,
+    select,
+    table,
+    text,
+)
+from sqlalchemy.dialects.postgresql import TSQUERY
 
 from builder_app.store.tables import runs
 from builder_app.trace.events import Event, RunEnded, RunStarted
 
-TABLE = "run_words"
 PARTS = ("given", "result", "comment")
 INDEXED_CHARACTERS = 10_000
 """Of each part."""
+LONGEST_WORD = 200
 MAX_QUERY_WORDS = 12
 SHORTEST_PREFIX = 3
 """A shorter start would stand for much of the index, so it matches only as a whole word."""
 
-SCHEMA = (
-    f"CREATE VIRTUAL TABLE {TABLE} USING fts5({', '.join(PARTS)}, tokenize = ascii)",
-    f"CREATE TRIGGER {TABLE}_go AFTER DELETE ON runs "
-    f"BEGIN DELETE FROM {TABLE} WHERE rowid = old.number; END",
-)
-
 _NUMBER = "(SELECT number FROM runs WHERE id = :run)"
-_ADD = text(f"INSERT INTO {TABLE} (rowid, given) VALUES ({_NUMBER}, :words)")
-_SET = {part: text(f"UPDATE {TABLE} SET {part} = :words WHERE rowid = {_NUMBER}") for part in PARTS}
-_INDEX = table(TABLE, column("rowid"), column(TABLE))
+_ADD = text(f"INSERT INTO run_words (rowid, {', '.join(PARTS)}) VALUES ({_NUMBER}, :words, '', '')")
+_SET = {p: text(f"UPDATE run_words SET {p} = :words WHERE rowid = {_NUMBER}") for p in PARTS}
+TABLE = table("run_words", column("rowid"), *(column(part, Text) for part in PARTS))
 
 # Scripts that run words together are indexed a character at a time, and found as phrases.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -56,19 +63,40 @@ def index(connection: Connection, run: str, parts: Mapping[str, str]) -> None:
         connection.execute(statement, {"run": run, "words": " ".join(_words(written))})
 
 
-def matching(query: str) -> ColumnElement[bool]:
+def matching(query: str, *, is_postgres: bool) -> ColumnElement[bool]:
     """The runs that have every word of the query, or a word that starts with it."""
     phrases = [words for words in map(_words, query.split()) if words][:MAX_QUERY_WORDS]
     if not phrases:
         return false()
-    terms = (f'"{" ".join(p)}"{"*" if len(p[-1]) >= SHORTEST_PREFIX else ""}' for p in phrases)
-    found = select(_INDEX.c.rowid).where(_INDEX.c[TABLE].match(" ".join(terms)))
-    return runs.c.number.in_(found)
+    has = _in_tsvector(phrases) if is_postgres else _in_fts5(phrases)
+    return runs.c.number.in_(select(TABLE.c.rowid).where(has))
+
+
+def _in_fts5(phrases: list[list[str]]) -> ColumnElement[bool]:
+    terms = (f'"{" ".join(p)}"{"*" if _is_prefix(p[-1]) else ""}' for p in phrases)
+    return column("run_words").match(" ".join(terms))
+
+
+def _in_tsvector(phrases: list[list[str]]) -> ColumnElement[bool]:
+    """A tsvector forgets positions past 16,383, so the words' order is checked in the text."""
+    whole = {f"'{word}'" for phrase in phrases for word in phrase[:-1]}
+    last = {f"'{p[-1]}'{':*' if _is_prefix(p[-1]) else ''}" for p in phrases}
+    has_all = column("words").bool_op("@@")(cast(" & ".join(sorted(whole | last)), TSQUERY))
+    in_order = (
+        or_(*((" " + TABLE.c[part] + " ").contains(wanted) for part in PARTS))
+        for p in phrases
+        if len(p) > 1 and (wanted := f" {' '.join(p)}{'' if _is_prefix(p[-1]) else ' '}")
+    )
+    return and_(has_all, *in_order)
+
+
+def _is_prefix(word: str) -> bool:
+    return len(word) >= SHORTEST_PREFIX
 
 
 def _words(written: str) -> list[str]:
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", written).casefold())
-    return _WORD.findall(unicodedata.normalize("NFC", plain))
+    return [word[:LONGEST_WORD] for word in _WORD.findall(unicodedata.normalize("NFC", plain))]
 
 
 def _start_of(value: Any) -> str:

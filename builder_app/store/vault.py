@@ -1,4 +1,7 @@
-"""Encrypts secrets with a key kept beside the database, so that a copy of that alone tells none."""
+"""Encrypts secrets with a key kept beside the database, so that a copy of that alone tells none.
+
+Machines that share a database share the key through WAYLINE_SECRET_KEY instead.
+"""
 
 import os
 import tempfile
@@ -7,19 +10,30 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
 
-from builder_app.store.database import StoreError
+from builder_app.store.errors import folder_fault
+from builder_app.template.problems import Refusal
 
 
 class Vault:
     def __init__(self, home: Path) -> None:
         self.key_file = home / "secret.key"
+        self._given = os.environ.get("WAYLINE_SECRET_KEY", "").strip()
+        if self._given and not self._cipher():
+            raise Refusal(
+                "WAYLINE_SECRET_KEY is not a key. Give it the content of a secret.key file, or "
+                "make one with `openssl rand -base64 32`."
+            )
+
+    @property
+    def key_place(self) -> str:
+        return "WAYLINE_SECRET_KEY" if self._given else str(self.key_file)
 
     def seal(self, secret: str) -> str:
         try:
             with FileLock(self.key_file.with_suffix(".lock")):
                 cipher = self._cipher() or self._new_cipher()
         except OSError as error:
-            raise StoreError(self.key_file.parent, error.strerror) from error
+            raise folder_fault(self.key_file.parent, error.strerror) from error
         return cipher.encrypt(secret.encode()).decode()
 
     def unseal(self, sealed: str) -> str | None:
@@ -32,7 +46,7 @@ class Vault:
 
     def _cipher(self) -> Fernet | None:
         try:
-            return Fernet(self.key_file.read_bytes())
+            return Fernet(self._given or self.key_file.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 

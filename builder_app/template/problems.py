@@ -44,6 +44,13 @@ class InvalidTemplate(Refusal):
         self.problems = list(problems)
 
 
+def missing_extra(extra: str, wanted_by: str) -> Refusal:
+    return Refusal(
+        f"{wanted_by} needs Wayline's `{extra}` extra. In a checkout, run "
+        f"`uv sync --extra {extra}`; otherwise install it again as `WHEEL[{extra}]`."
+    )
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     compared = list(by_folded)[:MAX_COMPARED_CHOICES]

@@ -145,7 +145,6 @@ class Workspace:
 def _refuse_unsupported_settings() -> None:
     """Ignoring one would keep a team's work on this machine without a word."""
     instead = {
-        "WAYLINE_DATABASE_URL": "keeps its data only in SQLite, in WAYLINE_HOME",
         "WAYLINE_TEMPORAL": "runs workflows only in its own process",
     }
     for name, behaviour in instead.items():

@@ -12,7 +12,8 @@ from builder_app.engine.plan import Plan
 from builder_app.services import Journal, JournalError, Services
 from builder_app.store.appends import Batch
 from builder_app.store.cache import NodeCache
-from builder_app.store.database import Database, StoreError
+from builder_app.store.database import Database
+from builder_app.store.errors import StoreError
 from builder_app.store.journal import FenceLost, RunJournal, Writer, on_this_loop
 from builder_app.store.owners import Owners
 from builder_app.store.questions import RunAnswers
@@ -66,7 +67,7 @@ class InProcess:
         """`equip` gives the services that all runs share, around one run's journal."""
         self._database, self._equip = database, equip
         self._store, self._writer = RunStore(database), Writer(database)
-        self._owners = Owners(database.home)
+        self._owners = Owners(database)
         self._live: dict[str, _Live] = {}
         self._unended: set[str] = set()
         """Runs whose end was not written. Other processes still take them to be running."""
@@ -140,6 +141,7 @@ class InProcess:
         self._end_unended()
         if self._live and self._owners.mine:
             with suppress(StoreError):  # The journal reports such faults.
+                self._owners.claim()
                 for id in self._store.take_stop_requests(self._owners.mine):
                     if live := self._live.get(id):
                         live.cancel()

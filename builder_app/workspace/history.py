@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 
-from builder_app.store.database import Database, StoreError
+from builder_app.store.database import Database
+from builder_app.store.errors import StoreError
 from builder_app.store.runs import PAGE, RunStore, RunSummary
 from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal

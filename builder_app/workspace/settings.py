@@ -33,7 +33,7 @@ class Settings:
         if not (names := self._unreadable_keys()):
             return None
         return (
-            f"The saved key for {', '.join(names)} cannot be read, because {self._vault.key_file} "
+            f"The saved key for {', '.join(names)} cannot be read, because {self._vault.key_place} "
             "is missing or has changed. Restore that file, or enter the key again in Settings."
         )
 

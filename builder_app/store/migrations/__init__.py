@@ -20,7 +20,7 @@ def is_current(connection: Connection) -> bool:
     if revision > HEAD:
         raise Refusal(
             f"The database {connection.engine.url.database} was written by a newer Wayline. "
-            "Upgrade Wayline, or set WAYLINE_HOME to another folder."
+            "Upgrade Wayline to use it."
         )
     return revision == HEAD
 

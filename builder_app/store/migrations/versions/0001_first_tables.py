@@ -5,10 +5,39 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from builder_app.store import run_words
-
 revision = "0001"
 down_revision = None
+
+SEARCH_TABLES = {
+    "sqlite": (
+        "CREATE VIRTUAL TABLE run_words USING fts5(given, result, comment, tokenize = ascii)",
+        """CREATE TRIGGER run_words_go AFTER DELETE ON runs
+        BEGIN DELETE FROM run_words WHERE rowid = old.number; END""",
+    ),
+    "postgresql": (
+        """CREATE TABLE run_words (
+            rowid integer PRIMARY KEY REFERENCES runs (number) ON DELETE CASCADE,
+            given text NOT NULL,
+            result text NOT NULL,
+            comment text NOT NULL,
+            words tsvector GENERATED ALWAYS AS (array_to_tsvector(array_remove(
+                string_to_array(given || ' ' || result || ' ' || comment, ' '), ''))) STORED
+        )""",
+        "CREATE INDEX run_words_words ON run_words USING gin (words)",
+        "CREATE EXTENSION IF NOT EXISTS vector",
+        # The target keeps each vector in its row, where a scan finds it without a second lookup.
+        """CREATE TABLE chunk_index (
+            document varchar REFERENCES documents (id) ON DELETE CASCADE,
+            position integer,
+            base varchar NOT NULL,
+            embedding vector NOT NULL,
+            words tsvector NOT NULL,
+            PRIMARY KEY (document, position)
+        ) WITH (toast_tuple_target = 8160)""",
+        "CREATE INDEX chunk_index_base ON chunk_index (base)",
+        "CREATE INDEX chunk_index_words ON chunk_index USING gin (words)",
+    ),
+}
 
 
 def _run() -> sa.Column[str]:
@@ -198,7 +227,7 @@ def upgrade() -> None:
     op.create_index("ix_runs_workflow", "runs", ["workflow", "number"])
     op.create_index("ix_runs_status", "runs", ["status", "number"])
     op.create_index("ix_runs_interrupted", "runs", ["is_interrupted", "is_served"])
-    for statement in run_words.SCHEMA:
+    for statement in SEARCH_TABLES[op.get_bind().dialect.name]:
         op.execute(statement)
     op.create_table(
         "events",

@@ -1,0 +1,17 @@
+"""What goes wrong with the place where data is kept."""
+
+from pathlib import Path
+
+from builder_app.template.problems import Refusal
+
+
+class StoreError(Refusal):
+    is_passing = False
+    """Trying again may work. If a connection broke, its last commit may yet have landed."""
+
+
+def folder_fault(home: Path, cause: object) -> StoreError:
+    return StoreError(
+        f"Cannot use the data folder {home}: {cause}. Check that it can be written to and "
+        "that the disk has room, or set WAYLINE_HOME to another folder."
+    )

@@ -1,0 +1,45 @@
+"""A database in one file."""
+
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+
+from builder_app.store import migrations
+from builder_app.store.errors import StoreError, folder_fault
+
+BUSY_SECONDS = 30
+"""How long to wait for another process's transaction."""
+
+
+class SqliteFile:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def migrated(self) -> Engine:
+        url = URL.create("sqlite", database=str(self._file))
+        engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS})
+        event.listen(engine, "connect", _configure)
+        try:
+            with FileLock(f"{self._file}.lock"), engine.begin() as connection:
+                if not migrations.is_current(connection):
+                    # The driver would commit each CREATE alone, and a crash leave half the tables.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    migrations.upgrade(connection)
+        except BaseException:
+            engine.dispose()
+            raise
+        return engine
+
+    def connect(self, engine: Engine) -> Connection:
+        return engine.connect()
+
+    def fault(self, cause: object) -> StoreError:
+        return folder_fault(self._file.parent, cause)
+
+
+def _configure(connection: Any, _: object) -> None:
+    # NORMAL loses nothing when a process is killed; a power cut may cost the last commits.
+    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,103 @@
+"""Real PostgreSQL and Temporal servers, on loopback, for as long as the tests need them."""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from builder_app.store.database import Database
+from builder_app.store.postgres import PostgresServer
+
+
+def program(name):
+    if found := shutil.which(name):
+        return found
+    reason = f"{name} is not on the PATH: see docs/install.md"
+    if os.environ.get("WAYLINE_TEST_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+def until(holds, seconds=120, pause=0.02):
+    deadline = time.monotonic() + seconds
+    while not (result := holds()):
+        assert time.monotonic() < deadline
+        time.sleep(pause)
+    return result
+
+
+class Postgres:
+    def __enter__(self):
+        self._pg_ctl, self._port, self._numbers = program("pg_ctl"), free_port(), itertools.count()
+        # PostgreSQL will not run as root.
+        self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+        self._folder = Path(tempfile.mkdtemp(prefix="wayline-postgres-"))
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._control("init", "-o", "--auth=trust --username=wayline --encoding=UTF8 --no-sync")
+        with (self._folder / "data" / "postgresql.conf").open("a") as settings:
+            settings.write(f"port = {self._port}\nlisten_addresses = '127.0.0.1'\n")
+            settings.write("unix_socket_directories = ''\nfsync = off\n")
+        self.start()
+        self._execute("CREATE DATABASE migrated")
+        with closing(Database(self._folder, PostgresServer(self.url("migrated")))) as database:
+            database.open()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._control("start", "--wait", "--log", self._folder / "log")
+
+    def crash(self):
+        self._control("stop", "--mode=immediate")
+
+    def url(self, name):
+        return f"postgresql://wayline@127.0.0.1:{self._port}/{name}"
+
+    def new_database(self, template="migrated"):
+        name = f"test_{next(self._numbers)}"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.url(name)
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _control(self, *arguments):
+        command = [self._pg_ctl, "--silent", "--pgdata", self._folder / "data", *arguments]
+        subprocess.run(command, check=True, user=self._user, cwd=self._folder)
+
+
+class Temporal:
+    def __enter__(self):
+        port = free_port()
+        self.address = f"127.0.0.1:{port}"
+        command = [program("temporal"), "server", "start-dev", "--headless", "--log-level=never"]
+        self._process = subprocess.Popen(
+            [*command, "--ip=127.0.0.1", f"--port={port}"],
+            env=os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+            stdout=subprocess.DEVNULL,
+        )
+        ask = [command[0], "operator", "namespace", "describe", "--address", self.address]
+        until(lambda: not subprocess.run(ask, capture_output=True).returncode, pause=0.3)
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
