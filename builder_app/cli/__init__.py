@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import typer
 
+from builder_app.cli.backup import backup, restore
 from builder_app.cli.cancel import cancel
 from builder_app.cli.check import check
 from builder_app.cli.diff import diff
@@ -20,6 +21,7 @@ from builder_app.cli.serve import serve
 from builder_app.cli.show import show
 from builder_app.cli.step import step
 from builder_app.cli.terminal import guarded
+from builder_app.cli.worker import worker
 
 app = typer.Typer(
     help="Draw, run and watch LLM workflows. With no command, opens the app in the browser.",
@@ -29,6 +31,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
+    app.command()(command)
+for command in (worker, backup, restore):
     app.command()(command)
 app.add_typer(runs)
 app.add_typer(secret)

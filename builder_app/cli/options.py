@@ -22,3 +22,8 @@ EditedValue = Annotated[
     ),
 ]
 Comment = Annotated[str, typer.Option(metavar="TEXT", help="A comment to go with the answer.")]
+DRAIN_SECONDS = 25
+"""Just inside the 30 that Kubernetes allows between SIGTERM and SIGKILL."""
+Drain = Annotated[
+    float, typer.Option(min=0, metavar="SECONDS", help="How long runs may go on after SIGTERM.")
+]

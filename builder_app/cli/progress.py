@@ -68,7 +68,7 @@ class ProgressView:
             case events.AttemptFailed():
                 again = f"Trying again in {duration(event.delay)}."
                 self._line(f"↻ {event.step}  {one_line(event.error)} {again}", "yellow")
-            case events.Warned():
+            case events.Warned() | events.RunTaken(is_takeover=True):
                 self._line(f"warning: {self._run.warnings[-1]}", "yellow")
             case _:
                 pass

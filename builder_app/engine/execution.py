@@ -21,6 +21,7 @@ from builder_app.trace.events import (
     Chat,
     Extent,
     ForkPoint,
+    Opening,
     Reuse,
     RunEnded,
     RunResumed,
@@ -91,7 +92,7 @@ class Execution:
         self,
         plan: Plan,
         services: Services,
-        opening: RunStarted | RunResumed,
+        opening: Opening,
         past: Run | None = None,
     ) -> None:
         """Journals `opening`. To resume, give the fold of the trace so far as `past`."""

@@ -33,7 +33,7 @@ _EVENTS = (
     .order_by(events.c.sequence)
 )
 _VALUE = select(large_values.c.data).where(large_values.c.hash == bindparam("hash"))
-_STOPS = select(stop_requests.c.run).join(runs).where(runs.c.owner == bindparam("owner"))
+_STOPS = select(runs.c.id, runs.c.owner).join(stop_requests).where(runs.c.status == "running")
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,10 @@ class RunStore:
         with self._database.transaction() as connection:
             return list(map(summary_of, connection.execute(query)))
 
-    def running(self) -> list[RunSummary]:
+    def running(self, quiet_since: datetime | None = None) -> list[RunSummary]:
+        query = _RUNNING.where(runs.c.updated < quiet_since) if quiet_since else _RUNNING
         with self._database.transaction() as connection:
-            return list(map(summary_of, connection.execute(_RUNNING)))
+            return list(map(summary_of, connection.execute(query)))
 
     def events(self, run: RunSummary, after: int = 0) -> Iterator[Event]:
         """Those that the summary covers, so that the two always agree."""
@@ -126,12 +127,17 @@ class RunStore:
         with self._database.transaction() as connection:
             return bool(connection.scalar(select(stop_requests).where(stop_requests.c.run == id)))
 
-    def take_stop_requests(self, owner: str) -> list[str]:
+    def stop_requests(self) -> list[tuple[str, str]]:
+        """Each running run that has been asked to stop, and its owner."""
         with self._database.transaction() as connection:
-            ids = list(connection.scalars(_STOPS, {"owner": owner}))
-            for id in ids:
-                connection.execute(forget_stop_request(id))
-        return ids
+            return [(run, owner) for run, owner in connection.execute(_STOPS)]
+
+    def hand_over(self, run: RunSummary, owner: str) -> RunSummary | None:
+        """How the run stands once its old owner is fenced out. None if it has had another since."""
+        statement = update(runs).filter_by(id=run.id, owner=run.owner).values(owner=owner)
+        with self._database.transaction() as connection:
+            row = connection.execute(statement.returning(runs)).first()
+        return summary_of(row) if row else None
 
 
 def forget_stop_request(id: str) -> Executable:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import bindparam, delete, select
 
-from builder_app.store.database import Database, upsert
+from builder_app.store.database import Database, insert_if_new, upsert
 from builder_app.store.tables import settings
 
 _SETTING = select(settings.c.data).where(settings.c.name == bindparam("name"))
@@ -23,6 +23,12 @@ class SettingStore:
     def put(self, name: str, value: Any) -> None:
         with self._database.transaction() as connection:
             connection.execute(upsert(settings, name=name, data=json.dumps(value)))
+
+    def get_or_put(self, name: str, value: Any) -> Any:
+        """Processes that race to do this all get the same value."""
+        with self._database.transaction() as connection:
+            connection.execute(insert_if_new(settings), {"name": name, "data": json.dumps(value)})
+        return self.get(name)
 
     def under(self, prefix: str) -> dict[str, Any]:
         """All whose names start so, by the rest of the name."""

@@ -124,6 +124,16 @@ class RunResumed(_Event):
     """Nobody asked for it: a server took the run up again after an interruption."""
 
 
+class RunTaken(_Event):
+    """A cluster's worker begins to execute the run."""
+
+    type: Literal["run_taken"] = "run_taken"
+    time: float
+    worker: str
+    is_takeover: bool = False
+    """Another worker had it, and was lost."""
+
+
 class RunEnded(_Event):
     type: Literal["run_ended"] = "run_ended"
     status: RunStatus
@@ -425,9 +435,13 @@ class RunStarted(_Event):
     """Set if what it remembers is not kept: it sees the real memories from before this time."""
 
 
+Opening = RunStarted | RunResumed | RunTaken
+"""What a process journals as it begins to execute a run."""
+
 Event = (
     RunStarted
     | RunResumed
+    | RunTaken
     | RunEnded
     | StepStarted
     | StepSkipped

@@ -241,6 +241,9 @@ class Run:
                 self.status, self.budget = "running", event.budget
                 self.outputs, self.error, self.failed_step, self.limit = {}, None, None, None
                 self._count_resume(event)
+            case events.RunTaken():
+                self._close_open_steps(event.at, ("running",))
+                self._count_takeover(event)
             case events.RunEnded():
                 is_waiting = event.status == "waiting"
                 self._close_open_steps(event.at, ("running",) if is_waiting else _OPEN)
@@ -258,13 +261,23 @@ class Run:
                 self._update_step(self.steps[event.step], event)
 
     def _count_resume(self, event: events.RunResumed) -> None:
-        self.fruitless_recoveries = self.fruitless_recoveries + 1 if event.is_recovery else 0
         if event.is_recovery:
-            self.recoveries += 1
-            self.warnings.append(
-                f"The server went down {event.at:.1f} s into this run, and resumed it on its "
-                "return. No finished step was repeated."
+            self._count_recovery(
+                f"The server went down {event.at:.1f} s into this run, and resumed it on its return"
             )
+        else:
+            self.fruitless_recoveries = 0
+
+    def _count_takeover(self, event: events.RunTaken) -> None:
+        if event.is_takeover:
+            self._count_recovery(
+                f"The run lost its worker after {event.at:.1f} s, and {event.worker} took it over"
+            )
+
+    def _count_recovery(self, account: str) -> None:
+        self.recoveries += 1
+        self.fruitless_recoveries += 1
+        self.warnings.append(f"{account}. No finished step was repeated.")
 
     def _place_step(self, event: events.StepStarted | events.StepSkipped) -> None:
         if not (step := self.steps.get(event.step)):

@@ -3,8 +3,10 @@
 import atexit
 import os
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -32,7 +34,7 @@ from builder_app.workspace import sources
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.caretaker import Caretaker
 from builder_app.workspace.chats import Chats
-from builder_app.workspace.dispatcher import InProcess
+from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.folder import Folder
 from builder_app.workspace.history import History
 from builder_app.workspace.inbox import Inbox
@@ -44,6 +46,9 @@ from builder_app.workspace.secrets import Secrets
 from builder_app.workspace.settings import Settings
 from builder_app.workspace.steps import Steps
 from builder_app.workspace.tools import ToolSetup
+
+if TYPE_CHECKING:
+    from builder_app.workspace.temporal import ThroughTemporal
 
 __all__ = [
     "NotFound",
@@ -61,9 +66,8 @@ class Workspace:
     """One data folder. Any number of processes may share it. Nothing is opened until it is used."""
 
     def __init__(self, home: Path | None = None) -> None:
-        _refuse_unsupported_settings()
         self.home = (home or default_home()).absolute()
-        self._database = Database(self.home)
+        self.database = self._database = Database(self.home)
         self.file: Path | None = None
         """The one template file that this process is about, if any. Its nodes may name others."""
         self.catalogue = WithWorkflows(
@@ -84,9 +88,10 @@ class Workspace:
         self.catalogue["mcp"] = Mcp.knowing(lambda: self.tool_setup.load().servers)
         self.tools: dict[str, Tool] = self.tool_setup.toolbox.tools()
         """What `step.call_tool` can call, by name."""
-        self._dispatcher = InProcess(self._database, self._equip)
-        history = History(self._database, self._dispatcher)
-        self.runs = Runs(history, self._dispatcher, Questions(self._database), self)
+        self.temporal = _temporal(self._database, self._equip)
+        self.dispatcher = self.temporal or Dispatcher(self._database, self._equip)
+        history = History(self._database, self.dispatcher)
+        self.runs = Runs(history, self.dispatcher, Questions(self._database), self)
         self.inbox = Inbox(self._database, self.runs)
         self.archive = Archive(self._database, history, self.catalogue)
         self.chats = Chats(Conversations(self._database), self.runs, self.catalogue)
@@ -124,7 +129,7 @@ class Workspace:
     async def aclose(self) -> None:
         """Runs that are still going are recorded as interrupted, and can be resumed."""
         try:
-            await self._dispatcher.aclose()
+            await self.dispatcher.aclose()
         finally:
             await self.tool_setup.toolbox.aclose()
             await self.models.aclose()
@@ -142,14 +147,12 @@ class Workspace:
         )
 
 
-def _refuse_unsupported_settings() -> None:
-    """Ignoring one would keep a team's work on this machine without a word."""
-    instead = {
-        "WAYLINE_TEMPORAL": "runs workflows only in its own process",
-    }
-    for name, behaviour in instead.items():
-        if os.environ.get(name, "").strip():
-            raise Refusal(f"{name} is set, but this version of Wayline {behaviour}. Unset it.")
+def _temporal(database: Database, equip: Callable[[Journal], Services]) -> "ThroughTemporal | None":
+    if not (address := os.environ.get("WAYLINE_TEMPORAL", "").strip()):
+        return None
+    from builder_app.workspace.temporal import ThroughTemporal
+
+    return ThroughTemporal(address, database, equip)
 
 
 def default_home() -> Path:
@@ -169,5 +172,5 @@ _choosing = threading.Lock()
 @cache
 def _shared(home: Path) -> Workspace:
     workspace = Workspace(home)
-    atexit.register(workspace._dispatcher.close)
+    atexit.register(workspace.dispatcher.close)
     return workspace

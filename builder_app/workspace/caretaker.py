@@ -10,6 +10,7 @@ from builder_app.store.run_list import RunList
 from builder_app.store.runs import RunStore, RunSummary
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import RunEnded
+from builder_app.trace.run import Run
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.history import History
 from builder_app.workspace.inbox import Inbox
@@ -55,7 +56,7 @@ class Caretaker:
             await asyncio.wait(chores)
 
     async def _recover(self, say: Callable[[str], object]) -> None:
-        self._history.end_abandoned()
+        await self._history.audit()
         for run in self._list.to_recover():
             try:
                 await self._resume(run)
@@ -68,13 +69,17 @@ class Caretaker:
                 say(f"Resumed run {run.id} ({run.name}), which had been interrupted.")
 
     async def _resume(self, run: RunSummary) -> None:
-        if self._history.fold(run).fruitless_recoveries >= MAX_FRUITLESS_RECOVERIES:
-            raise Refusal(
-                f"It had been resumed {MAX_FRUITLESS_RECOVERIES} times without finishing a step. "
-                "You can still resume it yourself."
-            )
+        refuse_if_hopeless(self._history.fold(run))
         # Shielded: a launch that is cancelled counts as a person's wish to stop the run.
         await asyncio.shield(self._runs.recover(run))
+
+
+def refuse_if_hopeless(run: Run) -> None:
+    if run.fruitless_recoveries >= MAX_FRUITLESS_RECOVERIES:
+        raise Refusal(
+            f"It had been resumed {MAX_FRUITLESS_RECOVERIES} times without finishing a step. "
+            "You can still resume it yourself."
+        )
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:

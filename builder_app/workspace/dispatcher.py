@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from builder_app.engine.execution import Execution
 from builder_app.engine.plan import Plan
@@ -18,9 +17,10 @@ from builder_app.store.journal import FenceLost, RunJournal, Writer, on_this_loo
 from builder_app.store.owners import Owners
 from builder_app.store.questions import RunAnswers
 from builder_app.store.runs import RunStore, RunSummary
-from builder_app.trace.events import RunEnded, RunResumed, RunStarted
+from builder_app.trace.events import Opening, RunEnded
 from builder_app.trace.run import Run
 from builder_app.workspace.ticker import Ticker
+from builder_app.workspace.turns import Turn
 
 STOP_POLL_SECONDS = 0.2
 INTERRUPTED = "The run was interrupted before it could finish. It can be resumed."
@@ -32,35 +32,15 @@ def interruption(at: float) -> RunEnded:
     return RunEnded(at=at, status="failed", error=INTERRUPTED, is_interruption=True)
 
 
-class Dispatcher(Protocol):
-    async def launch(
-        self, plan: Plan, opening: RunStarted | RunResumed, past: Run, first: Batch
-    ) -> None:
-        """Returns once the opening is durable, as part of `first`. Raises JournalError."""
-
-    def stop(self, id: str) -> None:
-        """Asks whoever has the run to cancel it."""
-
-    def is_alive(self, run: RunSummary) -> bool:
-        """Whether anyone is still executing a run that is stored as running."""
-        ...
-
-    def result(self, id: str) -> asyncio.Task[Run] | None:
-        """None unless the run is going on this event loop."""
-
-    def bell(self, id: str) -> AbstractContextManager[asyncio.Event]:
-        """Set when the run is known to have new events. Readers must also poll."""
-        ...
-
-
 @dataclass
 class _Live:
+    owner: str
     task: asyncio.Task[Run]
     cancel: Callable[[], None]
     """May be called from any thread."""
 
 
-class InProcess:
+class Dispatcher:
     """A run stays on the event loop that launched it. Several loops may share one of these."""
 
     def __init__(self, database: Database, equip: Callable[[Journal], Services]) -> None:
@@ -73,21 +53,21 @@ class InProcess:
         """Runs whose end was not written. Other processes still take them to be running."""
         self._watcher = Ticker("stop requests", STOP_POLL_SECONDS, self._poll)
 
-    async def launch(
-        self, plan: Plan, opening: RunStarted | RunResumed, past: Run, first: Batch
-    ) -> None:
+    async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
+        """Returns once the opening is durable, as part of `first`. Raises JournalError."""
         id = first.run
         if id in self._live:
             raise FenceLost(id)
         self._database.open()
-        journal = RunJournal(self._writer, past, replace(first, writer=self._owners.claim()))
+        owner = first.writer or self._owners.claim()
+        journal = RunJournal(self._writer, past, replace(first, writer=owner))
         cache, answers = NodeCache(self._database), RunAnswers(self._database, id)
         services = replace(self._equip(journal), cache=cache, answers=answers)
         # The run is listed as live before its first event is, lest a reader take it for dead.
         task = asyncio.create_task(_execute(lambda: execution, journal), name=f"run {id}")
         task.add_done_callback(lambda _: self._forget(id))
         journal.on_error = on_this_loop(lambda: execution.cancel())
-        self._live[id] = _Live(task, journal.on_error)
+        self._live[id] = _Live(owner, task, journal.on_error)
         execution = Execution(plan, services, opening, past)
         self._watcher.start()
         try:
@@ -99,28 +79,48 @@ class InProcess:
             raise
 
     def stop(self, id: str) -> None:
+        """Asks whoever has the run to cancel it."""
         if live := self._live.get(id):
             live.cancel()
         else:
             self._store.request_stop(id)
 
     def is_alive(self, run: RunSummary) -> bool:
+        """Whether anyone is still executing a run that is stored as running."""
+        if Turn.of(run.owner):
+            return True  # If its worker is not, Temporal is about to find it another.
         if run.owner == self._owners.mine:
             return run.id in self._live
         return bool(run.owner and self._owners.is_alive(run.owner))
 
     def result(self, id: str) -> asyncio.Task[Run] | None:
+        """None unless the run is going on this event loop."""
         live = self._live.get(id)
         return live.task if live and live.task.get_loop() is asyncio.get_running_loop() else None
 
     def bell(self, id: str) -> AbstractContextManager[asyncio.Event]:
+        """Set when the run is known to have new events. Readers must also poll."""
         return self._writer.bell(id)
 
-    async def aclose(self) -> None:
-        while tasks := list(filter(None, map(self.result, list(self._live)))):
+    async def audit(self) -> None:
+        """Ends the runs that only seem to be alive. On one machine, `is_alive` is never wrong."""
+
+    async def drain(self, seconds: float) -> None:
+        """Waits, for at most so long, until this event loop has no run."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while tasks := self._tasks():
+                    await asyncio.wait(tasks)
+
+    async def abandon(self, owner: str | None = None) -> None:
+        """Drops this loop's runs, or one owner's, as a crash would."""
+        while tasks := self._tasks(owner):
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+
+    async def aclose(self) -> None:
+        await self.abandon()
         self.close()
 
     def close(self) -> None:
@@ -128,6 +128,10 @@ class InProcess:
         self._writer.close()
         self._end_unended()
         self._owners.release()
+
+    def _tasks(self, owner: str | None = None) -> list[asyncio.Task[Run]]:
+        ids = [id for id, live in list(self._live.items()) if owner in (None, live.owner)]
+        return list(filter(None, map(self.result, ids)))
 
     def _forget(self, id: str) -> None:
         task = self._live.pop(id).task
@@ -139,12 +143,14 @@ class InProcess:
 
     def _poll(self) -> None:
         self._end_unended()
-        if self._live and self._owners.mine:
-            with suppress(StoreError):  # The journal reports such faults.
-                self._owners.claim()
-                for id in self._store.take_stop_requests(self._owners.mine):
-                    if live := self._live.get(id):
-                        live.cancel()
+        if not self._live:
+            return
+        with suppress(StoreError):  # The journal reports such faults.
+            if self._owners.mine:
+                self._owners.claim()  # Its lock may have gone with a restart of the database.
+            for id, owner in self._store.stop_requests():
+                if (live := self._live.get(id)) and live.owner == owner:
+                    live.cancel()
 
     def _end_unended(self) -> None:
         for id in list(self._unended):

@@ -65,7 +65,7 @@ class History:
                         await bell.wait()
 
     def call_off(self, waiting: RunSummary) -> bool:
-        """Cancels a run that waits for a person or a server. False if it was resumed meanwhile."""
+        """Cancels a run that nobody is getting on with. False if it has moved on meanwhile."""
         at = waiting.seconds
         steps = [step.id for step in self.fold(waiting).steps.values() if step.status == "waiting"]
         ends = (StepEnded(at=at, step=step, status="cancelled") for step in steps)
@@ -74,6 +74,10 @@ class History:
     def end_abandoned(self) -> None:
         for run in self._store.running():
             self.truthful(run)
+
+    async def audit(self) -> None:
+        self.end_abandoned()
+        await self._dispatcher.audit()
 
     def truthful(self, run: RunSummary) -> RunSummary:
         """Whoever first sees that a run's owner has died records its end."""

@@ -159,8 +159,7 @@ class Runs:
         if summary.origin == IMPORTED:
             raise Refusal("This is a copy of a run, whose original may yet go on. Fork it instead.")
         past = self._history.fold(summary)
-        catalogue = with_snapshot(self._means.catalogue, past.workflows)
-        plan = compile_extent(past.template, catalogue, past.extent)
+        plan = self.plan_of(past)
         also = [forget_stop_request(past.id), *self._answering(past.id, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
         opening.is_recovery = is_recovery
@@ -172,6 +171,11 @@ class Runs:
             raise AlreadyRunning(past.id) from None
         except JournalError as error:
             raise Refusal(str(error)) from error
+
+    def plan_of(self, run: Run) -> Plan:
+        """From the template and the sub-workflows that it started with."""
+        catalogue = with_snapshot(self._means.catalogue, run.workflows)
+        return compile_extent(run.template, catalogue, run.extent)
 
     async def cancel(self, id: str) -> None:
         """Returns once the run has ended. One that had ended already is left as it is."""
@@ -185,10 +189,10 @@ class Runs:
                 async with asyncio.timeout(STOP_PATIENCE_SECONDS):
                     await self._until_ended(run.id)
             except TimeoutError:
-                raise Refusal(
-                    f"Run {run.id} has been asked to stop, but the process that has it does not "
-                    "answer. It will stop if that process wakes, or is ended."
-                ) from None
+                # Its process is frozen or cut off. If that wakes, the fence keeps it out.
+                stuck = self._history.find(run.id)
+                if stuck.status == "running" and not self._history.call_off(stuck):
+                    await self.cancel(run.id)
 
     async def wait(self, id: str) -> Run:
         """The run, once it is not running. Raises JournalError if it could not be recorded."""

@@ -27,6 +27,7 @@ async def sources(knowledge, query, **options):
     return [passage.citation for passage in found.passages]
 
 
+@pytest.mark.both_databases
 async def test_search_goes_by_meaning_and_by_exact_words_in_any_script(workspace):
     knowledge = await filled(
         workspace,
@@ -58,6 +59,7 @@ async def test_the_converted_reranker_gives_the_scores_on_its_model_card(workspa
     assert np.log(scores / (1 - scores)) == pytest.approx([8.607, -4.320], abs=0.01)
 
 
+@pytest.mark.both_databases
 async def test_documents_are_replaced_whole_and_another_process_sees_it(workspace, hosted, home):
     knowledge = await filled(workspace, HOSTED, a="cat", b="dog")
     assert await sources(knowledge, "fish cat") == ["a.txt", "b.txt"]

@@ -9,6 +9,8 @@ from builder_app.workspace import RunFilter, Workspace, run_files
 from tests.samples import ECHO
 from tests.workspace.test_runs import sql
 
+pytestmark = pytest.mark.both_databases
+
 APPROVAL = read_text("""
 nodes: {start: {kind: input}, ask: {kind: approval, message: May I?}}
 edges: [{from: start, to: ask}]
@@ -26,8 +28,10 @@ def found(workspace, **wanted):
 
 
 @pytest.fixture
-async def elsewhere(tmp_path):
-    opened = Workspace(tmp_path / "elsewhere")
+async def elsewhere(tmp_path, monkeypatch):
+    with monkeypatch.context() as apart:
+        apart.delenv("WAYLINE_DATABASE_URL", raising=False)
+        opened = Workspace(tmp_path / "elsewhere")
     yield opened
     await opened.aclose()
 
@@ -54,6 +58,7 @@ async def test_search_finds_words_as_people_type_them(workspace):
         '"cafe" OR': [],
         "cafe*)": [cafe],
         "%": [],
+        "x" * 3000: [],
         "\0": [],
     }
     assert {text: found(workspace, text=text) for text in expected} == expected
@@ -91,7 +96,7 @@ async def test_retention_spares_what_is_recent_rated_or_unfinished(workspace, ho
     waiting = await finished(workspace, APPROVAL)
     workspace.archive.rate(rated, "up")
     workspace.archive.rate(remarked, None, "Keep")
-    sql(home, "UPDATE runs SET updated = datetime('now', '-8 days')")
+    sql(home, "UPDATE runs SET updated = :then", then=str(datetime.now(UTC) - timedelta(days=8)))
     recent = await finished(workspace)
     await workspace.archive.delete_expired()
     assert old in found(workspace)

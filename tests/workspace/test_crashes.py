@@ -12,6 +12,7 @@ from builder_app.testing import Reply, ScriptedModel
 from builder_app.workspace import RunFilter, Workspace
 from builder_app.workspace.caretaker import MAX_FRUITLESS_RECOVERIES
 from tests.samples import ECHO
+from tests.servers import until
 from tests.workspace.lives import live
 from tests.workspace.test_runs import sql
 
@@ -35,13 +36,6 @@ edges:
   - {from: again, port: fail, to: done}
 """).template
 CALLS, IN_FLIGHT = 20, 2
-
-
-def until(holds):
-    deadline = time.monotonic() + 120
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def calls_in(run):
@@ -133,8 +127,8 @@ async def test_a_dead_owners_run_is_not_listed_as_running_nor_resumed_against_a_
     workspace, home
 ):
     id = await restart(home, ECHO)
-    sql(home, "UPDATE runs SET status = 'running', owner = 'dead', is_interrupted = 0")
-    RunStore(workspace._database).request_stop(id)
+    sql(home, "UPDATE runs SET status = 'running', owner = 'dead', is_interrupted = false")
+    RunStore(workspace.database).request_stop(id)
     assert workspace.archive.find(RunFilter(status="running"), None) == []
     assert await restart(home) == []
     assert workspace.runs.get(id).status == "cancelled"

@@ -10,6 +10,8 @@ from builder_app.trace.events import Ask
 from builder_app.workspace import Workspace
 from builder_app.workspace.replies import Reply
 
+pytestmark = pytest.mark.both_databases
+
 
 def review(settings="", busy=0):
     return read_text(f"""

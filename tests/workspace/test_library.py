@@ -7,6 +7,8 @@ from builder_app import Refusal, importers
 from builder_app.workspace import NotFound
 from tests.samples import ECHO, ECHO_TEXT
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_copies_keep_comments_and_get_names_of_their_own(workspace):
     first = workspace.library.duplicate(workspace.workflows.create(ECHO, f"# Hi\n{ECHO_TEXT}").id)

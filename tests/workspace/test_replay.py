@@ -34,7 +34,7 @@ async def test_the_fold_of_any_prefix_is_what_the_live_view_showed(
     monkeypatch.setattr(RunJournal, "append", note_and_append)
     items = ["長" * 3000, *range(chance.randrange(3))]  # The first is stored apart, by its hash.
     template, budget = read_text(TANGLE).template, Budget(calls=chance.randrange(1, 8))
-    id = await workspace.runs.start(template, {"items": items}, model="test", budget=budget)
+    id = await workspace.runs.start(template, {"items": items}, model="local", budget=budget)
     if (await workspace.runs.wait(id)).status != "succeeded":
         await workspace.runs.resume(id, budget=Budget(calls=100))
         await workspace.runs.wait(id)

@@ -1,19 +1,35 @@
 import asyncio
-import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy
 
 import builder_app
 from builder_app import JournalError
+from builder_app.store.database import Database
+from builder_app.store.runs import RunStore
 from builder_app.trace.run import fold
 from builder_app.workspace import Workspace, current
 from tests.samples import ECHO
 
+pytestmark = pytest.mark.both_databases
 
-def sql(home, statement):
-    with closing(sqlite3.connect(home / "wayline.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
+NO_ROOM = {
+    "sqlite": (
+        "CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN SELECT raise(ABORT, 'no_room'); END",
+        "DROP TRIGGER no_room",
+    ),
+    "postgres": (
+        "ALTER TABLE events ADD CONSTRAINT no_room CHECK (false) NOT VALID",
+        "ALTER TABLE events DROP CONSTRAINT no_room",
+    ),
+}
+
+
+def sql(home, statement, **values):
+    with closing(Database(home)) as database, database.transaction() as connection:
+        result = connection.execute(sqlalchemy.text(statement), values)
+        return result.all() if result.returns_rows else []
 
 
 async def test_a_run_reads_back_as_it_ran_with_its_long_text_stored_once(workspace, home):
@@ -55,16 +71,28 @@ async def test_a_deposed_owner_writes_nothing(workspace, home):
     assert sql(home, "SELECT max(sequence) FROM events") == [(last,)]
 
 
-async def test_a_run_that_cannot_be_recorded_stops_and_can_be_resumed(workspace, home):
+async def test_a_run_that_cannot_be_recorded_can_be_resumed(workspace, home, database_kind):
     id = await workspace.runs.start(ECHO, {"pause": 0.3})
-    fault = "SELECT raise(ABORT, 'disk is full')"
-    sql(home, f"CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN {fault}; END")
-    with pytest.raises(JournalError, match="disk is full"):
+    fill, clear = NO_ROOM[database_kind]
+    sql(home, fill)
+    with pytest.raises(JournalError, match="no_room"):
         await workspace.runs.wait(id)
     assert workspace.runs.get(id).status == "failed"
-    sql(home, "DROP TRIGGER no_room")
+    sql(home, clear)
     await workspace.runs.resume(id)
     assert (await workspace.runs.wait(id)).outputs == {"text": "hi"}
+
+
+async def test_a_run_whose_process_does_not_answer_is_cancelled_all_the_same(
+    workspace, home, monkeypatch
+):
+    monkeypatch.setattr("builder_app.workspace.runs.STOP_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(RunStore, "stop_requests", lambda _: [])
+    id = await workspace.runs.start(ECHO, {"pause": 60})
+    rival = Workspace(home)
+    await rival.runs.cancel(id)
+    assert rival.runs.get(id).status == "cancelled"
+    await rival.aclose()
 
 
 async def test_a_cached_node_is_reused(workspace):

@@ -3,6 +3,8 @@ import pytest
 from builder_app.workspace import NotFound
 from tests.samples import ECHO
 
+pytestmark = pytest.mark.both_databases
+
 
 async def test_one_version_for_each_draft_that_is_run_or_named(workspace):
     id = workspace.workflows.create(ECHO).id

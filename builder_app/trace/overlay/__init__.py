@@ -52,7 +52,7 @@ class Overlay:
                 self._tallies = Tallies(self.run.template, self._catalogue)
                 for id, node in self._tallies.nodes.items():
                     self._put("nodes", id, node.row())
-            case events.RunResumed() | events.RunEnded():
+            case events.RunResumed() | events.RunTaken() | events.RunEnded():
                 self._on_break(event)
             case events.LoopEnded() | events.Warned():
                 pass
@@ -63,7 +63,7 @@ class Overlay:
         self._put("run", "", {"status": run.status, "failedStep": run.failed_step, **totals})
         return {"n": self._count, "at": event.at, "patches": self._patches}
 
-    def _on_break(self, event: events.RunResumed | events.RunEnded) -> None:
+    def _on_break(self, event: events.RunResumed | events.RunTaken | events.RunEnded) -> None:
         """The fold closes whatever a killed process left open, and estimates its cost."""
         for id, calls in list(self._open_calls.items()):
             step = self.run.steps[id]
@@ -72,7 +72,7 @@ class Overlay:
                 self._spend(step, step.calls[index].usage.model_copy(update={"calls": 0}))
             self._show_tool_calls(step)
             self._show_step(step)
-        if isinstance(event, events.RunResumed):
+        if not isinstance(event, events.RunEnded):
             self.epoch = event.time - event.at
         is_over = isinstance(event, events.RunEnded)
         self._put("run", "", {"criticalPath": critical_path(self.run) if is_over else None})

@@ -1,0 +1,48 @@
+"""`wayline worker`: does the runs of a cluster."""
+
+import asyncio
+import logging
+import signal
+from typing import Annotated
+
+import typer
+
+from builder_app.cli.options import DRAIN_SECONDS, Drain
+from builder_app.cli.terminal import note
+
+log = logging.getLogger(__name__)
+
+
+def worker(
+    runs: Annotated[int, typer.Option(min=1, help="The most runs to have at once.")] = 100,
+    drain: Drain = DRAIN_SECONDS,
+) -> None:
+    """Execute a cluster's runs. Needs WAYLINE_TEMPORAL and WAYLINE_DATABASE_URL."""
+    asyncio.run(_work(runs, drain))
+
+
+async def _work(runs: int, drain: float) -> None:
+    from builder_app import Refusal, workspace
+    from builder_app.models.library import litellm
+
+    space = workspace.current()
+    if not space.temporal:
+        raise Refusal("A worker needs WAYLINE_TEMPORAL: Temporal's address, such as host:7233.")
+    from builder_app.cluster.worker import working
+
+    if warning := space.settings.warning():
+        log.warning(warning)
+    litellm()  # Loaded in the middle of a run, it would hold up the heartbeats.
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
+    try:
+        async with (
+            working(space, space.temporal, runs=runs, drain=drain) as name,
+            space.caretaker.on_duty(note),
+        ):
+            note(f"Worker {name} is taking runs from {space.temporal.address}.")
+            await stopping.wait()
+            note(f"Taking no more runs. Those in hand have {drain:g} seconds to finish.")
+    finally:
+        await space.aclose()

@@ -1,0 +1,50 @@
+"""Copies every row of one database into another, of either kind. A backup is a SQLite file."""
+
+from sqlalchemy import Connection, Table, TableClause, func, insert, select, update
+
+from builder_app.store import locks, run_words
+from builder_app.store.database import Database
+from builder_app.store.tables import Row, runs
+
+ROWS_AT_ONCE = 500
+
+
+def is_empty(database: Database) -> bool:
+    with database.transaction() as connection:
+        return not any(connection.execute(select(t).limit(1)).first() for t in _tables())
+
+
+def copy(source: Database, target: Database) -> dict[str, int]:
+    """The source as of one moment, though it may be in use. Gives the rows of each table."""
+    with source.transaction() as reading, target.transaction() as writing:
+        reading.exec_driver_sql(
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ" if source.is_postgres else "BEGIN"
+        )
+        locks.allow_idling(reading)
+        locks.allow_idling(writing)
+        counts = {table.name: _copy_table(table, reading, writing) for table in _tables()}
+        # The original may have gone on, so a server must not resume the copy unasked.
+        is_unfinished = (runs.c.status == "running") | runs.c.is_interrupted
+        writing.execute(update(runs).where(is_unfinished).values(owner=None, is_served=False))
+        for table in Row.metadata.sorted_tables if target.is_postgres else ():
+            _move_counter_on(writing, table)
+    return counts
+
+
+def _tables() -> list[TableClause]:
+    return [*Row.metadata.sorted_tables, run_words.TABLE]
+
+
+def _copy_table(table: TableClause, reading: Connection, writing: Connection) -> int:
+    count = 0
+    with reading.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)) as rows:
+        for page in rows.partitions():
+            writing.execute(insert(table), [row._asdict() for row in page])
+            count += len(page)
+    return count
+
+
+def _move_counter_on(connection: Connection, table: Table) -> None:
+    if (column := table.autoincrement_column) is not None:
+        counter = func.pg_get_serial_sequence(table.name, column.name)
+        connection.execute(select(func.setval(counter, func.max(column))))

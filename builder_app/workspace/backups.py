@@ -1,0 +1,84 @@
+"""A whole workspace as one file, and back. The key to its secrets is never in that file."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from builder_app.store import backups
+from builder_app.store.database import Database
+from builder_app.store.errors import StoreError
+from builder_app.store.settings import SettingStore
+from builder_app.store.sqlite import SqliteFile
+from builder_app.store.vault import Vault
+from builder_app.template.problems import Refusal
+from builder_app.workspace.turns import TASK_QUEUE
+
+_PROOF = "backup_proof"
+"""Something sealed with the backup's key, by which to tell whether another machine has it."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    workflows: int
+    runs: int
+    knowledge_bases: int
+    has_its_key: bool = True
+
+
+def back_up(database: Database, file: Path) -> Contents:
+    """The file appears whole or not at all."""
+    if file.exists():
+        raise Refusal(f"{file} exists already. Give another name.")
+    with _scratch(file.parent) as scratch:
+        with closing(Database(scratch.parent, SqliteFile(scratch))) as copy:
+            counts = backups.copy(database, copy)
+            SettingStore(copy).put(_PROOF, Vault(database.home).seal("proof"))
+            SettingStore(copy).delete(TASK_QUEUE)  # Or a copy's workers would take our jobs.
+        with closing(sqlite3.connect(scratch)) as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")  # So that it stays one file.
+        scratch.chmod(0o600)
+        scratch.rename(file)
+    return Contents(counts["workflows"], counts["runs"], counts["knowledge_bases"])
+
+
+def restore(database: Database, file: Path) -> Contents:
+    """Into an empty workspace, whole or not at all. The file is left as it is."""
+    if not backups.is_empty(database):
+        raise Refusal(
+            "This workspace has data of its own, which a restore would mix with the backup's. "
+            "Set WAYLINE_HOME to a new folder, or WAYLINE_DATABASE_URL to a new database."
+        )
+    # A copy, since an older backup is migrated as it is opened.
+    with _scratch(database.home) as scratch:
+        shutil.copyfile(file, scratch)
+        with closing(Database(scratch.parent, SqliteFile(scratch))) as copy:
+            proof = _take_proof(copy, file)
+            counts = backups.copy(copy, database)
+    has_its_key = Vault(database.home).unseal(proof) is not None
+    return Contents(counts["workflows"], counts["runs"], counts["knowledge_bases"], has_its_key)
+
+
+def _take_proof(copy: Database, file: Path) -> str:
+    settings = SettingStore(copy)
+    try:
+        proof = settings.get(_PROOF)
+    except StoreError:
+        proof = None
+    if not proof:
+        raise Refusal(f"{file} is not a whole backup. `wayline backup FILE` makes one.")
+    settings.delete(_PROOF)
+    return proof
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    try:
+        with TemporaryDirectory(dir=folder, prefix=".wayline-") as scratch:
+            yield Path(scratch) / "backup.db"
+    except OSError as error:
+        place = folder if ".wayline-" in str(error.filename) else error.filename
+        raise Refusal(f"Cannot use {place}: {error.strerror}.") from error

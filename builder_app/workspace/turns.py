@@ -1,0 +1,40 @@
+"""Who owns a run in a cluster: not a process, but one of Temporal's attempts at a job.
+
+Only a later turn of the same job may take a run over. So a worker that wakes from a freeze, and
+finds an old turn in its hands, cannot evict the one that replaced it.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Self
+
+TASK_QUEUE = "task_queue"
+"""The setting that tells this workspace's jobs from any other's."""
+
+_MARK = "temporal"
+
+
+@dataclass(frozen=True)
+class Turn:
+    job: str
+    """The id of a Temporal workflow."""
+    attempt: int = 0
+    """0 while it waits for its first worker."""
+
+    @classmethod
+    def of(cls, owner: str | None) -> Self | None:
+        mark, _, rest = (owner or "").partition(":")
+        attempt, _, job = rest.partition(":")
+        return cls(job, int(attempt)) if mark == _MARK else None
+
+    @property
+    def token(self) -> str:
+        return f"{_MARK}:{self.attempt}:{self.job}"
+
+    def succeeds(self, owner: str | None) -> bool:
+        earlier = Turn.of(owner)
+        return bool(earlier and earlier.job == self.job and earlier.attempt < self.attempt)
+
+
+current_turn = ContextVar[Turn | None]("current_turn", default=None)
+"""Set while a worker does a job. Runs that the job launches stay in that worker."""

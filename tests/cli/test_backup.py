@@ -1,0 +1,76 @@
+import asyncio
+import shutil
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from builder_app.store import tables
+from builder_app.workspace import RunFilter, Workspace, current
+from tests.samples import ECHO
+
+
+def rows(database):
+    with database.transaction() as connection:
+        return {
+            table.name: sorted(map(tuple, connection.execute(select(table))), key=repr)
+            for table in tables.Row.metadata.sorted_tables
+        }
+
+
+async def fill(home):
+    space = Workspace(home)
+    saved = space.workflows.create(ECHO).id
+    for text in ("請求書\0 " * 2000, "second"):
+        await space.runs.wait(await space.runs.start(ECHO, {"text": text}, workflow=saved))
+    space.secrets.set("TOKEN", "hunter2-hunter2")
+    before = rows(space.database)
+    await space.aclose()
+    return before
+
+
+async def use(home):
+    space = Workspace(home)
+    await space.runs.wait(await space.runs.start(ECHO, {"text": "請求"}))
+    found = space.archive.find(RunFilter(text="請求"), None)
+    texts = [space.runs.get(run.id).outputs["text"] for run in found]
+    secrets = space.secrets.values()
+    await space.aclose()
+    return texts, secrets
+
+
+@pytest.mark.both_databases
+def test_a_workspace_moves_to_the_other_kind_of_database(
+    wayline, home, tmp_path, monkeypatch, database_kind, postgres
+):
+    before = asyncio.run(fill(home))
+    assert wayline("backup", "all.db") == (
+        0,
+        "Saved 1 workflow, 2 runs and 0 knowledge bases in all.db.\n",
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["all.db", "echo.yaml"]
+    assert b"hunter2" not in (saved := Path("all.db").read_bytes())
+    assert [wayline(command, "all.db")[0] for command in ("backup", "restore")] == [2, 2]
+
+    monkeypatch.setenv("WAYLINE_HOME", str(new := tmp_path / "new"))
+    monkeypatch.setenv("WAYLINE_DATABASE_URL", postgres.new_database("template0"))
+    if database_kind == "postgres":
+        monkeypatch.delenv("WAYLINE_DATABASE_URL")
+    assert wayline("restore", "all.db")[0] == 0
+    assert rows(current().database) == before
+    assert Path("all.db").read_bytes() == saved
+    assert asyncio.run(use(new)) == (["請求", "請求書\0 " * 2000], {})
+    shutil.copy(home / "secret.key", new)
+    assert asyncio.run(use(new))[1] == {"TOKEN": "hunter2-hunter2"}
+
+
+def test_what_is_no_whole_backup_restores_nothing(wayline, home, tmp_path, monkeypatch):
+    asyncio.run(fill(home))
+    wayline("backup", "all.db")
+    whole = Path("all.db").read_bytes()
+    monkeypatch.setenv("WAYLINE_HOME", str(tmp_path / "new"))
+    for name, data in {"half": whole[: len(whole) // 2], "empty": b"", "text": b"a,b\n"}.items():
+        Path(name).write_bytes(data)
+        assert wayline("restore", name)[0] == 2
+    assert wayline("restore", "absent")[0] == wayline("backup", "absent/all.db")[0] == 2
+    assert not any(rows(current().database).values())
