@@ -3,9 +3,9 @@
 import reflex as rx
 from reflex.event import passthrough_event_spec
 
+from builder_app.template.form import Control
 from builder_app.template.inputs import MAX_INPUT_BYTES
 from builder_app.ui.parts import icon
-from builder_app.ui.run.form import Control
 from builder_app.ui.run.launching import Offer, RunState
 from builder_app.ui.run.marks import notice
 

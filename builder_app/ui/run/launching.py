@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from builder_app import workspace
 from builder_app.models.local import Progress
 from builder_app.services import ModelError
+from builder_app.template.form import Control, Form, Submission
 from builder_app.template.inputs import InvalidInputs, as_inputs
 from builder_app.template.problems import InvalidTemplate, Refusal
-from builder_app.ui.run.form import Control, Form, Submission
 from builder_app.ui.run.launch import Launch, PartLaunch
 from builder_app.ui.run.watching import Watching
 

@@ -1,8 +1,8 @@
 import pytest
 
+from builder_app.template.form import Form, Submission
 from builder_app.template.inputs import InputField, InvalidInputs
 from builder_app.ui.run.details import readable
-from builder_app.ui.run.form import Form, Submission
 
 
 def read(field, typed, last=None):

@@ -1,4 +1,4 @@
-"""The Run dialog's fields: what they hold when it opens, and the inputs that they give."""
+"""A form for a run's inputs: what its fields hold when it opens, and the inputs that they give."""
 
 import json
 from collections.abc import Mapping
