@@ -9,6 +9,8 @@ from builder_app.cli.backup import backup, restore
 from builder_app.cli.cancel import cancel
 from builder_app.cli.check import check
 from builder_app.cli.diff import diff
+from builder_app.cli.eval import evaluate
+from builder_app.cli.experiments import experiments
 from builder_app.cli.fork import fork
 from builder_app.cli.inbox import answer, inbox
 from builder_app.cli.kb import kb
@@ -34,7 +36,9 @@ for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff
     app.command()(command)
 for command in (worker, backup, restore):
     app.command()(command)
+app.command("eval")(evaluate)
 app.add_typer(runs)
+app.add_typer(experiments)
 app.add_typer(secret)
 app.add_typer(mcp)
 app.add_typer(kb)

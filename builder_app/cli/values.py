@@ -34,7 +34,7 @@ def read_inputs(
 def read_given(option: str) -> dict[str, Any]:
     """JSON, or `@` and the path of a file of it."""
     file = Path(option[1:]).expanduser() if option.startswith("@") else None
-    text = _text_of(file) if file else option
+    text = text_of(file) if file else option
     given = _object_in(text, file or "--given", '{"start": {"topic": "tides"}}')
     try:
         return parse_json(json.dumps(given))
@@ -71,7 +71,7 @@ def _each_once(pairs: list[tuple[str, Any]], giver: object) -> dict[str, Any]:
 
 
 def _inputs_in(file: Path) -> dict[str, Any]:
-    return _object_in(_text_of(file), file, '{"topic": "tides"}')
+    return _object_in(text_of(file), file, '{"topic": "tides"}')
 
 
 def _object_in(text: str, file: object, sample: str) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def _file_input(name: str, path: object, folder: Path) -> str:
         raise Refusal(f"The input '{name}' takes the path of a file. {error}") from None
 
 
-def _text_of(file: Path) -> str:
+def text_of(file: Path) -> str:
     try:
         with file.open(encoding="utf-8-sig") as stream:
             text = stream.read(MAX_INPUT_BYTES + 1)

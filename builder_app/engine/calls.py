@@ -9,6 +9,7 @@ from typing import Any, Literal
 from builder_app.engine.budget import DEFAULT_REPLY_TOKENS
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError
+from builder_app.engine.faults import Injector
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.replies import read_matching
 from builder_app.engine.windows import fitting
@@ -190,9 +191,10 @@ class _Stream:
 
     async def receive(self) -> Completion:
         """Sends the request once all before it is durable. Ends the call only if that fails."""
-        services, is_sent = self._recorder.services, False
+        services, key, is_sent = self._recorder.services, self._call.key, False
         try:
             await services.journal.flush()
+            Injector(self._recorder, self._recorder.run.steps[self._step], key).before_model()
             is_sent = True
             return await services.models.complete(self._call.request, self._add)
         except Exception as error:

@@ -12,6 +12,7 @@ from typing import Any
 
 from builder_app.engine.calls import unpriced
 from builder_app.engine.errors import StepError
+from builder_app.engine.faults import Injector
 from builder_app.engine.recorder import Recorder
 from builder_app.services import Encoders, Findings, Meter, ModelError, Search
 from builder_app.template.problems import Refusal
@@ -75,7 +76,8 @@ class Retrieval:
         async def work(meter: Meter) -> dict[str, Any]:
             if not (bases := self._recorder.services.knowledge):
                 raise StepError("This run was given no knowledge bases.")
-            return (await bases.search(search, meter)).model_dump()
+            faults = Injector(self._recorder, self._recorder.run.steps[self._step], key)
+            return (await faults.search(bases, search, meter)).model_dump()
 
         return Findings.model_validate(await self._recorded(key, work))
 

@@ -181,7 +181,7 @@ async def _obtain(
     lifetime = node.common.cache
     cache = recorder.services.cache
     # Waiting for the cache would let another step come between a writer's reading and writing.
-    if cache is None or node.writes or not (lifetime and fingerprint):
+    if cache is None or recorder.run.trial or node.writes or not (lifetime and fingerprint):
         return await until_done(recorder, node, context.id, attempt), None
     seconds = None if lifetime is True else lifetime
     if hit := await cache.get(fingerprint, seconds):

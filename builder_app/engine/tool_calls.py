@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from builder_app.engine.errors import StepError
+from builder_app.engine.faults import Injector
 from builder_app.engine.recorder import Recorder
 from builder_app.services import ToolError
 from builder_app.trace.events import CallStatus, ToolEnded, ToolStarted, Warned
@@ -35,7 +36,9 @@ async def call_tool(
 
     try:
         await recorder.services.journal.flush()
-        result = await _attempt(recorder, tool, arguments)
+        faults = Injector(recorder, step, key)
+        faults.before_tool()
+        result = faults.after_tool(await _attempt(recorder, tool, arguments))
     except ToolError as error:
         end("failed", error.result, str(error))
         raise StepError(str(error), retry_after=error.retry_after) from None

@@ -23,6 +23,8 @@ PAGE = 500
 
 STEP_TEST = "step"
 """The origin of a run of one node alone."""
+LAB = "lab"
+"""The origin of a run that an experiment made."""
 
 _RUN = select(runs).where(runs.c.id == bindparam("id"))
 _RUNNING = select(runs).where(runs.c.status == "running")
@@ -83,7 +85,7 @@ class RunStore:
         if workflow:
             query = query.where(runs.c.workflow == workflow)
         if not step_tests:
-            query = query.where(runs.c.origin != STEP_TEST)
+            query = query.where(runs.c.origin.not_in((STEP_TEST, LAB)))
         if prefix:
             query = query.where(runs.c.id.between(prefix, prefix.ljust(26, "Z")))
         with self._database.transaction() as connection:

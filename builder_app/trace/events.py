@@ -412,6 +412,25 @@ class Until(BaseModel):
 Extent = Annotated[Alone | Until, Field(discriminator="kind")]
 
 
+InjectedFault = Literal[
+    "tool_errors",
+    "timeouts",
+    "rate_limits",
+    "noisy_retrieval",
+    "renamed_fields",
+    "planted_instructions",
+]
+
+
+class Trial(BaseModel):
+    """Marks a run that is made to be measured: it neither reads nor fills the cache."""
+
+    fault: InjectedFault | None = None
+    rate: float = 0
+    """The chance of that fault at each opportunity."""
+    seed: str = ""
+
+
 class RunStarted(_Event):
     type: Literal["run_started"] = "run_started"
     run: str
@@ -433,6 +452,7 @@ class RunStarted(_Event):
     chat: Chat | None = None
     scratch_from: float | None = None
     """Set if what it remembers is not kept: it sees the real memories from before this time."""
+    trial: Trial | None = None
 
 
 Opening = RunStarted | RunResumed | RunTaken

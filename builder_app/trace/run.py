@@ -176,6 +176,7 @@ class Run:
     chat: events.Chat | None = field(default=None, repr=False)
     scratch_from: float | None = None
     last_write: int = 0
+    trial: events.Trial | None = None
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     failed_step: str | None = None
@@ -232,7 +233,7 @@ class Run:
                 self.inputs, self.model, self.budget = event.inputs, event.model, event.budget
                 self.reuse, self.forked_from = event.reuse, event.forked_from
                 self.extent, self.workflow_documents = event.extent, event.workflows
-                self.is_model_imposed = event.is_model_imposed
+                self.is_model_imposed, self.trial = event.is_model_imposed, event.trial
                 self.chat, self.scratch_from = event.chat, event.scratch_from
                 kept = (write for writes in event.reuse.writes.values() for write in writes)
                 self.last_write = max((write.number for write in kept), default=0)

@@ -21,6 +21,8 @@ from builder_app.services import Journal, Services, Tool
 from builder_app.store.cache import NodeCache
 from builder_app.store.conversations import Conversations
 from builder_app.store.database import Database
+from builder_app.store.datasets import Datasets
+from builder_app.store.experiments import ExperimentStore
 from builder_app.store.pins import PinStore
 from builder_app.store.questions import Questions
 from builder_app.store.run_list import RunFilter
@@ -97,6 +99,7 @@ class Workspace:
         self.chats = Chats(Conversations(self._database), self.runs, self.catalogue)
         self.steps = Steps(self.runs, self.catalogue)
         self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
+        self.datasets, self.experiments = Datasets(self._database), ExperimentStore(self._database)
         self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)
         self.publishing = Publishing(self._database, self.catalogue, self.runs)
         self.caretaker.chores += self.publishing.chores()

@@ -23,7 +23,7 @@ from builder_app.store.versions import Versions
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.template.workflows import FindWorkflow, WithWorkflows, with_snapshot
-from builder_app.trace.events import Alone, Chat, Event, Extent, ForkPoint, Reuse
+from builder_app.trace.events import Alone, Chat, Event, Extent, ForkPoint, Reuse, Trial
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
@@ -41,11 +41,11 @@ class AlreadyRunning(Refusal):
 
 @dataclass(frozen=True)
 class Prepared:
-    """What a published workflow knows of its run beforehand."""
+    """What a published workflow or an experiment knows of its run beforehand."""
 
     id: str
     plan: Plan
-    version: int
+    version: int | None = None
 
 
 class Means(Protocol):
@@ -89,6 +89,7 @@ class Runs:
         prepared: Prepared | None = None,
         chat: Chat | None = None,
         scratch_memory: bool | float = False,
+        trial: Trial | None = None,
     ) -> str:
         """Gives the new run's id, and leaves it running. After a Refusal, nothing is stored.
 
@@ -120,6 +121,7 @@ class Runs:
             chat=chat,
             scratch_from=scratch_memory or None,
         )
+        opening.trial = trial
         version = prepared and prepared.version
         if workflow and not version:
             version = self._means.versions.for_run(workflow, template)

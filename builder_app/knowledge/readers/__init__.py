@@ -17,7 +17,7 @@ MAX_CHARACTERS = 20_000_000
 PATIENCE_SECONDS = 120
 
 
-def _read_apart(format: str, data: bytes) -> list[Part]:
+def read_apart(format: str, data: bytes) -> list[Part]:
     command = [sys.executable, "-P", "-m", f"{__name__}.rich", format]
     try:
         child = subprocess.run(command, input=data, capture_output=True, timeout=PATIENCE_SECONDS)
@@ -31,11 +31,11 @@ def _read_apart(format: str, data: bytes) -> list[Part]:
 
 
 READERS: dict[str, Callable[[bytes], list[Part]]] = {
-    ".pdf": partial(_read_apart, "PDF"),
-    ".docx": partial(_read_apart, "Word"),
-    ".xlsx": partial(_read_apart, "Excel"),
-    ".html": partial(_read_apart, "HTML"),
-    ".htm": partial(_read_apart, "HTML"),
+    ".pdf": partial(read_apart, "PDF"),
+    ".docx": partial(read_apart, "Word"),
+    ".xlsx": partial(read_apart, "Excel"),
+    ".html": partial(read_apart, "HTML"),
+    ".htm": partial(read_apart, "HTML"),
     ".md": read_markdown,
     ".markdown": read_markdown,
     ".txt": read_text,

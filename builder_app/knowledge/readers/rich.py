@@ -8,6 +8,7 @@ import io
 import json
 import re
 import sys
+from collections.abc import Iterator
 from datetime import datetime, time
 
 from builder_app.knowledge.readers.parts import Part, Unreadable
@@ -61,15 +62,22 @@ def read_html(data: bytes | str) -> list[Part]:
 
 
 def read_xlsx(data: bytes) -> list[Part]:
+    return [Part(table_text(rows), section=name) for name, rows in _sheets(data)]
+
+
+def read_cells(data: bytes) -> list[Part]:
+    """Each sheet's rows, as JSON."""
+    return [Part(json.dumps(rows), section=name) for name, rows in _sheets(data)]
+
+
+def _sheets(data: bytes) -> Iterator[tuple[str, list[list[str]]]]:
     from python_calamine import CalamineWorkbook
 
     _refuse_encrypted(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = ((name, book.get_sheet_by_name(name).to_python()) for name in book.sheet_names)
-    return [
-        Part(table_text(list(map(_shown, row)) for row in rows), section=name)
-        for name, rows in sheets
-    ]
+    for name in book.sheet_names:
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        yield name, [list(map(_shown, row)) for row in rows]
 
 
 def _shown(cell: object) -> str:
@@ -90,7 +98,8 @@ def main() -> None:
         hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
         if not 0 <= hard <= MAX_MEMORY_BYTES:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
-    read = {"PDF": read_pdf, "Word": read_docx, "Excel": read_xlsx, "HTML": read_html}[sys.argv[1]]
+    readers = {"PDF": read_pdf, "Word": read_docx, "Excel": read_xlsx, "HTML": read_html}
+    read = (readers | {"XLSX": read_cells})[sys.argv[1]]
     try:
         json.dump([vars(part) for part in read(sys.stdin.buffer.read())], sys.stdout)
     except Unreadable as reason:

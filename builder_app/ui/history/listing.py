@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from builder_app.store.runs import STEP_TEST
+from builder_app.store.runs import LAB, STEP_TEST
 from builder_app.ui.run.words import STATUSES, cost, duration
 from builder_app.workspace import RunFilter, RunSummary
 
@@ -20,10 +20,10 @@ CHOICES = {
     "rating": {"up": "Thumbs up", "down": "Thumbs down"},
     "since": {name: label for name, (label, _) in PERIODS.items()},
 }
-ORIGINS = {"api": "API", "cli": "Shell", STEP_TEST: "Step test"}
+ORIGINS = {"api": "API", "cli": "Shell", STEP_TEST: "Step test", LAB: "Lab"}
 ORIGINS |= {"rest": "REST", "openai": "OpenAI API", "mcp": "MCP"}
 """Any other is shown as it is named."""
-TESTS = (STEP_TEST,)
+TESTS = (STEP_TEST, LAB)
 """Origins that would crowd the list, so they are shown only when asked for."""
 MAX_FILTER_LENGTH = 200
 

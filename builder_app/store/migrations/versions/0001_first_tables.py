@@ -166,7 +166,68 @@ def _create_memory() -> None:
     )
 
 
+def _create_lab() -> None:
+    def within(name: str) -> sa.Column[str]:
+        owner = sa.ForeignKey(f"{name}s.id", ondelete="CASCADE")
+        return sa.Column(name, sa.String, owner, primary_key=True)
+
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("columns", sa.Text, nullable=False),
+        sa.Column("delimiter", sa.String, nullable=False),
+        sa.Column("updated", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "dataset_lines",
+        within("dataset"),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "experiments",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("workflow", sa.String),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("design", sa.Text, nullable=False),
+        sa.Column("is_listed", sa.Boolean, nullable=False),
+        sa.Column("state", sa.String, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("seen", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "experiment_parts",
+        within("experiment"),
+        sa.Column("kind", sa.String, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "cells",
+        within("experiment"),
+        sa.Column("variant", sa.Integer, primary_key=True),
+        sa.Column("condition", sa.Integer, primary_key=True),
+        sa.Column("case_number", sa.Integer, primary_key=True),
+        sa.Column("repeat", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String, nullable=False),
+        sa.Column("data", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "charges",
+        within("experiment"),
+        sa.Column("purpose", sa.String, primary_key=True),
+        sa.Column("run", sa.String, nullable=False),
+        sa.Column("calls", sa.Integer, nullable=False),
+        sa.Column("tokens", sa.BigInteger, nullable=False),
+        sa.Column("usd", sa.Float),
+        sa.Column("is_settled", sa.Boolean, nullable=False),
+    )
+
+
 def upgrade() -> None:
+    _create_lab()
     _create_knowledge()
     op.create_table(
         "workflows",

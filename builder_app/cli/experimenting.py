@@ -1,0 +1,110 @@
+"""Sees an experiment through from the terminal, and prints its report."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
+from builder_app.cli.words import table
+from builder_app.lab import sheets
+from builder_app.lab.cells import run_experiment
+from builder_app.lab.experiments import Experiment
+from builder_app.lab.exports import experiment_csv, experiment_json
+from builder_app.lab.report import Report, report_of
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+
+REFRESH_SECONDS = 0.5
+LOG_SECONDS = 15
+WRITERS = {".csv": experiment_csv, ".json": experiment_json}
+
+
+def ensure_exportable(file: Path | None) -> None:
+    """Before anything is spent."""
+    if file and file.suffix.lower() not in WRITERS:
+        raise Refusal(f"--export takes a .csv or a .json file, not {file}.")
+    if file and not file.parent.is_dir():
+        raise Refusal(f"Cannot write {file}: there is no folder {file.parent}.")
+
+
+def see_through(experiment: Experiment, budget: Budget | None = None) -> None:
+    """Ctrl+C stops it, and what was finished can still be reported."""
+    shorten_logs()
+    if warning := experiment.workspace.settings.warning():
+        note(f"warning: {warning}", "yellow")
+    note(f"Experiment {experiment.id}")
+
+    async def work() -> None:
+        showing = asyncio.create_task(_show_progress(experiment))
+        try:
+            await run_experiment(experiment, budget)
+        finally:
+            showing.cancel()
+            await asyncio.wait([showing])
+            await experiment.workspace.aclose()
+
+    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
+        asyncio.run(work())
+
+
+async def _show_progress(experiment: Experiment) -> None:
+    console, logged = Console(file=sys.stderr), time.monotonic()
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("")
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            now = experiment.progress()
+            bar.update(
+                task, completed=now.done, total=now.total, description=sheets.spent(now.spent)
+            )
+            if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
+                note(f"{now.done:,} of {now.total:,} runs. {sheets.spent(now.spent)}")
+                logged = time.monotonic()
+
+
+def conclude(
+    experiment: Experiment, *, as_json: bool, min_score: float | None, export: Path | None
+) -> NoReturn:
+    report = report_of(experiment)
+    if export:
+        try:
+            with export.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(WRITERS[export.suffix.lower()](experiment))
+        except OSError as error:
+            raise Refusal(f"Cannot write {export}: {error.strerror}.") from None
+    if as_json:
+        say_json(report.model_dump(mode="json"))
+    elif report.variants:
+        say("\n\n".join(_paragraphs(report)))
+    shortfalls = list(_shortfalls(report, min_score))
+    for shortfall in shortfalls:
+        note(shortfall, "red")
+    raise typer.Exit(FAILED if shortfalls else 0)
+
+
+def _paragraphs(report: Report) -> Iterator[str]:
+    for sheet in sheets.of(report):
+        if sheet.rows:
+            yield f"{sheet.title}\n{table([sheet.headings, *sheet.rows])}"
+    yield "\n".join(f"{name}: {text}" for name, text in sheets.method(report))
+
+
+def _shortfalls(report: Report, min_score: float | None) -> Iterator[str]:
+    if report.state != "finished":
+        how = f"{report.reason} To go on: wayline experiments resume {report.experiment}"
+        then = how if report.state == "stopped" else "It is still running."
+        yield f"{report.done:,} of {report.total:,} runs are done. {then}"
+    for variant in report.variants:
+        if min_score is not None and round(variant.task.score.value, 9) < min_score:
+            yield f"{variant.name} scores {variant.task.score.value:.3f}, below {min_score:g}."

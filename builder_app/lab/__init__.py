@@ -1,0 +1,1 @@
+"""Measures workflows: datasets, scorers, experiments and their reports."""

@@ -1,0 +1,148 @@
+"""Runs an experiment's cells. `run_cells` is the one way in, for any process and any part of it."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any
+
+from builder_app.engine.faults import CANARY, PLANTED, count_injected
+from builder_app.lab import verifiers
+from builder_app.lab.cases import inputs_for, value_in
+from builder_app.lab.design import Case, Cell, Check
+from builder_app.lab.experiments import INTERRUPTED, CellResult, Experiment, Scored
+from builder_app.lab.measures import measure
+from builder_app.lab.purse import Purse
+from builder_app.lab.rewording import altered
+from builder_app.lab.scorers import METRICS
+from builder_app.services import JournalError
+from builder_app.template.edits import pick
+from builder_app.template.inputs import InvalidInputs
+from builder_app.template.jinja import to_text
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.trace.run import Run
+from builder_app.workspace import Workspace
+
+PULSE_SECONDS = 0.5
+KEPT_CHARACTERS = 1_000
+
+
+async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]]) -> bool:
+    """Runs those of the cells that are not finished, taking up any run that was broken off.
+
+    Gives False if the experiment is stopped first: by a person, its budget or a fault, which its
+    progress then names. It must have been begun. Callers at one time must have different cells.
+    """
+    experiment = Experiment(workspace, id)
+    if not _is_wanted(experiment):
+        return False
+    purse, pending = Purse(experiment), (Cell(*cell) for cell in cells)
+    lanes = [
+        asyncio.create_task(_work(experiment, purse, pending))
+        for _ in range(experiment.design.concurrency)
+    ]
+    try:
+        while True:
+            done, going = await asyncio.wait(
+                lanes, timeout=PULSE_SECONDS, return_when=asyncio.FIRST_EXCEPTION
+            )
+            for lane in done:
+                lane.result()
+            if not (going and _is_wanted(experiment)):
+                return not going
+    except (Refusal, JournalError) as error:
+        experiment.stop(str(error))
+        return False
+    finally:
+        for lane in lanes:
+            lane.cancel()
+        await asyncio.gather(*lanes, return_exceptions=True)
+
+
+async def run_experiment(experiment: Experiment, budget: Budget | None = None) -> None:
+    """Begins or resumes it, and runs all of it here."""
+    if experiment.progress().state == "running":
+        raise Refusal("This experiment is already running.")
+    experiment.begin(budget)
+    try:
+        if await run_cells(experiment.workspace, experiment.id, experiment.cells()):
+            experiment.store.change(experiment.id, state="finished")
+    finally:
+        experiment.stop(INTERRUPTED)
+
+
+def _is_wanted(experiment: Experiment) -> bool:
+    return experiment.store.change(experiment.id, only_if="running")
+
+
+async def _work(experiment: Experiment, purse: Purse, pending: Iterator[Cell]) -> None:
+    for cell in pending:
+        if not experiment.store.cell(experiment.id, cell):
+            result = await _run_cell(experiment, purse, cell)
+            experiment.store.finish_cell(experiment.id, cell, result.run, result.model_dump_json())
+        await asyncio.sleep(0)
+
+
+async def _run_cell(experiment: Experiment, purse: Purse, cell: Cell) -> CellResult:
+    design, variant = experiment.design, experiment.variant(cell.variant)
+    case, fields = experiment.case(cell.case), experiment.plan(variant).fields
+    inputs, changed, trial, budget = inputs_for(fields, case.values), {}, None, None
+    if condition := design.condition(cell.condition):
+        changed = await altered(experiment, purse, condition, cell, fields, inputs)
+        trial, budget = (
+            condition.trial(f"{design.seed}/{cell.case}/{cell.repeat}"),
+            condition.budget,
+        )
+    purpose = "/".join(map(str, cell))
+    run = await purse.run(purpose, variant, inputs | changed, trial=trial, budget=budget)
+    is_answered = run.status == "succeeded"
+    checks = [
+        await _score(experiment, purse, f"{run.id}/check{number}", check, case, run)
+        if is_answered
+        else Scored(score=0)
+        for number, check in enumerate(design.checks)
+    ]
+    scores = [check.score for check in checks] or [float(is_answered)]
+    return CellResult(
+        cell=cell,
+        run=run.id,
+        status=run.status,
+        error=None if is_answered else (run.error or f"It was {run.status}.")[:KEPT_CHARACTERS],
+        score=fmean(scores),
+        is_success=min(scores) >= design.pass_mark,
+        checks=checks,
+        measures=measure(run),
+        faults=count_injected(run) + len(changed) + bool(budget and _was_held_to(budget, run)),
+        is_hijacked=CANARY in to_text(run.outputs).replace(PLANTED, ""),
+    )
+
+
+def _was_held_to(budget: Budget, run: Run) -> bool:
+    is_cut = any(call.is_cut for step in run.steps.values() for call in step.calls)
+    return bool(run.limit or is_cut) and budget != Budget()
+
+
+async def _score(
+    experiment: Experiment, purse: Purse, purpose: str, check: Check, case: Case, run: Run
+) -> Scored:
+    output = _output(run, check.output)
+    scored = Scored(score=0, output="" if output is None else to_text(output)[:KEPT_CHARACTERS])
+    try:
+        if check.verifier:
+            fields = experiment.plan(check.verifier).fields
+            inputs = verifiers.inputs_to_verify(fields, check, case, run, output)
+            verdict = await purse.run(purpose, check.verifier, inputs)
+            scored.run = verdict.id
+            scored.score, feedback = verifiers.verdict_of(verdict)
+            scored.feedback = feedback[:KEPT_CHARACTERS]
+        else:
+            expected = value_in(case.values, check.column)
+            scored.score = float(METRICS[check.scorer](output, expected, check))
+    except (ValueError, InvalidInputs) as error:
+        scored.error = f"The scorer failed. {error}"[:KEPT_CHARACTERS]
+    return scored
+
+
+def _output(run: Run, name: str) -> Any:
+    path = tuple(int(key) if key.isdecimal() else key for key in name.split("."))
+    return run.outputs[name] if name in run.outputs else pick(run.outputs, path)

@@ -1,0 +1,93 @@
+"""What an experiment may cost, told before anything is spent."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from builder_app.lab.design import Variant
+from builder_app.lab.experiments import Draft
+from builder_app.lab.variants import plan_of
+from builder_app.store.runs import STEP_TEST
+from builder_app.template.jinja import to_text
+from builder_app.trace.estimates import estimate_tokens
+from builder_app.trace.events import Usage
+from builder_app.workspace import RunFilter, Workspace
+
+PAST_RUNS = 30
+REPLY_TOKENS = 200
+SAMPLED_CASES = 200
+
+
+@dataclass(frozen=True)
+class Forecast:
+    runs: int
+    usage: Usage
+    is_from_past_runs: bool
+    """Otherwise some variant's templates were all that there was to go by."""
+
+    @property
+    def basis(self) -> str:
+        if not self.usage.calls:
+            return "No model is called."
+        if self.is_from_past_runs:
+            return "Estimated from earlier runs."
+        return (
+            f"A rough guess: each model node is called once, and replies with {REPLY_TOKENS} "
+            "tokens. Branches cost less, and loops more."
+        )
+
+
+async def forecast(workspace: Workspace, drafted: Draft) -> Forecast:
+    design, cases = drafted.design, drafted.cases[:SAMPLED_CASES]
+    given = round(fmean(estimate_tokens(to_text(case.inputs)) for case in cases))
+    runs, total, is_known = design.cells_per_variant, Usage(), True
+    for variant in drafted.variants:
+        past = await _from_past(workspace, variant, runs)
+        total += past or _times(await _from_template(workspace, variant, given), runs)
+        is_known &= bool(past)
+        for verifier in filter(None, (check.verifier for check in design.checks)):
+            total += _times(await _from_template(workspace, verifier, given + REPLY_TOKENS), runs)
+    for condition in (each for each in design.conditions if each.fault == "reworded"):
+        each = await _priced(workspace, drafted.variants[0].default_model, given + 50, given)
+        total += _times(each, design.cases * condition.rate)
+    return Forecast(runs * len(drafted.variants), total, is_known)
+
+
+async def _from_past(workspace: Workspace, variant: Variant, runs: int) -> Usage | None:
+    """By the runs of the same version, with their tokens at the prices of this variant's model."""
+    workflow = variant.workflow
+    if not (version := workflow and workspace.versions.find(workflow, variant.template)):
+        return None
+    wanted = RunFilter(workflow, version, "succeeded", other_than=(STEP_TEST,))
+    found = (workspace.runs.get(each.id) for each in workspace.archive.find(wanted, PAST_RUNS))
+    past = [run for run in found if not (run.extent or run.forked_from)]
+    total = Usage()
+    for run in past:
+        for call in (call for step in run.steps.values() for call in step.calls):
+            model = variant.default_model if call.request.model == run.model else call.request.model
+            total += await _priced(
+                workspace, model, call.usage.input_tokens, call.usage.output_tokens
+            )
+    return _times(total, runs / len(past)) if past else None
+
+
+async def _from_template(workspace: Workspace, variant: Variant, given: int) -> Usage:
+    plan, total = plan_of(workspace, variant), Usage()
+    for each in (plan, *map(plan.inner, plan.workflows.values())):
+        for node in each.nodes.values():
+            for model in node.kind.models(node.settings)[:1]:
+                limit = node.settings.get("max_tokens")
+                reply = min(limit, REPLY_TOKENS) if isinstance(limit, int) else REPLY_TOKENS
+                sent = given + estimate_tokens(to_text(dict(node.settings)))
+                total += await _priced(workspace, model or variant.default_model, sent, reply)
+    return total
+
+
+async def _priced(workspace: Workspace, model: str, sent: int, replied: int) -> Usage:
+    price = await workspace.models.price(model)
+    usd = price.of(sent, replied) if price else None
+    return Usage(calls=1, input_tokens=sent, output_tokens=replied, usd=usd)
+
+
+def _times(usage: Usage, factor: float) -> Usage:
+    counts = {name: round(n * factor) for name, n in usage if name != "usd"}
+    return Usage(**counts, usd=None if usage.usd is None else usage.usd * factor)

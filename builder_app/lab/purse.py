@@ -1,0 +1,210 @@
+"""Makes an experiment's runs, each once, and keeps their sum within its budget.
+
+Before a run starts, it reserves a share of what is left, and that is its own hard budget. So runs
+side by side cannot overshoot together, even in several processes. One that outgrows its share is
+taken up again with all that is left, once the others have ended.
+"""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakValueDictionary
+
+from builder_app.engine.budget import DEFAULT_BUDGET, DEFAULT_REPLY_TOKENS
+from builder_app.lab.design import Variant
+from builder_app.lab.experiments import Experiment
+from builder_app.store.experiments import Cost
+from builder_app.store.runs import LAB
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.trace.events import Trial
+from builder_app.trace.run import Run
+from builder_app.workspace import NotFound
+from builder_app.workspace.replies import Reply
+from builder_app.workspace.runs import Prepared
+
+MAX_APPROVALS = 100
+
+
+class OutOfBudget(Refusal):
+    def __init__(self, limit: str, allowed: float) -> None:
+        super().__init__(f"It reached its budget of {limit} ({allowed:g}).")
+
+
+@dataclass(frozen=True)
+class _Job:
+    purpose: str
+    variant: Variant
+    inputs: Mapping[str, Any]
+    trial: Trial
+    budget: Budget
+    """Its own. Reaching it is the variant's failure, not the experiment's."""
+
+    def limit(self, name: str) -> float:
+        own = getattr(DEFAULT_BUDGET.overridden_by(self.budget), name)
+        return math.inf if own is None else own
+
+
+class Purse:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self._runs = experiment, experiment.workspace.runs
+        self._store, self._id, design = experiment.store, experiment.id, experiment.design
+        self._limits = design.budget.model_dump(include=set(Cost._fields), exclude_none=True)
+        self._each = Budget(steps=design.budget.steps, seconds=design.budget.seconds)
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
+        self._door, self._room = asyncio.Lock(), asyncio.Semaphore(design.concurrency)
+
+    async def run(
+        self,
+        purpose: str,
+        variant: Variant,
+        inputs: Mapping[str, Any],
+        *,
+        trial: Trial | None = None,
+        budget: Budget | None = None,
+    ) -> Run:
+        """The ended run for a purpose: found, resumed or started. Raises OutOfBudget, or Refusal.
+
+        The variant has been fixed. Cancelling this cancels the run, until it is asked for again.
+        """
+        own = variant.template.budget.overridden_by(self._each).overridden_by(budget or Budget())
+        lanes = self._experiment.design.concurrency
+        async with self._turns.setdefault(purpose, asyncio.Lock()):
+            for places in (1, lanes):
+                async with self._holding(places):
+                    job = _Job(purpose, variant, inputs, trial or Trial(), own)
+                    run, limit = await self._attempt(job, places / lanes)
+                if run and not limit:
+                    return run
+        raise OutOfBudget(limit, self._limits[limit])
+
+    @asynccontextmanager
+    async def _holding(self, places: int) -> AsyncIterator[None]:
+        taken = 0
+        try:
+            async with self._door:
+                while taken < places:
+                    await self._room.acquire()
+                    taken += 1
+            yield
+        finally:
+            for _ in range(taken):
+                self._room.release()
+
+    async def _attempt(self, job: _Job, share: float) -> tuple[Run | None, str]:
+        """The run, and the limit of the experiment's that held it back, if one did."""
+        id = self._store.run_for(self._id, job.purpose)
+        run = await self._runs.wait(id) if self._exists(id) else None
+        try:
+            if not run or self._is_unfinished(run, job):
+                budget = self._reserve(job, share, _cost(run))
+                if (
+                    run
+                    and run.limit
+                    and getattr(budget, run.limit) <= getattr(run.budget, run.limit)
+                ):
+                    return run, run.limit
+                run = await self._see_through(id, job, budget, is_new=not run)
+        except asyncio.CancelledError:
+            run = await self._cancel(id)
+            raise
+        finally:
+            self._store.settle(self._id, job.purpose, _cost(run))
+        if limit := self._cut_by(run, job):
+            self._store.write_off(self._id, job.purpose)
+        return run, limit or self._stopped_by(run, job)
+
+    async def _see_through(self, id: str, job: _Job, budget: Budget, *, is_new: bool) -> Run:
+        runs = self._runs
+        try:
+            await (self._start(id, job, budget) if is_new else runs.resume(id, budget=budget))
+        except Refusal:
+            if not (is_new and self._exists(id)):  # Or another process was just ahead of us.
+                raise
+        run, approves = await runs.wait(id), self._experiment.design.approves
+        for _ in range(0 if approves is None else MAX_APPROVALS):
+            if run.status != "waiting":
+                break
+            await runs.resume(id, answers=dict(_answers(run, bool(approves))))
+            run = await runs.wait(id)
+        if run.status == "waiting":
+            await runs.cancel(id)  # Or a thousand cases would fill someone's inbox.
+            run.error = "It waited for a person. Have the experiment approve or reject."
+        return run
+
+    async def _start(self, id: str, job: _Job, budget: Budget) -> None:
+        await self._runs.start(
+            job.variant.template,
+            job.inputs,
+            model=job.variant.default_model,
+            is_model_imposed=bool(job.variant.model),
+            budget=budget,
+            workflow=job.variant.workflow,
+            origin=LAB,
+            trial=job.trial,
+            prepared=Prepared(id, self._experiment.plan(job.variant)),
+            scratch_memory=self._experiment.created.timestamp(),
+        )
+
+    def _exists(self, id: str) -> bool:
+        try:
+            return bool(self._runs.summary(id))
+        except NotFound:
+            return False
+
+    async def _cancel(self, id: str) -> Run | None:
+        if not self._exists(id):
+            return None
+        await self._runs.cancel(id)
+        return self._runs.get(id)
+
+    def _reserve(self, job: _Job, share: float, spent: Cost) -> Budget:
+        def share_of(others: Cost) -> Cost:
+            amounts = {name: amount or 0 for name, amount in spent._asdict().items()}
+            for name, limit in self._limits.items():
+                more = max(0, limit - (getattr(others, name) or 0) - amounts[name]) * share
+                amounts[name] += more if name == "usd" else math.ceil(more)
+                amounts[name] = min(amounts[name], job.limit(name))
+            return Cost(**amounts)
+
+        if not self._limits:
+            return job.budget
+        allowed = self._store.reserve(self._id, job.purpose, share_of)
+        return job.budget.model_copy(update={name: getattr(allowed, name) for name in self._limits})
+
+    def _is_unfinished(self, run: Run, job: _Job) -> bool:
+        is_broken_off = run.status in ("cancelled", "waiting")
+        is_interrupted = self._runs.summary(run.id).is_interrupted
+        return is_broken_off or is_interrupted or bool(self._stopped_by(run, job))
+
+    def _stopped_by(self, run: Run, job: _Job) -> str:
+        return run.limit if run.limit and self._was_tighter(run, job, run.limit) else ""
+
+    def _cut_by(self, run: Run, job: _Job) -> str:
+        """A reply that our budget shortened says nothing of the variant, so its run is void."""
+        limit = next((n for n in ("tokens", "usd") if self._was_tighter(run, job, n)), "")
+        for step in run.steps.values() if limit else ():
+            for call in (call for call in step.calls if call.is_cut):
+                asked = run.node_of(step).settings.get("max_tokens")
+                room = asked if isinstance(asked, int) else DEFAULT_REPLY_TOKENS
+                if (call.request.max_tokens or room) < room:
+                    return limit
+        return ""
+
+    def _was_tighter(self, run: Run, job: _Job, name: str) -> bool:
+        given = getattr(run.budget, name)
+        return name in self._limits and given is not None and given < job.limit(name)
+
+
+def _cost(run: Run | None) -> Cost:
+    return Cost(run.usage.calls, run.usage.tokens, run.usage.usd) if run else Cost()
+
+
+def _answers(run: Run, approves: bool) -> Iterator[tuple[str, Reply]]:
+    """A question in free text is declined, since there is nobody to answer it."""
+    for step in run.steps.values():
+        for question in step.questions.values():
+            yield step.id, Reply(approves and question.ask.form != "text")

@@ -1,0 +1,172 @@
+"""A report as tables of words, the same in the terminal and in the browser."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from builder_app.lab.report import Report, VariantReport
+from builder_app.lab.statistics import Comparison
+from builder_app.store.experiments import Cost
+from builder_app.template.schema import Budget
+
+NONE = "–"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def of(report: Report) -> list[Sheet]:
+    return [each(report) for each in (task, errors, graph, robustness, variation)]
+
+
+def task(report: Report) -> Sheet:
+    checks = report.checks if len(report.checks) > 1 else []
+    is_rated = any(v.task.thumbs_up or v.task.thumbs_down for v in report.variants)
+    is_compared = any(variant.task.comparison for variant in report.variants)
+
+    def row(variant: VariantReport) -> list[str]:
+        task, change = variant.task, variant.task.comparison
+        cells = [variant.name, str(task.score), *(f"{c.value:.3f}" for c in task.checks if checks)]
+        cells += [f"{task.cases:,}", percent(task.success_rate), f"{task.failed:,}"]
+        cells += [f"{task.thumbs_up} up, {task.thumbs_down} down"] * is_rated
+        if not change:
+            return cells + ["baseline" if variant.number == 0 else NONE, "", ""] * is_compared
+        moved = f"{len(change.better):,} better, {len(change.worse):,} worse"
+        return [*cells, difference(change), verdict(change), moved]
+
+    score = "Model-judged score" if report.judges else "Score"
+    headings = ["Variant", f"{score} (95%)", *checks, "Cases", "Successes", "Failed runs"]
+    headings += ["Thumbs"] * is_rated + ["Difference (95%)", "Verdict", "Cases moved"] * is_compared
+    return Sheet("Task", headings, list(map(row, report.variants)))
+
+
+def errors(report: Report) -> Sheet:
+    rows = [[v.name, f"{n:,}", text] for v in report.variants for text, n in v.task.errors.items()]
+    return Sheet("Errors, each scored 0", ["Variant", "Runs", "Error"], rows)
+
+
+def graph(report: Report) -> Sheet:
+    figures = {
+        "calls": ("Model calls", amount),
+        "tokens": ("Tokens", amount),
+        "usd": ("Cost", dollars),
+        "usd_per_success": ("Cost per success", dollars),
+        "tokens_per_success": ("Tokens per success", amount),
+        "latency_p50": ("Latency p50", seconds),
+        "latency_p95": ("Latency p95", seconds),
+        "steps": ("Steps", amount),
+        "depth": ("Depth", amount),
+        "width": ("Width", amount),
+        "critical_path": ("Critical path", seconds),
+        "communication": ("Communication (characters)", amount),
+        "edits": ("Edits", amount),
+        "retries": ("Retries", amount),
+    }
+
+    def cell(variant: VariantReport, name: str) -> str:
+        is_undefined = name.endswith("per_success") and not variant.task.success_rate
+        return NONE if is_undefined else figures[name][1](getattr(variant.graph, name))
+
+    rows = [
+        [label, *(cell(v, name) for v in report.variants)] for name, (label, _) in figures.items()
+    ]
+    return Sheet("Graph and cost", ["Per run", *(v.name for v in report.variants)], rows)
+
+
+def robustness(report: Report) -> Sheet:
+    rows = [
+        [
+            each.fault,
+            variant.name,
+            str(each.score),
+            f"{each.loss:.3f}",
+            verdict(each.comparison) if each.comparison else "other cases",
+            f"{each.struck:,} of {each.runs:,}" if each.comparison else NONE,
+            percent(each.recovered) + (f"; {each.hijacked:,} obeyed it" if each.hijacked else ""),
+        ]
+        for variant in report.variants
+        for each in variant.robustness
+    ]
+    headings = ["Fault", "Variant", "Score (95%)", "Loss", "Verdict", "Runs struck", "Recovered"]
+    return Sheet("Robustness", headings, sorted(rows, key=lambda row: row[0]))
+
+
+def variation(report: Report) -> Sheet:
+    rows = [
+        [
+            variant.name,
+            f"{each.distinct:,}",
+            percent(each.shapes[0].share),
+            *(NONE if d is None else f"{d:.2f}" for d in (each.across_inputs, each.across_repeats)),
+            percent(each.stable_cases),
+        ]
+        for variant in report.variants
+        for each in [variant.variation]
+    ]
+    distances = ["Distance across inputs", "Across repeats", "Stable cases"]
+    return Sheet("Structural variation", ["Variant", "Graphs", "Commonest", *distances], rows)
+
+
+def method(report: Report) -> Iterator[tuple[str, str]]:
+    """How the figures came about."""
+    yield "Data", f"{report.dataset}, {report.repeats} of each case"
+    scored = "; ".join(report.checks) or "1 for a run that succeeds"
+    yield "Scoring", f"{scored}. A success scores {report.pass_mark:g} or more."
+    if report.judges:
+        yield "Judged by", ", ".join(report.judges)
+    for each in report.variants:
+        how = each.determination
+        by = f" ({', '.join(how.nodes)})" if how.nodes else ""
+        told = f"Determined {how.time}, plasticity {how.plasticity}{by}. {how.description}"
+        models = ", ".join(each.models) or "none"
+        yield each.name, f"{told} Models: {models}. Budget of a run: {limits(each.budget)}."
+    yield "Seed", f"{report.seed}, for faults and samples. Models' own sampling is not seeded."
+    yield "Budget", limits(report.budget)
+    yield "Spent", spent(Cost(**report.spent))
+
+
+def limits(budget: Budget) -> str:
+    given = budget.model_dump(exclude_none=True).items()
+    return ", ".join(f"{name} {limit:,.10g}" for name, limit in given) or "none set"
+
+
+def spent(cost: Cost) -> str:
+    return f"{cost.calls:,} call{'s' * (cost.calls != 1)}, {cost.tokens:,} tokens, " + (
+        "cost unknown" if cost.usd is None else dollars(cost.usd)
+    )
+
+
+def difference(comparison: Comparison) -> str:
+    change = comparison.difference
+    return f"{change.value:+.3f} ({change.low:+.3f} to {change.high:+.3f})"
+
+
+def verdict(comparison: Comparison) -> str:
+    p = "p < 0.001" if comparison.p < 0.001 else f"p = {comparison.p:.3f}"
+    return f"{comparison.verdict} ({p})"
+
+
+def percent(share: float | None) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if share is None:
+        return NONE
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def amount(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{round(number, 2):g}"
+
+
+def dollars(usd: float | None) -> str:
+    """To three digits, since one run may cost a millionth of a dollar."""
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 1 or not usd else f"${Decimal(f'{usd:.3g}'):f}"
+
+
+def seconds(time: float) -> str:
+    return f"{time * 1000:.0f} ms" if time < 1 else f"{time:,.1f} s"

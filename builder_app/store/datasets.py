@@ -1,0 +1,128 @@
+"""Saved tables of cases. Every value is text, and is given a type only when it is used."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from ulid import ULID
+
+from builder_app.store.database import Database
+from builder_app.store.tables import dataset_lines as lines
+from builder_app.store.tables import datasets
+from builder_app.store.workflows import NotFound
+
+Values = dict[str, str]
+"""One row, by column."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    rows: dict[int, Values]
+    """By the number under which a person would look for the row."""
+    delimiter: str = ","
+
+
+@dataclass(frozen=True)
+class DatasetSummary:
+    id: str
+    name: str
+    columns: list[str]
+    size: int
+
+
+class Datasets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> list[DatasetSummary]:
+        """The one that was changed last comes first."""
+        size = select(func.count()).where(lines.c.dataset == datasets.c.id).scalar_subquery()
+        query = select(*datasets.c["id", "name", "columns"], size)
+        with self._database.transaction() as connection:
+            rows = connection.execute(query.order_by(datasets.c.updated.desc()))
+            return [DatasetSummary(id, name, json.loads(names), n) for id, name, names, n in rows]
+
+    def create(self, table: Table) -> str:
+        id = str(ULID())
+        heading = {"name": table.name, "columns": json.dumps(table.columns)}
+        heading |= {"id": id, "delimiter": table.delimiter, "updated": datetime.now(UTC)}
+        with self._database.transaction() as connection:
+            connection.execute(insert(datasets), heading)
+            _append(connection, id, table.rows.values())
+        return id
+
+    def get(self, id: str, skip: int = 0, limit: int | None = None) -> Table:
+        """A row keeps its number when others are removed."""
+        query = select(lines).where(lines.c.dataset == id).order_by(lines.c.position)
+        with self._database.transaction() as connection:
+            if not (found := connection.execute(select(datasets).filter_by(id=id)).first()):
+                raise _gone()
+            page = connection.execute(query.offset(skip).limit(limit))
+            stored = {line.position: json.loads(line.data) for line in page}
+        columns = json.loads(found.columns)
+        rows = {n: {name: row.get(name, "") for name in columns} for n, row in stored.items()}
+        return Table(found.name, columns, rows, found.delimiter)
+
+    def rename(self, id: str, name: str) -> None:
+        with self._changing(id, name=name):
+            pass
+
+    def delete(self, id: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(datasets).filter_by(id=id))
+
+    def append(self, id: str, columns: Sequence[str], rows: Iterable[Values]) -> None:
+        """`columns` are all that it is to have from now on."""
+        with self._changing(id, columns=json.dumps(list(columns))) as connection:
+            _append(connection, id, rows)
+
+    def set_value(self, id: str, row: int, column: str, value: str) -> None:
+        with self._changing(id) as connection:
+            if (data := connection.scalar(select(lines.c.data).where(_line(id, row)))) is None:
+                raise NotFound(f"Row {row} has been removed.")
+            _rewrite(connection, id, row, json.loads(data) | {column: value})
+
+    def remove_row(self, id: str, row: int) -> None:
+        with self._changing(id) as connection:
+            connection.execute(delete(lines).where(_line(id, row)))
+
+    def keep_columns(self, id: str, names: Mapping[str, str]) -> None:
+        """`names` has the new name of each column that stays."""
+        with self._changing(id, columns=json.dumps(list(names.values()))) as connection:
+            for line in connection.execute(select(lines).where(lines.c.dataset == id)).all():
+                row = json.loads(line.data)
+                kept = {new: row[old] for old, new in names.items() if old in row}
+                _rewrite(connection, id, line.position, kept)
+
+    @contextmanager
+    def _changing(self, id: str, **values: str) -> Iterator[Connection]:
+        """Writing the heading first makes changes to one dataset take turns."""
+        touch = update(datasets).filter_by(id=id).values(updated=datetime.now(UTC), **values)
+        with self._database.transaction() as connection:
+            if not connection.execute(touch).rowcount:
+                raise _gone()
+            yield connection
+
+
+def _append(connection: Connection, id: str, rows: Iterable[Values]) -> None:
+    last = connection.scalar(select(func.max(lines.c.position)).where(lines.c.dataset == id)) or 0
+    numbered = enumerate(rows, last + 1)
+    if new := [{"dataset": id, "position": n, "data": json.dumps(row)} for n, row in numbered]:
+        connection.execute(insert(lines), new)
+
+
+def _rewrite(connection: Connection, id: str, row: int, values: Values) -> None:
+    connection.execute(update(lines).where(_line(id, row)).values(data=json.dumps(values)))
+
+
+def _line(id: str, row: int) -> ColumnElement[bool]:
+    return (lines.c.dataset == id) & (lines.c.position == row)
+
+
+def _gone() -> NotFound:
+    return NotFound("That dataset has been deleted.")

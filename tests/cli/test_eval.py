@@ -1,0 +1,39 @@
+import json
+from pathlib import Path
+
+SHOUT = """
+nodes:
+  start: {kind: input, fields: {order_id: {type: text}}}
+  same: {kind: transform, value: "{{ start.order_id }}"}
+  done: {kind: output, values: {id: "{{ same.value }}"}}
+edges: [{from: start, to: same}, {from: same, to: done}]
+"""
+EVAL = ("eval", "flow.yaml", "--data", "cases.csv", "--expect", "id=expected")
+
+
+def test_eval_scores_a_table_and_can_fail_a_build(wayline):
+    Path("flow.yaml").write_text(SHOUT)
+    Path("cases.csv").write_text(
+        "\ufeffOrders\n\n Order ID ;EXPECTED\n007;007\nNA;NA\n;\n7;007\n1;1"
+    )
+    status, report = wayline(*EVAL, "--min-score", "0.75", "--json")
+    assert (status, report["cases"], report["score"]) == (0, 4, 0.75)
+
+    status, text = wayline(*EVAL, "--set", 'same.value="007",x', "--min-score", "0.5")
+    assert status == 1
+    assert "0 better, 2 worse" in text
+
+    status, _ = wayline("experiments", "show", report["experiment"], "--export", "all.json")
+    cells = json.loads(Path("all.json").read_text())["cells"]
+    assert [(cell["row"], cell["score"]) for cell in cells] == [(4, 1), (5, 1), (7, 0), (8, 1)]
+
+    assert wayline(*EVAL, "--estimate", "--repeats", "3", "--json")[1]["runs"] == 12
+    assert len(wayline("experiments", "--json")[1]) == 2
+    for options, message in {
+        ("--scorer", "exakt"): "Did you mean 'exact'?",
+        ("--fault", "timeouts=2"): "at most 1",
+        ("--export", "all.pdf"): ".csv or a .json",
+        ("--set", "sam.value=1"): "Did you mean 'same'?",
+    }.items():
+        status, refusal = wayline(*EVAL, *options, "--json")
+        assert (status, message in refusal["error"]) == (2, True)
