@@ -105,12 +105,20 @@ def test_nothing_is_saved_in_the_middle_of_a_composition(person):
     expect(person.card("write")).to_contain_text("請求")
 
 
-def test_a_run_uses_the_text_just_typed(person, model):
+def test_a_run_uses_the_text_just_typed_and_gives_references_their_last_values(person, model):
     person.open(CHAIN).select("write")
     person.write("Prompt", "Just typed")
     person.run()
     expect(person.card("done")).to_have_attribute("data-status", "succeeded")
     assert model.requests[0].prompt == "Just typed"
+
+    person.card("write").click()
+    person.page.get_by_role("tab", name="Settings").click()
+    person.write("Prompt", "{{ start.topic }}, {{ done.text }} and ")
+    expect(person.field("Prompt").get_by_title("bees")).to_have_text("start.topic")
+    expect(person.field("Prompt").get_by_title("cannot read")).to_have_text("done.text")
+    person.page.keyboard.type("{{")
+    expect(person.page.get_by_role("option", name="start.topic")).to_contain_text("bees")
 
 
 def test_a_node_dropped_on_an_edge_goes_into_it(person):
@@ -154,6 +162,11 @@ def test_a_pasted_container_brings_its_nodes_which_refer_to_each_other(person):
     person.page.keyboard.press("ControlOrMeta+d")
     expect(person.card("check_3")).to_be_attached()
 
+    with person.page.context.new_page() as tab:
+        elsewhere = Person(tab, person.server).open()
+        tab.keyboard.press("ControlOrMeta+v")
+        expect(elsewhere.edge("write:next:check")).to_be_attached()
+
 
 def test_an_area_is_selected_and_deleted(person):
     person.open(CHAIN)
@@ -180,11 +193,16 @@ def test_a_workflow_is_built_from_the_keyboard(person):
     person.until_saved(lambda template: template.layout["output"][0] > x)
 
 
-def test_a_note_is_kept(person):
+def test_a_note_is_kept_and_duplicated(person):
     person.open(CHAIN).page.get_by_role("button", name="Add a note").click()
     person.page.get_by_label("Note text").fill("Ask <b>legal</b>")
     person.page.keyboard.press("Tab")
     person.until_saved(lambda template: template.notes["note"].text == "Ask <b>legal</b>")
+    person.page.locator(".note-grip").click()
+    person.page.keyboard.press("ControlOrMeta+d")
+    original, copy = person.until_saved(lambda template: len(template.notes) == 2).notes.values()
+    assert copy.text == original.text
+    assert copy.at[1] > original.at[1] + 50
 
 
 def test_a_stale_tab_goes_on_in_a_copy(person):
@@ -261,7 +279,15 @@ def test_a_pattern_is_inserted_whole_and_the_layout_tidied(person):
     inserted = person.until_saved(lambda saved: len(saved.nodes) > 3)
     assert {"orchestrator", "for_each"} <= {node.kind for node in inserted.nodes.values()}
 
-    person.page.get_by_role("button", name="Tidy up the layout").click()
+    person.page.keyboard.press("m")
+    expect(person.page.get_by_role("img", name="Minimap")).to_be_visible()
+    person.page.keyboard.press("?")
+    expect(person.page.get_by_role("dialog")).to_contain_text("Tidy up the layout")
+    person.page.keyboard.press("Escape")
+
+    person.page.keyboard.press("ControlOrMeta+k")
+    person.page.get_by_role("combobox", name="Search").fill("tidy")
+    person.page.keyboard.press("Enter")
     tidied = person.until_saved(lambda saved: saved.layout != inserted.layout)
     assert all(tidied.layout[e.source][0] < tidied.layout[e.target][0] for e in tidied.edges)
     assert tidied.nodes == inserted.nodes

@@ -88,6 +88,23 @@ def test_a_condition_reads_back_as_it_was_filled_in(test, operand):
     assert lens.view(lens.restore(form)) == form
 
 
+def test_comparisons_are_joined_without_writing_an_expression():
+    form = Form("gate", when='{{ run.id == "this and that" }}')
+    form.use("When more comparisons", "add")
+    form.use("When more 1 joined by", "set", "or")
+    form.use("When more 1 value", "set", "run.round")
+    form.use("When more 1 test", "set", "is at least")
+    form.use("When more 1 compared with", "set", "2")
+    assert form.settings["when"] == '{{ run.id == "this and that" or run.round >= 2 }}'
+    form.use("When more 1", "remove")
+    assert form.settings["when"] == '{{ run.id == "this and that" }}'
+
+
+@pytest.mark.parametrize("when", ["{{ (a.b or a.c) and a.d }}", "{{ a.b and }}", "{{a.b}} {{a.c}}"])
+def test_a_condition_beyond_the_form_is_edited_as_an_expression(when):
+    assert Form("gate", when=when).controls["When"].value == when
+
+
 def test_a_value_changes_form_without_losing_its_text():
     form = Form("transform", value="{{ run.id }}")
     form.use("Value", "reshape", "mapping")

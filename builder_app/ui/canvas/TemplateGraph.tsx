@@ -31,6 +31,8 @@ const NODE_TYPES = { card: Card, container: Card, note: Note };
 const EDGE_TYPES = { wire: Wire, loop: Loop };
 /** Past this many nodes, only those in view are drawn. */
 const CROWD = 80;
+/** Up to this many, a minimap would only be in the way. */
+const FEW = 8;
 
 export interface TemplateGraphProps {
   picture: Picture;
@@ -56,6 +58,8 @@ export function TemplateGraph(props: TemplateGraphProps) {
   const [nodes, setNodes, applyNodeChanges] = useNodesState<FlowNode>([]);
   const [edges, setEdges, onEdgesChange] = useEdgesState<FlowEdge>([]);
   const [popup, setPopup] = useState<Popup | null>(null);
+  const [wantsMap, setWantsMap] = useState<boolean>();
+  const showsMap = wantsMap ?? nodes.length > FEW;
   // On an empty canvas, fitting would make the first node jump from where it was dropped.
   const [fitsAtFirst] = useState(picture.nodes.length > 0);
 
@@ -95,6 +99,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
     copy: (ids) => ids.length > 0 && props.onCopy?.(ids),
     open: (name) => setPopup({ name }),
     run: () => props.onRun?.(),
+    toggleMap: () => setWantsMap(!showsMap),
   };
   useInput(root, onGesture ? surface : null);
   const all = commands(surface);
@@ -224,7 +229,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
         >
           <Background gap={20} size={1.5} />
           <Legible />
-          {nodes.length > 8 && (
+          {showsMap && (
             <MiniMap pannable zoomable ariaLabel="Minimap" style={{ width: 150, height: 90 }} />
           )}
           <Panel position="bottom-left" className="canvas-tools">
@@ -241,7 +246,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
               run={() => void flow.zoomIn({ duration: 150 })}
             />
             {(onGesture
-              ? [all.fit, all.tidy, all.note, all.undo, all.redo, all.shortcuts]
+              ? [all.fit, all.map, all.tidy, all.note, all.undo, all.redo, all.shortcuts]
               : [all.fit]
             ).map((command) => (
               <Tool key={command.label} {...command} />

@@ -1,7 +1,7 @@
 // What can be done to the canvas, whether by a button, a shortcut or the command palette.
 import { clearOf, type Flow, type Spot, spotAround } from "./geometry";
 import { isCard, isNote, tidy, toPoint } from "./flow";
-import type { Gesture, Offer, Picture, Point, Port } from "./types";
+import type { FlowNode, Gesture, Offer, Picture, Point, Port } from "./types";
 
 export interface Command {
   label: string;
@@ -20,28 +20,23 @@ export interface Surface {
   copy: (nodes: string[]) => void;
   open: (popup: "search" | "shortcuts") => void;
   run: () => void;
+  toggleMap: () => void;
 }
 
 export const FIT = { padding: "28px", maxZoom: 1 } as const;
 
-export const selectedCards = (flow: Flow) =>
-  flow
-    .getNodes()
-    .filter(isCard)
-    .filter((node) => node.selected);
+const selection = (flow: Flow) => flow.getNodes().filter((node) => node.selected);
+export const selectedCards = (flow: Flow) => selection(flow).filter(isCard);
 
 export function commands(surface: Surface) {
   const { flow, send } = surface;
-  const ids = () => selectedCards(flow).map((node) => node.id);
+  const copy = () => surface.copy(selection(flow).map((node) => node.id));
   const remove = () => {
     const edges = flow.getEdges().filter((edge) => edge.selected);
-    const notes = flow
-      .getNodes()
-      .filter(isNote)
-      .filter((node) => node.selected);
+    const notes = selection(flow).filter(isNote);
     send({
       type: "delete",
-      nodes: ids(),
+      nodes: selectedCards(flow).map((node) => node.id),
       edges: edges.map((edge) => edge.id),
       notes: notes.map((node) => node.data.note.id),
     });
@@ -62,8 +57,8 @@ export function commands(surface: Surface) {
     all: command("Select all", "box-select", ["mod+a"], () =>
       flow.setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true }))),
     ),
-    copy: command("Copy as YAML", "copy", ["mod+c"], () => surface.copy(ids())),
-    cut: command("Cut", "scissors", ["mod+x"], () => (surface.copy(ids()), remove())),
+    copy: command("Copy as YAML", "copy", ["mod+c"], copy),
+    cut: command("Cut", "scissors", ["mod+x"], () => (copy(), remove())),
     duplicate: command("Duplicate", "copy-plus", ["mod+d"], () => duplicate(surface)),
     extract: command("Extract to a sub-workflow", "workflow", ["mod+g"], () =>
       send({ type: "extract", nodes: ids() }),
@@ -79,6 +74,7 @@ export function commands(surface: Surface) {
       ["f"],
       () => void flow.fitView({ ...FIT, duration: 200 }),
     ),
+    map: command("Show or hide the minimap", "map", ["m"], surface.toggleMap),
     shortcuts: command("Keyboard shortcuts", "keyboard", ["?"], () => surface.open("shortcuts")),
   };
 }
@@ -115,12 +111,14 @@ export function append(surface: Surface, offer: Pick<Offer, "type" | "name">) {
   );
 }
 
+const heightOf = (node: FlowNode) => node.height ?? node.measured?.height ?? 0;
+
 function duplicate({ flow, send }: Surface) {
-  const chosen = selectedCards(flow);
+  const chosen = selection(flow);
   const tops = chosen.filter((node) => node.parentId === chosen[0].parentId);
   if (!tops.length) return;
   const x = Math.min(...tops.map((node) => node.position.x));
-  const y = Math.max(...tops.map((node) => node.position.y + node.height!)) + 36;
+  const y = Math.max(...tops.map((node) => node.position.y + heightOf(node))) + 36;
   send({ type: "duplicate", nodes: chosen.map((node) => node.id), position: toPoint({ x, y }) });
 }
 

@@ -12,6 +12,9 @@ from builder_app.template.names import unused_name
 from builder_app.template.renaming import rename_nodes
 from builder_app.template.schema import Position, Template
 
+NOTE_PREFIX = "note:"
+"""Tells a note from a node among the canvas's ids."""
+
 
 def outermost(analysis: Analysis, ids: Collection[str]) -> list[str]:
     """Those of these nodes that are not inside another of them, in file order."""
@@ -24,7 +27,7 @@ def outermost(analysis: Analysis, ids: Collection[str]) -> list[str]:
 
 
 def cut_out(analysis: Analysis, ids: Collection[str]) -> Template:
-    """These nodes, all that is inside them, and the edges between them."""
+    """These nodes and notes, all that is inside them, and the edges between them."""
     nodes = {id: analysis.nodes[id].node for id in outermost(analysis, ids)}
     edges = (edge for _, graph in analysis.template.graphs() for edge in graph.edges)
     between = tuple(edge for edge in edges if edge.source in nodes and edge.target in nodes)
@@ -33,7 +36,8 @@ def cut_out(analysis: Analysis, ids: Collection[str]) -> Template:
     held = [analysis.nodes[id] for id, _, _ in piece.walk()]
     used = {name for p in held for name in variables_read(p, template) | variables_written(p)}
     variables = {name: each for name, each in template.vars.items() if name in used}
-    return piece.model_copy(update={"vars": variables})
+    notes = {id: note for id, note in template.notes.items() if NOTE_PREFIX + id in ids}
+    return piece.model_copy(update={"vars": variables, "notes": notes})
 
 
 def put_in(
@@ -67,13 +71,22 @@ def put_in(
         for name in set(names_in(theirs, "fields")) - set(names_in(ours, "fields")):
             edits.append(SetSetting(node=id, path=("fields", name), value=theirs["fields"][name]))
     template = apply_edits(analysis.template, edits, analysis.catalogue)
-    layout = _shifted(piece, added, at) | analysis.template.layout
-    return template.model_copy(update={"layout": layout}), added
+    piece, notes = _shifted(piece, added, at), dict(template.notes)
+    for id, note in piece.notes.items():
+        notes[unused_name(id, notes)] = note
+    layout = piece.layout | analysis.template.layout
+    return template.model_copy(update={"layout": layout, "notes": notes}), added
 
 
-def _shifted(piece: Template, tops: list[str], at: Position) -> dict[str, Position]:
+def _shifted(piece: Template, tops: list[str], at: Position) -> Template:
     placed = {id: piece.layout[id] for id in tops if id in piece.layout}
-    left = min((x for x, _ in placed.values()), default=0)
-    top = min((y for _, y in placed.values()), default=0)
-    moved = {id: (x - left + at[0], y - top + at[1]) for id, (x, y) in placed.items()}
-    return piece.layout | moved
+    corners = [*placed.values(), *(note.at for note in piece.notes.values())]
+    left = min((x for x, _ in corners), default=0)
+    top = min((y for _, y in corners), default=0)
+
+    def moved(corner: Position) -> Position:
+        return corner[0] - left + at[0], corner[1] - top + at[1]
+
+    layout = piece.layout | {id: moved(corner) for id, corner in placed.items()}
+    notes = {id: note.model_copy(update={"at": moved(note.at)}) for id, note in piece.notes.items()}
+    return piece.model_copy(update={"layout": layout, "notes": notes})

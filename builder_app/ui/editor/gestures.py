@@ -23,7 +23,7 @@ from builder_app.template.files import read_text
 from builder_app.template.names import unused_name
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Edge, Frozen, Node, Position, Template
-from builder_app.ui.editor.clipboard import cut_out, outermost, put_in
+from builder_app.ui.editor.clipboard import NOTE_PREFIX, cut_out, outermost, put_in
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.offers import presets_of
 from builder_app.ui.editor.subflows import extract_selection
@@ -186,8 +186,9 @@ class Duplicate(Frozen):
     position: Position
 
     def perform(self, draft: Draft) -> Selection:
-        _known(draft.analysis, *self.nodes)
-        container = draft.analysis.nodes[outermost(draft.analysis, self.nodes)[0]].container
+        _known(draft.analysis, *(id for id in self.nodes if not id.startswith(NOTE_PREFIX)))
+        tops = outermost(draft.analysis, self.nodes)
+        container = draft.analysis.nodes[tops[0]].container if tops else None
         return _put(draft, cut_out(draft.analysis, self.nodes), self.position, container)
 
 

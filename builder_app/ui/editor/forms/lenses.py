@@ -41,6 +41,7 @@ _TESTS = {
 }
 _COMPARING = [test for test, form in _TESTS.items() if "ANY" in form or "TEXT" in form]
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^'\\]*'"""
+_WHOLE = re.compile(r"\s*\{\{\s*(\S.*?)\s*\}\}\s*", re.DOTALL)
 _SLOTS = {
     "VALUE": r"(?P<value>\w+(?:\.\w+)+)",
     "TEXT": rf"(?P<with>{_QUOTED})",
@@ -48,23 +49,44 @@ _SLOTS = {
 }
 
 
-def _view_condition(condition: Any) -> dict[str, str] | None:
+def _view_condition(condition: Any) -> dict[str, Any] | None:
     if condition is None or condition is True:
         return {"value": "", "test": next(iter(_TESTS)), "with": ""}
+    if not (whole := isinstance(condition, str) and _WHOLE.fullmatch(condition)):
+        return None
+    comparisons: list[dict[str, str]] = []
+    rest, joiner = whole[1], ""
+    while rest:
+        if not (found := _comparison_at_start(rest)):
+            return None
+        comparison, match = found
+        comparisons.append(comparison | ({"joined": joiner} if joiner else {}))
+        rest, joiner = rest[match.end() :], match["joiner"]
+    first, *more = comparisons
+    return first | ({"more": more} if more else {})
+
+
+def _comparison_at_start(text: str) -> tuple[dict[str, str], re.Match[str]] | None:
     for test, form in _TESTS.items():
         words = (_SLOTS.get(word) or re.escape(word) for word in form.split())
-        pattern = r"\s*\{\{\s*" + r"\s*".join(words) + r"\s*\}\}\s*"
-        if isinstance(condition, str) and (match := re.fullmatch(pattern, condition)):
+        if match := re.match(r"\s*".join(words) + r"(?:\s+(?P<joiner>and|or)\s+|$)", text):
             operand = match.groupdict().get("with", "''")
             with suppress(ValueError):
-                text = json.loads(operand) if operand[0] == '"' else operand.strip("'")
-                return {"value": match["value"], "test": test, "with": text}
+                shown = json.loads(operand) if operand[0] == '"' else operand.strip("'")
+                return {"value": match["value"], "test": test, "with": shown}, match
     return None
 
 
 def _restore_condition(form: dict[str, Any]) -> bool | str:
     if not form.get("value"):
         return True
+    fresh = {"joined": "and", "value": form["value"], "test": next(iter(_TESTS))}
+    more = (fresh | each for each in form.get("more", ()))
+    parts = [_comparison(form), *(f"{each['joined']} {_comparison(each)}" for each in more)]
+    return f"{{{{ {' '.join(parts)} }}}}"
+
+
+def _comparison(form: dict[str, Any]) -> str:
     operand = str(form.get("with", ""))
     is_number = re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", operand.strip())
     slots = {
@@ -73,7 +95,7 @@ def _restore_condition(form: dict[str, Any]) -> bool | str:
         "ANY": operand.strip() if is_number else json.dumps(operand, ensure_ascii=False),
     }
     words = _TESTS.get(str(form.get("test")), "VALUE").split()
-    return f"{{{{ {' '.join(slots.get(word, word) for word in words)} }}}}"
+    return " ".join(slots.get(word, word) for word in words)
 
 
 _TYPES: dict[str, dict[str, Any]] = {
@@ -123,10 +145,14 @@ _REPLY_FIELD = {
     ),
     "description": Shape("line", "Description"),
 }
-_CONDITION = {
+_COMPARISON = {
     "value": Shape("reference", "Value"),
     "test": Shape("select", "Test", options=tuple(_TESTS)),
     "with": Shape("line", "Compared with", only_if={"test": _COMPARING}),
+}
+_FURTHER = {"joined": Shape("select", "Joined by", options=("and", "or")), **_COMPARISON}
+_CONDITION = _COMPARISON | {
+    "more": Shape("list", "More comparisons", item=Shape("object", fields=_FURTHER))
 }
 
 _LIFETIMES = {"never": False, "for a minute": 60, "for an hour": 3600, "for a day": 86_400}
