@@ -74,6 +74,16 @@ def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
     page.keyboard.type("渡")
     page.get_by_role("option", name="渡轮 & co").click()
     person.write("Maximum results", "1")
+
+    page.get_by_role("tab", name="Test").click()
+    person.write("input.text", "I left my umbrella on board")
+    press(page, "Test step")
+    result = page.get_by_role("region", name="Result", exact=True)
+    expect(result).to_contain_text("passages[0] · rules.pdf, page 3")
+    expect(result).not_to_contain_text("passages[1]")
+    assert model.requests == []
+    page.get_by_role("tab", name="Settings").click()
+
     person.drop("llm", person.point(740, 300))
     person.wire("retrieve", "llm")
     person.drop("output", person.point(1040, 300))

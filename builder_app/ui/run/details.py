@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from builder_app.template.images import without_images
@@ -11,6 +12,7 @@ from builder_app.template.schema import NEXT
 from builder_app.trace.events import Alone, StepStatus, ToolRequest, Until, Usage
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
+from builder_app.ui.home.listing import ago
 from builder_app.ui.run.tool_calls import account_of, worth_showing
 from builder_app.ui.run.words import STATUSES, cost, duration, place
 
@@ -123,6 +125,9 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
     if step.reused_from and step.reused_from.kind == "pin":
         notices.append(Notice("info", "It did not run: this is its pinned output."))
+    elif step.reused_from and step.reused_from.kind == "cache":
+        age = ago(timedelta(seconds=step.reused_from.age or 0))
+        notices.append(Notice("info", f"Reused from the cache, at no cost. It had run {age}."))
     elif step.reused:
         notices.append(Notice("info", "An earlier result was reused, at no cost."))
     seconds = (run.seconds if step.end is None else step.end) - step.start

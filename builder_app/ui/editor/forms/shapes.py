@@ -60,7 +60,7 @@ def _shape(schema: dict[str, Any], known: dict[str, Any], name: str, *, is_requi
     item = _shape(inner, known, "", is_required=True) if isinstance(inner, dict) else VALUE
     return Shape(
         widget=schema.get("widget") or _widget(schema),
-        label=(schema.get("title") or name).replace("_", " ").capitalize() if name else "",
+        label=_label(schema.get("title") or name) if name else "",
         help=" ".join(schema.get("description", "").replace("`", "").split()),
         default=schema.get("default"),
         is_required=is_required,
@@ -70,6 +70,13 @@ def _shape(schema: dict[str, Any], known: dict[str, Any], name: str, *, is_requi
         fields=fields,
         item=item,
     )
+
+
+def _label(title: str) -> str:
+    """In sentence case, but for such words as URL."""
+    words = (word if word.isupper() else word.lower() for word in title.replace("_", " ").split())
+    label = " ".join(words)
+    return label[:1].upper() + label[1:]
 
 
 def _widget(schema: dict[str, Any]) -> str:
