@@ -38,31 +38,56 @@ class MemoryIndex:
             lengths.append(len(words) // 4)
         self._rows = {key: row for row, key in enumerate(self._keys)}
         self._vectors = np.frombuffer(vectors, "<f4").reshape(len(lengths), dimensions)
-        # A word's number above its chunk's row, so that sorting makes an inverted index.
-        self._postings = np.frombuffer(terms, "<u4").astype(np.uint64)
-        self._postings <<= 32
-        self._postings |= np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
-        self._postings.sort()
-        relative = np.array(lengths) * len(lengths) / max(sum(lengths), 1)
-        self._damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
+        self._words = _Words(np.frombuffer(terms, "<u4"), np.array(lengths, np.intp))
 
     def nearest(self, vector: np.ndarray, count: int) -> Ranking:
         scores = self._vectors @ vector
         return {self._keys[row]: float(scores[row]) for row in _best(scores, count)}
 
     def matching(self, terms: np.ndarray, count: int) -> Ranking:
-        scores, chunks = np.zeros(len(self._keys)), len(self._keys)
-        for lowest in np.unique(terms).astype(np.uint64) << 32:
-            start = self._postings.searchsorted(lowest)
-            end = self._postings.searchsorted(lowest | 0xFFFF_FFFF)
-            repeats = np.bincount((self._postings[start:end] - lowest).astype(np.intp))
-            rows = np.flatnonzero(repeats)
-            rarity = math.log(1 + (chunks - len(rows) + 0.5) / (len(rows) + 0.5))
-            scores[rows] += rarity * repeats[rows] / (repeats[rows] + self._damping[rows])
+        scores = self._words.scores(terms)
         return {self._keys[row]: float(scores[row]) for row in _best(scores, count) if scores[row]}
 
     def similarities(self, vector: np.ndarray, keys: Sequence[ChunkKey]) -> list[float]:
         return (self._vectors[[self._rows[key] for key in keys]] @ vector).tolist()
+
+
+class _Words:
+    """An inverted index, with all of BM25 that does not depend on the query worked out."""
+
+    def __init__(self, terms: np.ndarray, lengths: np.ndarray) -> None:
+        """`terms` has the words of one chunk after another, and `lengths` how many each has."""
+        self._chunks = len(lengths)
+        # A word's number above its chunk's row, so that sorting groups the chunks by word.
+        pairs = terms.astype(np.uint64)
+        pairs <<= 32
+        pairs |= np.repeat(np.arange(self._chunks, dtype=np.uint32), lengths)
+        pairs.sort()
+        pairs, bounds = _runs(pairs)
+        self._weights = np.diff(bounds).astype(np.float32)
+        self._rows = pairs.astype(np.uint32)
+        pairs >>= 32
+        self._terms, self._bounds = _runs(pairs)
+        relative = lengths * self._chunks / max(len(terms), 1)
+        damping = SATURATION * (1 - LENGTH_WEIGHT + LENGTH_WEIGHT * relative)
+        self._weights /= self._weights + damping.astype(np.float32)[self._rows]
+
+    def scores(self, terms: np.ndarray) -> np.ndarray:
+        scores, terms = np.zeros(self._chunks), np.unique(terms).astype(np.uint64)
+        # For a word that no chunk has, the two bounds are the same.
+        starts = self._bounds[self._terms.searchsorted(terms)]
+        ends = self._bounds[self._terms.searchsorted(terms, "right")]
+        for start, end in zip(starts, ends, strict=True):
+            rarity = math.log(1 + (self._chunks - (end - start) + 0.5) / (end - start + 0.5))
+            scores[self._rows[start:end]] += rarity * self._weights[start:end]
+        return scores
+
+
+def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each value once, and where each one's run starts, with the end of the last."""
+    is_bound = np.ones(len(ordered) + 1, bool)
+    is_bound[1:-1] = ordered[1:] != ordered[:-1]
+    return ordered[is_bound[:-1]], np.flatnonzero(is_bound)
 
 
 def _best(scores: np.ndarray, count: int) -> np.ndarray:

@@ -45,15 +45,17 @@ def documents(chunks):
 
 
 def milliseconds(work, *arguments):
-    began = time.perf_counter()
+    """By the clock, and of CPU time in all threads, which a busy machine changes less."""
+    began = np.array([time.perf_counter(), time.process_time()])
     assert work(*arguments)
-    return (time.perf_counter() - began) * 1000
+    return ([time.perf_counter(), time.process_time()] - began) * 1000
 
 
 def measure(store, chunks):
     store.create("large", "synthetic", 800, documents(chunks))
     (base,), searcher = store.bases(), Searcher(store, encoder=None)
-    print(f"Loading {base.chunks:,} chunks, once: {milliseconds(searcher.index, base):,.0f} ms")
+    clock, cpu = milliseconds(searcher.index, base)
+    print(f"Loading {base.chunks:,} chunks, once: {clock:,.0f} ms ({cpu:,.0f} of CPU)")
     ways = {
         "vector": lambda _, vector: store.look_up([*searcher.index(base).nearest(vector, 50)]),
         "hybrid": lambda text, vector: searcher.candidates(base, text, vector, CANDIDATES),
@@ -62,8 +64,11 @@ def measure(store, chunks):
     queries, is_met = list(zip(texts, vectors(QUERIES), strict=True)), True
     for name, goal in GOALS_MS.items():
         times = [milliseconds(ways[name], *query) for query in queries]
-        median, slow = np.percentile(times, [50, 95])
-        print(f"{name}: median {median:.0f} ms, 95% within {slow:.0f} ms; the goal is {goal} ms")
+        (median, median_cpu), (slow, slow_cpu) = np.percentile(times, [50, 95], axis=0)
+        print(
+            f"{name}: median {median:.0f} ms ({median_cpu:.0f} of CPU), "
+            f"95% within {slow:.0f} ms ({slow_cpu:.0f}); the goal is {goal} ms"
+        )
         is_met &= slow < goal
     return is_met
 

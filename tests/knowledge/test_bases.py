@@ -2,11 +2,13 @@
 
 import asyncio
 import io
+import math
 
 import numpy as np
 import pytest
 
 from builder_app.knowledge.examples import best_example
+from builder_app.knowledge.index import MemoryIndex
 from builder_app.services import Search
 from builder_app.template.problems import Refusal
 from builder_app.workspace import NotFound, Workspace
@@ -130,3 +132,18 @@ def test_the_nearest_example_wins_unless_it_is_a_close_call():
         return labels[best_example(np.array([0, 0, 1.0]), examples, labels)]
 
     assert (winner(0.9), winner(0.98)) == ("stray", "many")
+
+
+@pytest.mark.parametrize("lengths", [[0], [3], [0, 1, 40, 7, 7, 0, 19]])
+def test_words_are_scored_by_the_bm25_formula(lengths):
+    random = np.random.default_rng(0)
+    chunks = [random.choice([0, 5, 6, 9, 2**32 - 1], n).astype("<u4") for n in lengths]
+    index = MemoryIndex((("d", n, bytes(4), c.tobytes()) for n, c in enumerate(chunks)), 1)
+    query, expected = [0, 3, 6, 6, 2**32 - 1], {}
+    for word in set(query):
+        holders = {n: c.tolist().count(word) for n, c in enumerate(chunks) if word in c}
+        rarity = math.log(1 + (len(chunks) - len(holders) + 0.5) / (len(holders) + 0.5))
+        for n, repeats in holders.items():
+            damping = 1.2 * (0.25 + 0.75 * lengths[n] / np.mean(lengths))
+            expected["d", n] = expected.get(("d", n), 0) + rarity * repeats / (repeats + damping)
+    assert index.matching(np.array(query, "<u4"), 50) == pytest.approx(expected, rel=1e-5)
