@@ -8,7 +8,7 @@ import numpy as np
 
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.index import Index, MemoryIndex, Ranking
-from builder_app.knowledge.terms import terms
+from builder_app.knowledge.terms import query_terms
 from builder_app.services import Findings, Meter, Passage, Search
 from builder_app.store.chunk_index import ChunkIndex
 from builder_app.store.knowledge import Base, ChunkKey, KnowledgeStore, mismatch
@@ -64,7 +64,7 @@ class Searcher:
             raise Refusal(mismatch(len(vector), base.dimensions))
         index = self.index(base)
         scores = defaultdict[ChunkKey, float](float)
-        for ranking in (index.matching(terms(query), count), index.nearest(vector, count)):
+        for ranking in (index.matching(query_terms(query), count), index.nearest(vector, count)):
             for key, score in _from_0_to_1(ranking, count).items():
                 scores[key] += score / 2
         stored = self._store.look_up(list(scores))

@@ -14,11 +14,23 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U00
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Its vowel signs are not letters to `re`.
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_FUNCTION_WORDS = frozenset(
+    """a an the and or of to in on at by for from with as is are was were be been do does did has
+    have had i me my we our you your he his she her its they their this that there s t what which
+    when where why how""".split()  # noqa: SIM905
+)
 
 
 def terms(text: str) -> np.ndarray:
     """These numbers are stored, so a change to how they are made needs a migration."""
     return np.fromiter(map(_number, _words(text)), "<u4")
+
+
+def query_terms(query: str) -> np.ndarray:
+    """In a small base even "on" is rare, and would outweigh a match of meaning."""
+    words = list(_words(query))
+    telling = [word for word in words if word not in _FUNCTION_WORDS]
+    return np.fromiter(map(_number, telling or words), "<u4")
 
 
 def _words(text: str) -> Iterator[str]:
