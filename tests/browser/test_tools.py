@@ -61,6 +61,7 @@ def set_up(page, server, host):
 def test_from_settings_to_a_mended_run(page, start_server, service):
     server, host = start_server(), f"127.0.0.1:{service.server_port}"
     set_up(page, server, host)
+    page.set_viewport_size({"width": 2200, "height": 1080})
     person = Person(page, server).open("nodes: {start: {kind: input}}\nlayout: {start: [0, 0]}")
     panel = page.get_by_role("complementary")
 

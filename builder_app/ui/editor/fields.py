@@ -92,7 +92,7 @@ def _remove(control: Control) -> rx.Component:
 
 def _input(control: Control) -> rx.Component:
     select = rx.el.select(
-        rx.foreach(control.options, lambda option: rx.el.option(option, value=option)),
+        rx.foreach(control.options, _option),
         value=control.value,
         aria_label=control.name,
         on_change=lambda option: EditorState.change(control.address, "set", option),
@@ -112,3 +112,7 @@ def _input(control: Control) -> rx.Component:
         ),
     )
     return rx.cond(control.widget == "select", select, text)
+
+
+def _option(value: rx.Var[str]) -> rx.Component:
+    return rx.el.option(rx.match(value, ("true", "Yes"), ("false", "No"), value), value=value)
