@@ -6,17 +6,18 @@ from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepError
-from builder_app.engine.node import NodeKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Settings, Value, Verbatim, hints, names_in, reading, widget
 from builder_app.template.schema import Location
 from builder_app.tools.python.faults import faults_in
 from builder_app.tools.python.source import main_of, parameters, returned_keys
+from builder_app.tools.settings import NO_CPYTHON
 
 _JSON_TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 _JSON_TYPES |= {"list": "array", "dict": "object"}
 
 
-class Code(NodeKind):
+class Code(NeedsSetup):
     """Run a Python function in a sandbox, with no files or network."""
 
     name, label, icon, group = "code", "Python", "code", "Tools"
@@ -53,6 +54,12 @@ class Code(NodeKind):
                 yield ("args",), f"main needs '{name}'. Add it to the arguments."
             for name in (name for name in given if name not in taken and not main.args.kwarg):
                 yield ("args", name), f"main has no parameter '{name}'. Add it to the def line."
+
+    @classmethod
+    def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        is_asked_for = settings.get("runtime") == "cpython"
+        if is_asked_for and cls.setup and not cls.setup.tools().allows_cpython:
+            yield ("runtime",), NO_CPYTHON
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str] | None:

@@ -5,7 +5,7 @@ from pydantic import BeforeValidator, Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepError
-from builder_app.engine.node import NodeKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Settings, Text, Value, hints
 from builder_app.template.schema import Frozen, Location
 from builder_app.template.urls import escaping_values, url_fault
@@ -25,7 +25,7 @@ class Login(Frozen):
     password: Text = ""
 
 
-class Http(NodeKind):
+class Http(NeedsSetup):
     """Call a web service, and get its answer as text and as data."""
 
     name, label, icon, group = "http", "HTTP request", "globe", "Tools"
@@ -53,7 +53,7 @@ class Http(NodeKind):
     """Go on after a status of 400 or above, which otherwise fails the step."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        own = type(self).model_fields.keys() - NodeKind.model_fields.keys()
+        own = type(self).model_fields.keys() - NeedsSetup.model_fields.keys()
         call = {"method": self.method} | self.model_dump(include=own, exclude_defaults=True)
         if self.json_body in (None, ""):
             call.pop("json", None)

@@ -1,25 +1,22 @@
-from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
-from builder_app.engine.node import NodeKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Preset, Settings, Value, Verbatim, names_in
 from builder_app.template.problems import did_you_mean
 from builder_app.template.schema import Location
 from builder_app.tools.mcp.arguments import coerced, form_schema, properties, required
 from builder_app.tools.mcp.servers import McpServer, McpTool
 
-Servers = Callable[[], Mapping[str, McpServer]]
 
-
-class Mcp(NodeKind):
+class Mcp(NeedsSetup):
     """Call a tool of an MCP server that is set up in Settings."""
 
     name, label, icon, group = "mcp", "MCP tool", "plug", "Tools"
     has_side_effects = sends_secrets = True
-    servers: ClassVar[Servers | None] = None
 
     server: Annotated[str, Verbatim()] = Field(min_length=1)
     """Its name in Settings."""
@@ -27,16 +24,6 @@ class Mcp(NodeKind):
     """One of that server's tools."""
     arguments: dict[str, Value] = {}
     """What the tool takes, by name."""
-
-    @classmethod
-    def knowing(cls, known: Servers) -> type["Mcp"]:
-        """The kind as one workspace has it, with that workspace's servers to offer and check."""
-
-        class Known(cls):
-            __doc__ = cls.__doc__
-            servers = staticmethod(known)
-
-        return Known
 
     async def run(self, step: StepContext) -> dict[str, Any]:
         call: dict[str, Any] = {"server": self.server, "tool": self.tool}
@@ -47,7 +34,7 @@ class Mcp(NodeKind):
     @classmethod
     def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         name, tool = settings.get("server"), settings.get("tool")
-        if not (cls.servers and name and isinstance(name, str)):
+        if not (cls.setup and name and isinstance(name, str)):
             return
         if not (server := (servers := cls._servers()).get(name)):
             hint = did_you_mean(name, servers) or "Add it in Settings."
@@ -106,7 +93,7 @@ class Mcp(NodeKind):
 
     @classmethod
     def _servers(cls) -> Mapping[str, McpServer]:
-        return cls.servers() if cls.servers else {}
+        return cls.setup.tools().servers if cls.setup else {}
 
     @classmethod
     def _tool(cls, settings: Settings) -> McpTool:

@@ -1,10 +1,11 @@
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.services import Findings, Search
 from builder_app.template.expressions import is_expression
 from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
@@ -23,12 +24,11 @@ _REWRITTEN = {
 }
 
 
-class Retrieve(ModelKind):
+class Retrieve(ModelKind, NeedsSetup):
     """Find the passages of a knowledge base that best answer a query."""
 
     name, label, icon, group = "retrieve", "Retrieve", "book-open-text", "Knowledge"
     can_go_stale = True
-    absence: ClassVar[Callable[[str], str | None] | None] = None
 
     base: Annotated[Text, widget("base")] = Field(min_length=1, title="Knowledge base")
     """Bases are made on the Knowledge page, or with `wayline kb add`."""
@@ -46,16 +46,6 @@ class Retrieve(ModelKind):
         default="local", json_schema_extra=hints(rerank=True)
     )
     """`local` is for English, and needs no key. Or any of litellm's rerank models."""
-
-    @classmethod
-    def knowing(cls, absence_of: Callable[[str], str | None]) -> type["Retrieve"]:
-        """The kind as one workspace has it, able to say that a base is not there."""
-
-        class Known(cls):
-            __doc__ = cls.__doc__
-            absence = staticmethod(absence_of)
-
-        return Known
 
     async def run(self, step: StepContext) -> dict[str, Any]:
         query = await self._rewritten(step) if self.rewrite else self.query
@@ -87,7 +77,7 @@ class Retrieve(ModelKind):
     def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         base = settings.get("base")
         is_named = isinstance(base, str) and base and not is_expression(base)
-        if cls.absence and is_named and (message := cls.absence(str(base))):
+        if cls.setup and is_named and (message := cls.setup.absence_of_base(str(base))):
             yield ("base",), message
 
     @classmethod

@@ -4,13 +4,13 @@ from typing import Any
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
-from builder_app.engine.node import NodeKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Settings, Text, reading
 from builder_app.template.schema import Location
 from builder_app.template.urls import escaping_values, url_fault
 
 
-class WebPage(NodeKind):
+class WebPage(NeedsSetup):
     """Read a web page, or a PDF at a web address, as text."""
 
     name, label, icon, group = "web_page", "Read page", "file-text", "Tools"

@@ -1,13 +1,16 @@
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
-from builder_app.engine.node import NodeKind
+from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Settings, Text, reading
+from builder_app.template.schema import Location
+from builder_app.tools.settings import NO_SEARCH
 
 
-class WebSearch(NodeKind):
+class WebSearch(NeedsSetup):
     """Search the web, and get each result's title, address and a snippet."""
 
     name, label, icon, group = "web_search", "Web search", "search", "Tools"
@@ -27,6 +30,11 @@ class WebSearch(NodeKind):
             for number, each in enumerate(results, 1)
         )
         return {"text": "\n\n".join(listed), "results": results}
+
+    @classmethod
+    def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if cls.setup and not cls.setup.tools().search:
+            yield ("query",), NO_SEARCH
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:

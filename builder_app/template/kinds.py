@@ -169,6 +169,11 @@ class Kind(Frozen):
         yield from ()
 
     @classmethod
+    def lacks_secret(cls, name: str) -> bool:
+        """Whether it is known that nobody has saved this secret here."""
+        return False
+
+    @classmethod
     def summary(cls, settings: Settings) -> str:
         """One line for the node's card."""
         return ""

@@ -10,14 +10,14 @@ from builder_app.models.library import litellm
 from builder_app.services import ToolError
 from builder_app.template.json_text import parse_json
 from builder_app.tools.outbound import DEFAULT_SECONDS, Request, fetch, web_address
-from builder_app.tools.settings import SEARCH_SERVICES, SearchSettings
+from builder_app.tools.settings import NO_SEARCH, SEARCH_SERVICES, SearchSettings
 
 
 async def search(
     settings: SearchSettings | None, secrets: Mapping[str, str], *, query: str, max_results: int
 ) -> dict[str, Any]:
     if not settings:
-        raise ToolError("No search service is set up. Choose one under Web search in Settings.")
+        raise ToolError(NO_SEARCH)
     if settings.key_name:
         key = secrets.get(settings.key_name)
         found = await background.run(_hosted(settings, key, query, max_results))

@@ -21,6 +21,12 @@ SEARCH_SERVICES = {
 }
 """By litellm's names for them."""
 
+NO_SEARCH = "No search service is set up. Choose one under Web search in Settings."
+NO_CPYTHON = (
+    "This node asks for full CPython, which is off. It has no sandbox: turn it on in "
+    "Settings, or with WAYLINE_CPYTHON=1, only if you trust every workflow here."
+)
+
 
 def search_key_name(service: str) -> str:
     return f"{service.upper()}_API_KEY"

@@ -10,7 +10,7 @@ from builder_app.models import background
 from builder_app.services import Tool, ToolError
 from builder_app.tools.mcp.servers import McpServer, McpTool
 from builder_app.tools.python.running import run_python
-from builder_app.tools.settings import ToolSettings
+from builder_app.tools.settings import NO_CPYTHON, ToolSettings
 
 if TYPE_CHECKING:
     from builder_app.tools.mcp.client import Clients, Launch
@@ -44,10 +44,7 @@ class Toolbox:
 
     async def code(self, *, runtime: str = "sandbox", **arguments: Any) -> Any:
         if runtime == "cpython" and not (await self._settings()).allows_cpython:
-            raise ToolError(
-                "This node asks for full CPython, which is off. It has no sandbox: turn it on in "
-                "Settings, or with WAYLINE_CPYTHON=1, only if you trust every workflow here."
-            )
+            raise ToolError(NO_CPYTHON)
         return await run_python(runtime, **arguments)
 
     async def mcp(

@@ -15,8 +15,7 @@ from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.intake import Intake
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
-from builder_app.nodes.mcp import Mcp
-from builder_app.nodes.retrieve import Retrieve
+from builder_app.nodes.setup import NeedsSetup, Setup
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.cache import NodeCache
 from builder_app.store.conversations import Conversations
@@ -83,11 +82,13 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
-        self.catalogue["retrieve"] = Retrieve.knowing(self.knowledge.absence)
         self.intake = Intake(self.knowledge)
         self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
         self.tool_setup = ToolSetup(self._database, self.secrets)
-        self.catalogue["mcp"] = Mcp.knowing(lambda: self.tool_setup.load().servers)
+        setup = Setup(self.tool_setup.in_force, self.secrets.names, self.knowledge.absence)
+        for name, kind in catalogue().items():
+            if issubclass(kind, NeedsSetup):
+                self.catalogue[name] = kind.knowing(setup)
         self.tools: dict[str, Tool] = self.tool_setup.toolbox.tools()
         """What `step.call_tool` can call, by name."""
         self.temporal = _temporal(self._database, self._equip)

@@ -24,6 +24,9 @@ def check_secret(reference: Reference, source: str, kind: type[Kind]) -> Iterato
         message = f"Here {reference} gives only its name, since this node calls no tool."
         hint = "Write it in the HTTP, Python or MCP node that needs it."
         yield Problem("unsent-secret", message, hint, "warning")
+    elif kind.lacks_secret(name := str(reference.path[1])):
+        hint = f"Add it in Settings, or with: wayline secret set {name}"
+        yield Problem("unknown-secret", f"There is no secret {name} here.", hint, "warning")
 
 
 def _is_passed_on(reference: Reference, source: str) -> bool:
