@@ -44,7 +44,7 @@ class Question:
     temperature: float | None = None
     max_tokens: int | None = None
     tools: Sequence[ToolSpec] = field(default=(), kw_only=True)
-    tool_choice: Literal["none"] | None = field(default=None, kw_only=True)
+    tool_choice: Literal["none", "required"] | None = field(default=None, kw_only=True)
     history: Sequence[Message] = ()
     """As much of this as the model has room for goes before the message at `history_at`."""
     history_at: int = -1

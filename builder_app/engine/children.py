@@ -19,6 +19,7 @@ async def run_child(
     work: Callable[[str], Awaitable[dict[str, Any]]],
     after: Sequence[str],
     keeps_failure: bool,
+    reads: dict[str, Any],
 ) -> dict[str, Any]:
     """One attempt. It is the parent that is tried again, and finds its finished children."""
     id = f"{parent.id}/{key}"
@@ -30,7 +31,9 @@ async def run_child(
         recorder.ledger.count_step()
     earlier = [f"{parent.id}/{each}" for each in after] or [parent.id]
     recorder.emit(
-        StepStarted(step=id, node=parent.node, parent=parent.id, after=earlier, part=part)
+        StepStarted(
+            step=id, node=parent.node, parent=parent.id, after=earlier, reads=reads, part=part
+        )
     )
 
     def end(status: StepStatus, **details: Any) -> None:

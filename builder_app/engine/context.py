@@ -140,11 +140,12 @@ class StepContext:
         *,
         after: Sequence[str] = (),
         keeps_failure: bool = False,
+        reads: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         """The output of `work`, done as the step `ID/key`, with a card in the realized graph.
 
         `after` has the keys of the children that led to it. With `keeps_failure`, a failure is the
-        output `error`, and is as final as a success.
+        output `error`, and is as final as a success. `reads` is what to show of its input.
         """
 
         def begin(id: str) -> Awaitable[dict[str, Any]]:
@@ -152,7 +153,9 @@ class StepContext:
             inner.id, inner._step = id, self._recorder.run.steps[id]
             return work(inner)
 
-        return await run_child(self._recorder, self._step, key, part, begin, after, keeps_failure)
+        return await run_child(
+            self._recorder, self._step, key, part, begin, after, keeps_failure, reads or {}
+        )
 
     def prune(self, key: str) -> None:
         """Marks a child as given up, which fades its card."""

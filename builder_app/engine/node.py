@@ -2,47 +2,20 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 from pydantic import Field
 
 from builder_app.engine.calls import Question
 from builder_app.engine.context import StepContext
 from builder_app.services import Outcome
-from builder_app.template.kinds import Kind, ModelName, Settings
+from builder_app.template.kinds import ModelName, Settings
+from builder_app.template.tools import Offerable
 from builder_app.trace.events import Message
 
-_FOR_FORMS = frozenset({"title", "widget", "advanced", "only_if"})
 
-
-class NodeKind(Kind):
+class NodeKind(Offerable):
     """A kind is one class: its docstring describes it, its fields are its settings."""
-
-    left_to_model: ClassVar[tuple[str, ...]] = ()
-    """The settings that a model fills in, unless they are set, when it has this kind as a tool."""
-
-    @classmethod
-    def purpose(cls, settings: Settings) -> str:
-        """Tells a model what the tool with these settings is for."""
-        return (cls.__doc__ or "").partition("\n")[0]
-
-    @classmethod
-    def parameters(cls, settings: Settings) -> dict[str, Any]:
-        """The JSON Schema of the arguments that a model gives to the tool with these settings."""
-        whole = cls.model_json_schema()
-        required = [name for name in whole.get("required", ()) if name not in settings]
-        names = [name for name in (*required, *cls.left_to_model) if name not in settings]
-        properties = {
-            name: {k: v for k, v in whole["properties"][name].items() if k not in _FOR_FORMS}
-            for name in names
-        }
-        shared = {"$defs": whole["$defs"]} if "$ref" in str(properties) else {}
-        return {"type": "object", "properties": properties, "required": required, **shared}
-
-    @classmethod
-    def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
-        """The settings for one use as a tool. What a person has set always wins."""
-        return {**arguments, **settings}
 
     @abstractmethod
     async def run(self, step: StepContext) -> Outcome | dict[str, Any]:
@@ -86,3 +59,6 @@ class ModelKind(NodeKind):
         return Question(
             messages, self.model, self.fallbacks, schema, read, temperature, self.max_tokens
         )
+
+
+MODEL_SETTINGS = ModelKind.model_fields.keys() - NodeKind.model_fields.keys()

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from builder_app.engine.context import StepContext
-from builder_app.engine.errors import StepError
+from builder_app.engine.deadline import Deadline
+from builder_app.engine.errors import StepError, StepFailed
 from builder_app.engine.node import NodeKind
 from builder_app.engine.replies import read_matching
 from builder_app.services import Outcome
@@ -26,6 +27,8 @@ class OfferedTool:
     """Those that a person has set, with their expressions already evaluated."""
     told: str = ""
     """What that person says it is for."""
+    takes: dict[str, Any] | None = None
+    """The JSON Schema of its arguments, where its kind cannot tell."""
 
     @property
     def description(self) -> str:
@@ -34,7 +37,10 @@ class OfferedTool:
     @cached_property
     def parameters(self) -> dict[str, Any]:
         """The JSON Schema of its arguments."""
-        return {"additionalProperties": False, **self.kind.parameters(self.settings)}
+        return {
+            "additionalProperties": False,
+            **(self.takes or self.kind.parameters(self.settings)),
+        }
 
     async def use(
         self, step: StepContext, key: str, arguments: Any, *, after: Sequence[str] = ()
@@ -47,15 +53,27 @@ class OfferedTool:
 
     async def run(self, step: StepContext, arguments: Any) -> dict[str, Any]:
         """Arguments are data, never expressions. Raises StepError."""
+        node = self.node_for(arguments)
+
+        async def attempt() -> Outcome | dict[str, Any]:
+            async with Deadline(node.timeout, is_passing=False).running():
+                return await node.run(step)
+
+        try:
+            result = await step.persist(attempt)
+        except StepFailed as failure:
+            raise StepError(str(failure)) from None
+        return result.output if isinstance(result, Outcome) else result
+
+    def node_for(self, arguments: Any) -> NodeKind:
+        """Raises StepError, in words that let a model mend its call."""
         try:
             read_matching(to_json(arguments), self.parameters)
         except ValueError as error:
             raise StepError(f"The arguments cannot be used: {error}.") from None
         settings = self.kind.with_arguments(self.settings, arguments)
         try:
-            node = self.kind.model_validate(settings)
+            return self.kind.model_validate(settings)
         except ValidationError as error:
             problems = problems_from(error.errors(), self.kind, settings)
             raise StepError(" ".join(problem.message for problem in problems)) from None
-        result = await node.run(step)
-        return result.output if isinstance(result, Outcome) else result

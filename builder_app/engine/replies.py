@@ -9,6 +9,12 @@ from builder_app.template.json_text import parse_json
 _FENCE = re.compile(r"```(?:json)?\s*(.*)```", re.DOTALL | re.IGNORECASE)
 
 
+def record(**properties: Any) -> dict[str, Any]:
+    """The JSON Schema of an object with exactly these properties."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
 def read_json(text: str) -> Any:
     """The JSON value that is the whole reply, or is in its code fence."""
     fenced = _FENCE.search(text)

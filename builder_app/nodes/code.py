@@ -9,6 +9,7 @@ from builder_app.engine.errors import StepError
 from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Settings, Value, Verbatim, hints, names_in, reading, widget
 from builder_app.template.schema import Location
+from builder_app.template.tools import with_entries
 from builder_app.tools.python.faults import faults_in
 from builder_app.tools.python.source import main_of, parameters, returned_keys
 from builder_app.tools.settings import NO_CPYTHON
@@ -22,6 +23,7 @@ class Code(NeedsSetup):
 
     name, label, icon, group = "code", "Python", "code", "Tools"
     sends_secrets = True
+    is_tool = True
 
     args: dict[str, Value] = Field(default={}, title="Arguments")
     """What `main` is called with, by name."""
@@ -99,7 +101,7 @@ class Code(NeedsSetup):
     def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
         if "code" not in settings:
             return super().with_arguments(settings, arguments)
-        return {**settings, "args": {**arguments, **settings.get("args", {})}}
+        return with_entries(settings, "args", arguments)
 
 
 def _schema_of(annotation: ast.expr | None) -> dict[str, Any]:

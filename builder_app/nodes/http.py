@@ -30,6 +30,7 @@ class Http(NeedsSetup):
 
     name, label, icon, group = "http", "HTTP request", "globe", "Tools"
     has_side_effects = sends_secrets = True
+    is_tool = True
 
     method: Method = "GET"
     """What to ask of the service."""

@@ -19,6 +19,7 @@ class Llm(ModelKind):
     """Send a prompt to a model, and get text or structured data back."""
 
     name, label, icon, group = "llm", "LLM", "sparkles", "Models"
+    is_tool = True
 
     prompt: Text = Field(min_length=1)
     """The user's message."""

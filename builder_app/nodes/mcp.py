@@ -8,6 +8,7 @@ from builder_app.nodes.setup import NeedsSetup
 from builder_app.template.kinds import Preset, Settings, Value, Verbatim, names_in
 from builder_app.template.problems import did_you_mean
 from builder_app.template.schema import Location
+from builder_app.template.tools import with_entries
 from builder_app.tools.mcp.arguments import coerced, form_schema, properties, required
 from builder_app.tools.mcp.servers import McpServer, McpTool
 
@@ -17,6 +18,7 @@ class Mcp(NeedsSetup):
 
     name, label, icon, group = "mcp", "MCP tool", "plug", "Tools"
     has_side_effects = sends_secrets = True
+    is_tool, kept_from_model = True, ("server", "tool")
 
     server: Annotated[str, Verbatim()] = Field(min_length=1)
     """Its name in Settings."""
@@ -89,7 +91,14 @@ class Mcp(NeedsSetup):
 
     @classmethod
     def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
-        return {**settings, "arguments": {**arguments, **settings.get("arguments", {})}}
+        return with_entries(settings, "arguments", arguments)
+
+    @classmethod
+    def members(cls, settings: Settings) -> Mapping[str, Settings] | None:
+        """With no tool named, it is every tool of the server."""
+        if "tool" in settings or not (server := cls._servers().get(str(settings.get("server")))):
+            return None
+        return {tool: {**settings, "tool": tool} for tool in server.tools}
 
     @classmethod
     def _servers(cls) -> Mapping[str, McpServer]:

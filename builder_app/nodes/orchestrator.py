@@ -4,7 +4,7 @@ from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
-from builder_app.engine.replies import read_matching
+from builder_app.engine.replies import read_matching, record
 from builder_app.template.kinds import Settings, Text, reading
 
 
@@ -52,9 +52,5 @@ class Orchestrator(ModelKind):
 
 
 def _schema(count: dict[str, int], title: dict[str, int], text: dict[str, int]) -> dict[str, Any]:
-    def record(**properties: Any) -> dict[str, Any]:
-        closed = {"required": list(properties), "additionalProperties": False}
-        return {"type": "object", "properties": properties, **closed}
-
     subtask = record(title={"type": "string", **title}, instructions={"type": "string", **text})
     return record(subtasks={"type": "array", "items": subtask, "minItems": 1, **count})

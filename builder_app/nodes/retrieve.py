@@ -28,6 +28,7 @@ class Retrieve(ModelKind, NeedsSetup):
     """Find the passages of a knowledge base that best answer a query."""
 
     name, label, icon, group = "retrieve", "Retrieve", "book-open-text", "Knowledge"
+    is_tool, kept_from_model = True, ("base",)
     can_go_stale = True
 
     base: Annotated[Text, widget("base")] = Field(min_length=1, title="Knowledge base")

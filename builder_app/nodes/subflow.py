@@ -7,6 +7,7 @@ from builder_app.engine.context import StepContext
 from builder_app.engine.node import NodeKind
 from builder_app.template.kinds import Settings, Value, Verbatim, widget
 from builder_app.template.schema import Budget, Label, Location
+from builder_app.template.tools import with_entries
 
 
 class Subflow(NodeKind):
@@ -14,6 +15,7 @@ class Subflow(NodeKind):
 
     name, label, icon, group = "subflow", "Sub-workflow", "workflow", "Flow"
     stands_for_workflow = True
+    is_tool, kept_from_model = True, ("workflow",)
 
     workflow: Annotated[Label, Verbatim(), widget("workflow")] = Field(min_length=1)
     """A saved workflow's name. A run keeps it as it was when the run started."""
@@ -30,6 +32,10 @@ class Subflow(NodeKind):
     def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         if (name := settings.get("workflow")) and isinstance(name, str | int):
             yield ("workflow",), str(name)
+
+    @classmethod
+    def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
+        return with_entries(settings, "inputs", arguments)
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

@@ -1,12 +1,16 @@
 from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from builder_app.engine.consensus import draws_needed
 from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepError
 from builder_app.engine.node import ModelKind
-from builder_app.template.jinja import to_text
+from builder_app.engine.replies import read_matching, record
+from builder_app.template.jinja import to_json, to_text
 from builder_app.template.kinds import (
     OnDemand,
     Settings,
@@ -18,7 +22,10 @@ from builder_app.template.kinds import (
     widget,
 )
 from builder_app.template.problems import describe
+from builder_app.template.schema import Location
+from builder_app.trace.events import Part
 
+CONCURRENCY = 16
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}
 
 
@@ -27,15 +34,29 @@ class Vote(ModelKind):
 
     name, label, icon, group = "vote", "Vote", "vote", "Patterns"
 
-    answers: Annotated[list[Value] | str, OnDemand(allows_missing=True), widget("list")]
+    draw: Annotated[bool, Verbatim()] = Field(default=False, title="Draw its own answers")
+    """Asks a model one prompt many times, and stops once the winner is clear."""
+    answers: Annotated[
+        list[Value] | str, OnDemand(allows_missing=True), widget("list", only_if={"draw": False})
+    ] = []
     """A list, or one expression that gives a list. Missing and null answers do not count."""
+    prompt: Text = Field(default="", json_schema_extra=hints(draw=True))
+    """The question. Each sample reasons briefly, then gives a short answer, which is its vote."""
+    choices: list[Text] = Field(default=[], json_schema_extra=hints(draw=True))
+    """The only answers allowed, if there is such a list."""
+    samples: int = Field(default=9, ge=1, le=200, json_schema_extra=hints(draw=True))
+    """The most to draw."""
+    confidence: float = Field(
+        default=0.95, gt=0.5, le=1, json_schema_extra=hints(draw=True, by="majority")
+    )
+    """How sure to be of the winner before stopping early. 0.95 stops at 4 to 0, or 6 to 1."""
     by: Annotated[Literal["majority", "judge", "any", "all"], Verbatim()] = "majority"
     """A tied majority goes to the earliest. `any` and `all` take yes or no, and give a boolean."""
     criteria: Text = Field(default="", json_schema_extra=hints(by="judge"))
     """What the judge looks for."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        answers = self._given(step)
+        answers = await self._drawn(step) if self.draw else self._given(step)
         if self.by in ("any", "all"):
             answers = [_verdict(answer) for answer in answers]
         spelled: dict[str, Any] = {}
@@ -51,6 +72,51 @@ class Vote(ModelKind):
         agreement = counts[_label(winner)] / len(ballots)
         return {"winner": winner, "counts": dict(counts), "agreement": agreement}
 
+    async def _drawn(self, step: StepContext) -> list[str]:
+        """Batches depend only on earlier answers, so a resumed vote draws the same samples."""
+        answers: list[str] = []
+        while count := self._more(answers):
+            batch = partial(self._sample, step, len(answers) + 1)
+            answers += await step.gather(batch, count, CONCURRENCY)
+        return answers
+
+    def _more(self, answers: list[str]) -> int:
+        left = self.samples - len(answers)
+        match self.by:
+            case "majority":
+                return draws_needed(Counter(map(_normal, answers)).values(), left, self.confidence)
+            case "judge":
+                return left
+            case _:
+                return 0 if (self.by == "any") in map(_verdict, answers) else min(left, 1)
+
+    async def _sample(self, step: StepContext, first: int, index: int) -> str:
+        choices = ["yes", "no"] if self.by in ("any", "all") else self.choices
+        wanted = (
+            f"one of: {', '.join(choices)}" if choices else "the answer alone, with no sentence"
+        )
+        system = "Reason briefly, then answer. Reply with only JSON: " + to_json(
+            {"reasoning": "...", "answer": f"<{wanted}>"}
+        )
+        answer = {"type": "string", **({"enum": choices} if choices else {})}
+        schema = record(reasoning={"type": "string", "maxLength": 1_000}, answer=answer)
+        # A model that is not held to the schema may well give a number as a number.
+        accepted = record(reasoning={}, answer=answer if choices else {})
+        question = self.question(
+            system,
+            self.prompt,
+            schema=schema,
+            read=lambda reply: read_matching(reply, accepted),
+            usual_temperature=0.7,
+        )
+
+        async def work(child: StepContext) -> dict[str, Any]:
+            data = (await child.persist(lambda: child.complete(question))).data
+            return {"answer": to_text(data["answer"]).strip(), "reasoning": data["reasoning"]}
+
+        part = Part(title=f"Sample {first + index}", icon="dices")
+        return (await step.child(f"sample{first + index}", part, work))["answer"]
+
     def _given(self, step: StepContext) -> list[Any]:
         answers = step.render(self.answers, missing_as_null=True)
         if not isinstance(answers, list):
@@ -63,21 +129,30 @@ class Vote(ModelKind):
         if len(candidates) == 1:
             return candidates[0]
         numbers = list(range(1, len(candidates) + 1))
-        schema = {
-            "type": "object",
-            "properties": {"best": {"type": "integer", "enum": numbers}},
-            "required": ["best"],
-            "additionalProperties": False,
-        }
+        schema = record(best={"type": "integer", "enum": numbers})
         system = (
             f"Choose the best of the numbered answers. {self.criteria}\n"
             'Reply with only JSON: {"best": <number>}'
         )
         listing = "\n\n".join(f"Answer {n}:\n{to_text(c)}" for n, c in enumerate(candidates, 1))
+        listing = f"Question: {self.prompt}\n\n{listing}" if self.draw else listing
         reply = await step.complete(
             self.question(system, listing, schema=schema, usual_temperature=0)
         )
         return candidates[int(reply.data["best"]) - 1]
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if settings.get("draw"):
+            if not settings.get("prompt"):
+                yield ("prompt",), "A vote that draws its own answers needs a prompt."
+        elif settings.get("answers") is None:
+            yield ("answers",), "'answers' is required, unless 'draw' is true."
+
+    @classmethod
+    def doubts(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        if settings.get("draw") and settings.get("temperature") == 0:
+            yield ("temperature",), "At a temperature of 0 every sample is much the same."
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:
@@ -85,11 +160,14 @@ class Vote(ModelKind):
 
     @classmethod
     def models(cls, settings: Settings) -> list[str | None]:
-        return super().models(settings) if settings.get("by") == "judge" else []
+        asks = settings.get("draw") or settings.get("by") == "judge"
+        return super().models(settings) if asks else []
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return f"By {settings.get('by', 'majority')}"
+        most = settings.get("samples", cls.model_fields["samples"].default)
+        drawn = f", of up to {most} samples" if settings.get("draw") else ""
+        return f"By {settings.get('by', 'majority')}{drawn}"
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

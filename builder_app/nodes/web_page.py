@@ -15,6 +15,7 @@ class WebPage(NeedsSetup):
 
     name, label, icon, group = "web_page", "Read page", "file-text", "Tools"
     sends_secrets = True
+    is_tool = True
 
     url: Text = Field(min_length=1, title="URL")
     """The page's address."""

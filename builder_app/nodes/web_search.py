@@ -14,6 +14,7 @@ class WebSearch(NeedsSetup):
     """Search the web, and get each result's title, address and a snippet."""
 
     name, label, icon, group = "web_search", "Web search", "search", "Tools"
+    is_tool = True
 
     query: Text = Field(min_length=1)
     """What to search for. The service is chosen in Settings."""

@@ -6,16 +6,17 @@ and the canvas asks it for ports, loops and the references that are valid at a n
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from builder_app.template.ambient import ambient_types
 from builder_app.template.certainty import Certainty
 from builder_app.template.expressions import strings_in
-from builder_app.template.kinds import Catalogue, Kind, OnDemand, Verbatim, markers
+from builder_app.template.kinds import Catalogue, Kind, OnDemand, Settings, Verbatim, markers
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import ERROR, EXHAUSTED, Graph, Location, Node, Template
 from builder_app.template.structure import Misshapen, Round, Structure
+from builder_app.template.tools import TOOLS, Offerable, kinds_in, verbatim_in
 from builder_app.template.workflows import find_workflow, outputs_of
 
 
@@ -28,14 +29,25 @@ class Placed:
     kind: type[Kind] | None
     container: str | None
     location: Location
+    tools: Mapping[str, type[Offerable] | None] = field(default_factory=dict)
+    """The kind of each of its tools."""
+
+    def kind_at(self, location: Location) -> type[Kind] | None:
+        """The kind whose setting that is: its own, or one of its tools'."""
+        return self.tools[str(location[1])] if self._is_in_tool(location) else self.kind
 
     def expressions(self) -> Iterator[tuple[Location, str, OnDemand]]:
         """Each string that is evaluated, with where it is among the settings and how it is read."""
         marked = markers(self.kind) if self.kind else {}
         for location, source in strings_in(self.node.settings):
             marker = marked.get(str(location[0]), OnDemand())
+            if self._is_in_tool(location) and location[2] in verbatim_in(self.kind_at(location)):
+                continue
             if not isinstance(marker, Verbatim):
                 yield location, source, marker
+
+    def _is_in_tool(self, location: Location) -> bool:
+        return len(location) > 2 and location[0] == TOOLS and location[1] in self.tools
 
 
 @dataclass(frozen=True)
@@ -56,7 +68,9 @@ class Analysis:
         self.duplicates: list[Placed] = []
         for id, node, container in template.walk():
             base = self.nodes[container].location if container else ()
-            placed = Placed(id, node, catalogue.get(node.kind), container, (*base, "nodes", id))
+            kind = catalogue.get(node.kind)
+            tools = kinds_in(kind, node.settings, catalogue)
+            placed = Placed(id, node, kind, container, (*base, "nodes", id), tools)
             if self.nodes.setdefault(id, placed) is not placed:
                 self.duplicates.append(placed)
         self.shapes: dict[str | None, Structure] = {}
@@ -78,7 +92,9 @@ class Analysis:
 
     def stood_for(self, id: str) -> Template | None:
         """The workflow whose inputs and outputs are this node's, if it can be found."""
-        kind, settings = self.nodes[id].kind, self.nodes[id].node.settings
+        return self.workflow_behind(self.nodes[id].kind, self.nodes[id].node.settings)
+
+    def workflow_behind(self, kind: type[Kind] | None, settings: Settings) -> Template | None:
         with suppress(Refusal):
             for _, name in kind.workflows(settings) if kind and kind.stands_for_workflow else ():
                 return self.workflow(name)

@@ -17,7 +17,7 @@ class Document:
         self.layout: Json = self.root.setdefault("layout", {})
         self.homes: dict[str, Json] = {}
         """The graph that holds each node."""
-        self._catalogue = catalogue
+        self.catalogue = catalogue
         self.reindex()
 
     def reindex(self) -> None:
@@ -49,7 +49,7 @@ class Document:
         yield from (node for node in map(self.node, self.homes) if "nodes" in node)
 
     def kind(self, id: str) -> type[Kind] | None:
-        return self._catalogue.get(self.node(id)["kind"])
+        return self.catalogue.get(self.node(id)["kind"])
 
     def ports(self, id: str) -> tuple[str, ...]:
         return kind.ports(self.node(id)) if (kind := self.kind(id)) else ()

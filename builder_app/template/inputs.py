@@ -16,6 +16,7 @@ MAX_INPUT_BYTES = 10_000_000
 
 _NUMBER = TypeAdapter[int | float](int | float, config={"allow_inf_nan": False})
 _BOOLEAN = TypeAdapter(bool)
+_JSON_TYPES = {"text": "string", "file": "string", "number": "number", "boolean": "boolean"}
 
 
 class InvalidInputs(Refusal):
@@ -75,6 +76,26 @@ class InputField(Frozen):
         if text not in options:
             raise ValueError(f"cannot be {text!r}. {did_you_mean(text, options)}".strip())
         return options[text]
+
+
+def inputs_schema(fields: Mapping[str, InputField]) -> dict[str, Any]:
+    """The JSON Schema of a value for each field."""
+
+    def described(field: InputField) -> dict[str, Any]:
+        schema = {
+            "type": _JSON_TYPES.get(field.type),
+            "enum": field.options if field.type == "choice" else None,
+            "description": field.description or None,
+            "default": field.default_value(),
+        }
+        return {key: value for key, value in schema.items() if value is not None}
+
+    return {
+        "type": "object",
+        "properties": {name: described(field) for name, field in fields.items()},
+        "required": [name for name, field in fields.items() if field.is_required],
+        "additionalProperties": False,
+    }
 
 
 def resolve_inputs(fields: Mapping[str, InputField], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -115,6 +115,8 @@ class Kind(Frozen):
     role: ClassVar[Literal["start", "end"] | None] = None
     has_body: ClassVar[bool] = False
     """It is a container, with `nodes` and `edges` of its own."""
+    has_tools: ClassVar[bool] = False
+    """Its setting `tools` holds nodes for a model to call: see `tools.py`."""
     has_side_effects: ClassVar[bool] = False
     sends_secrets: ClassVar[bool] = False
     """It calls tools, which are the only ones to be given a secret's value."""

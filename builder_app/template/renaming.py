@@ -10,6 +10,7 @@ from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Verbatim, markers
 from builder_app.template.schema import NEXT, Location
 from builder_app.template.syntax import Path, Token, spell, tags
+from builder_app.template.tools import TOOLS, kinds_in, verbatim_in
 
 Splice = tuple[int, int, str]
 """A stretch of an expression, and what replaces it."""
@@ -113,6 +114,10 @@ def _rewrite(
     for id in document.homes if readers is None else readers:
         node, kind = document.node(id), document.kind(id)
         marked = markers(kind) if kind else {}
-        for name in node.keys() - {"kind", "nodes", "edges"}:
+        tools = kinds_in(kind, node, document.catalogue)
+        for name, own in tools.items():
+            tool = node[TOOLS][name]
+            tool.update({key: rewritten(tool[key]) for key in tool.keys() - verbatim_in(own)})
+        for name in node.keys() - {"kind", "nodes", "edges", *([TOOLS] if tools else [])}:
             if not isinstance(marked.get(name), Verbatim):
                 node[name] = rewritten(node[name])

@@ -153,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._wait(None)
         if reply.finish_reason and not reply.fault:
             send({"index": 0, "delta": {}, "finish_reason": reply.finish_reason})
-            words = sum(len(str(each["content"]).split()) for each in request["messages"])
+            words = sum(len(str(each.get("content")).split()) for each in request["messages"])
             read, written = reply.usage or (words, len(deltas))
             counts = {"prompt_tokens": read, "completion_tokens": written}
             send(usage=counts | {"total_tokens": read + written})

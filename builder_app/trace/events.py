@@ -25,10 +25,10 @@ class ToolSpec(BaseModel):
 class ToolRequest(BaseModel):
     """A model's wish to call a tool."""
 
-    id: str
     name: str
     arguments: str
     """As the model wrote them, which may not be JSON."""
+    id: str = ""
 
 
 class Message(BaseModel):
@@ -46,7 +46,7 @@ class ModelRequest(BaseModel):
     temperature: float | None = None
     max_tokens: int | None = None
     tools: list[ToolSpec] | None = None
-    tool_choice: Literal["none"] | None = None
+    tool_choice: Literal["none", "required"] | None = None
     """`none` forbids further calls. The tools stay, since earlier messages refer to them."""
 
 
@@ -165,6 +165,8 @@ class Part(BaseModel):
     icon: str = ""
     starts_round: bool = False
     """It is drawn on a new line, as a loop's next round is."""
+    is_scored: bool = False
+    """Its card shows its output `score`."""
 
 
 class StepStarted(_StepPlaced):

@@ -25,7 +25,7 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
         if fault := name_fault(placed.id):
             yield _at(placed, "bad-id", fault)
         if placed.kind:
-            yield from _check_settings(placed, placed.kind)
+            yield from check_settings(placed, placed.kind)
         else:
             message = f"There is no kind '{placed.node.kind}'."
             hint = did_you_mean(placed.node.kind, analysis.catalogue)
@@ -34,7 +34,7 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
     yield from _check_ends(analysis)
 
 
-def _check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
+def check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
     if not kind.has_body and (placed.node.nodes or placed.node.edges):
         yield _at(placed, "not-a-container", f"A {kind.name} node cannot hold other nodes.")
     if kind.role and placed.container:

@@ -17,14 +17,15 @@ from builder_app.template.structure import Round
 def check_references(analysis: Analysis) -> Iterator[Problem]:
     for placed in analysis.nodes.values():
         for location, source, marker in placed.expressions() if placed.kind else ():
-            for problem in _check_expression(analysis, placed.id, source, marker):
+            kind = placed.kind_at(location) or Kind
+            for problem in _check_expression(analysis, placed.id, source, marker, kind):
                 setting = ".".join(map(str, location))
                 where = (*placed.location, *location)
                 yield replace(problem, node=placed.id, setting=setting, location=where)
 
 
 def _check_expression(
-    analysis: Analysis, reader: str, source: str, marker: OnDemand
+    analysis: Analysis, reader: str, source: str, marker: OnDemand, kind: type[Kind]
 ) -> Iterator[Problem]:
     try:
         expression = parse(source)
@@ -40,7 +41,7 @@ def _check_expression(
         elif reference.root in analysis.ambient:
             yield from _check_output(reference, analysis.ambient[reference.root])
         elif reference.root == "secrets":
-            yield from check_secret(reference, source, analysis.nodes[reader].kind or Kind)
+            yield from check_secret(reference, source, kind)
         elif reference.root not in analysis.nodes:
             message = f"{reference} reads '{reference.root}', which is no node."
             yield Problem("unknown-reference", message, _probably(analysis, reader, reference))

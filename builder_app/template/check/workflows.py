@@ -19,11 +19,13 @@ def check_workflows(analysis: Analysis, check_alone: Check) -> Iterator[Problem]
             if problem := descent.fault((name,)):
                 setting, location = ".".join(map(str, where)), (*placed.location, *where)
                 yield replace(problem, node=placed.id, setting=setting, location=location)
-        yield from _check_inputs(analysis, placed)
+        yield from check_inputs(analysis, placed)
 
 
-def _check_inputs(analysis: Analysis, placed: Placed) -> Iterator[Problem]:
-    inner, given = analysis.stood_for(placed.id), placed.node.settings.get("inputs") or {}
+def check_inputs(analysis: Analysis, placed: Placed, *, is_whole: bool = True) -> Iterator[Problem]:
+    """Unless they are whole, a model gives the rest."""
+    inner = analysis.workflow_behind(placed.kind, placed.node.settings)
+    given = placed.node.settings.get("inputs") or {}
     if not inner or not isinstance(given, dict):
         return
     fields = fields_of(Analysis(inner, analysis.catalogue))
@@ -43,7 +45,8 @@ def _check_inputs(analysis: Analysis, placed: Placed) -> Iterator[Problem]:
                 fields[name].convert(value)
             except ValueError as error:
                 yield at(f"The input '{name}' {error}", "", name)
-    for name in (name for name in fields if fields[name].is_required and name not in given):
+    needed = (name for name in fields if fields[name].is_required and name not in given)
+    for name in needed if is_whole else ():
         yield at(f"{inner.name} needs the input '{name}'.", "Add it to the inputs.")
 
 

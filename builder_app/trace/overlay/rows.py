@@ -32,6 +32,7 @@ def step_row(step: Step) -> Row:
         "retries": len(step.attempts) - 1,
         "reused": step.reused,
         "isPruned": step.is_pruned or None,
+        "score": step.output.get("score") if step.part and step.part.is_scored else None,
         "text": " ".join(text.split()),
         "tone": tone,
         "within": step.within and step.within.name,

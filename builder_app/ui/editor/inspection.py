@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from builder_app.engine.budget import DEFAULT_BUDGET
-from builder_app.engine.node import ModelKind
+from builder_app.engine.node import MODEL_SETTINGS
 from builder_app.template.kinds import Kind, OnDemand, markers
 from builder_app.template.schema import Budget, Template, Variable
+from builder_app.template.tools import TOOLS
 from builder_app.ui.editor import subflows
 from builder_app.ui.editor.completions import completions
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.controls import Control, Form, address_of
-from builder_app.ui.editor.forms.shapes import Shape, shape_from, shape_of
+from builder_app.ui.editor.forms.shapes import Shape, shape_for, shape_of
+from builder_app.ui.editor.tools import tools_shape
 
 _LIMITS = {
     name: replace(limit, default=getattr(DEFAULT_BUDGET, name) or "No limit")
@@ -32,7 +34,6 @@ WORKFLOW = Shape(
         "budget": replace(shape_of(Budget), label="Budget", fields=_LIMITS),
     },
 )
-_MODEL_SETTINGS = ModelKind.model_fields.keys() - Kind.model_fields.keys()
 
 
 @dataclass
@@ -66,12 +67,12 @@ def subject(draft: Draft, node: str | None) -> tuple[Shape, dict[str, Any]]:
     if node is None or node not in draft.analysis.nodes:
         return WORKFLOW, draft.template.model_dump(include=set(WORKFLOW.fields))
     placed = draft.analysis.nodes[node]
-    shape, settings = shape_of(placed.kind or Kind), dict(placed.node.settings)
-    made = (placed.kind or Kind).form_schemas(settings)
-    shape = replace(shape, fields=shape.fields | {k: shape_from(v, k) for k, v in made.items()})
-    # A setting that the kind does not know is shown too, so that it can be read and cleared.
-    strays = {name: Shape("scalar", name) for name in settings if name not in shape.fields}
-    return replace(shape, fields=shape.fields | strays), settings
+    kind, settings = placed.kind or Kind, dict(placed.node.settings)
+    shape = shape_for(kind, settings)
+    if kind.has_tools:
+        tools = tools_shape(shape.fields[TOOLS], settings, draft.analysis.catalogue)
+        shape = replace(shape, fields=shape.fields | {TOOLS: tools})
+    return shape, settings
 
 
 def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
@@ -86,10 +87,10 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
     if any(isinstance(mark, OnDemand) and mark.reads_body for mark in markers(kind).values()):
         readable |= analysis.readable(node, after_body=True)
     form = Form(node, problems, list(readable), raw, draft.workspace.model_for(draft.template))
-    if kind.sends_secrets:
+    if any(each and each.sends_secrets for each in (kind, *placed.tools.values())):
         readable |= {f"secrets.{name}": "secret" for name in draft.workspace.secrets.names()}
 
-    hidden = {"title", *(() if kind.models(settings) else _MODEL_SETTINGS - settings.keys())}
+    hidden = {"title", *(() if kind.models(settings) else MODEL_SETTINGS - settings.keys())}
     order = sorted(shape.fields.keys() - hidden, key=lambda name: _rank(name, shape))
     folded = [n for n in order if n in Kind.model_fields or shape.fields[n].is_advanced]
     around = {name: settings.get(name, each.default) for name, each in shape.fields.items()}
@@ -126,5 +127,5 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
 
 def _rank(name: str, shape: Shape) -> tuple[int, int]:
     """A kind's own settings first, then its model's, then those that every node has."""
-    tier = 2 if name in Kind.model_fields else name in _MODEL_SETTINGS
+    tier = 2 if name in Kind.model_fields else name in MODEL_SETTINGS
     return tier, list(shape.fields).index(name)

@@ -13,7 +13,7 @@ from builder_app.models.providers import KNOWN
 from builder_app.template.edits import Disconnect, RenameNode, SetSetting
 from builder_app.template.files import write_text
 from builder_app.template.problems import Refusal
-from builder_app.ui.editor import subflows
+from builder_app.ui.editor import subflows, tools
 from builder_app.ui.editor.clipboard import cut_out
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.forms.changes import Change
@@ -113,7 +113,11 @@ class EditorState(rx.State):
         def perform(draft: Draft) -> Selection:
             edit = change.edit(*subject(draft, change.node))
             draft.edit(
-                [edit, *subflows.following(draft.analysis, edit)],
+                [
+                    edit,
+                    *subflows.following(draft.analysis, edit),
+                    *tools.following(draft.analysis, edit),
+                ],
                 typing_in=address if action == "set" else None,
             )
 

@@ -54,6 +54,7 @@ export const StepCard = memo(function StepCard({
       data-step={id}
       data-status={status}
       data-selected={selected || undefined}
+      data-pruned={step.isPruned}
       data-inner={step.within == null ? undefined : true}
       title={step.within == null ? id : `${id}, in ${step.within}`}
     >
@@ -63,7 +64,7 @@ export const StepCard = memo(function StepCard({
         </span>
         <span className="card-title">{step.title ?? node.title}</span>
         <span className="realized-place" data-run="place" data-round={step.rounds[0]}>
-          {place(step)}
+          {step.score == null ? place(step) : `score ${Number(step.score.toFixed(2))}`}
         </span>
       </div>
       <div className="card-run">
@@ -78,6 +79,7 @@ export const StepCard = memo(function StepCard({
           since={end == null ? start : null}
         />
         <div className="run-badges">
+          {step.isPruned && <span className="run-badge">pruned</span>}
           {step.reused && <span className="run-badge">reused</span>}
           <Badge name="retries" icon="rotate-ccw" count={step.retries} one="retry" />
         </div>
@@ -136,6 +138,7 @@ const STUB = 18;
 export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>) {
   const { sourceX, sourceY, targetX, targetY } = ends;
   const { label, via } = data;
+  const isPruned = useRow("steps", ends.target)?.isPruned;
   const sides = { sourcePosition: Position.Right, targetPosition: Position.Left };
   const points = { sourceX, sourceY, targetX, targetY, ...sides };
   let [path, x, y] = getBezierPath(points);
@@ -148,7 +151,12 @@ export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>)
   }
   return (
     <>
-      <BaseEdge path={path} markerEnd={markerEnd} interactionWidth={0} />
+      <BaseEdge
+        path={path}
+        markerEnd={markerEnd}
+        interactionWidth={0}
+        className={isPruned ? "realized-pruned" : undefined}
+      />
       {label && (
         <EdgeLabelRenderer>
           <span

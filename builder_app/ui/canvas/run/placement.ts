@@ -77,7 +77,7 @@ export class Placement {
     const sources = step.after.flatMap((earlier) => {
       const cell = this.cells.get(earlier)!;
       if (earlier === step.parent) return [{ from: cell, label: undefined }];
-      if (step.parent) this.ends.get(step.parent)?.delete(cell);
+      if (step.parent && !step.isPruned) this.ends.get(step.parent)?.delete(cell);
       const label = this.steps.get(earlier)!.choice;
       return this.exits(cell).map((from, index) => ({ from, label: index ? undefined : label }));
     });
@@ -86,7 +86,7 @@ export class Placement {
       (least, { from }) => Math.min(least, from.row),
       sources[0]?.from.row ?? 0,
     );
-    const home = `${step.parent} ${step.item} ${step.node}`;
+    const home = `${step.parent} ${step.item} ${step.node} ${step.icon}`;
     if (step.startsRound) {
       column = this.homes.get(home) ?? column;
       row = this.skyline.slice(column).reduce((most, free) => Math.max(most, free), row);
@@ -98,8 +98,12 @@ export class Placement {
 
   /** What follows a container is drawn as following its workers. */
   private exits(cell: Cell): Cell[] {
-    const ends = this.ends.get(cell.id);
-    return ends ? [...ends].flatMap((end) => this.exits(end)) : [cell];
+    const ends = [...(this.ends.get(cell.id) ?? [])].filter(({ id }) => !this.isPruned(id));
+    return ends.length ? ends.flatMap((end) => this.exits(end)) : [cell];
+  }
+
+  private isPruned(id: string): boolean {
+    return Boolean(this.steps.get(id)?.isPruned);
   }
 
   private add(id: string, column: number, wantedRow: number, container?: string): Cell {

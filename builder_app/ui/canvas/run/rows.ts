@@ -53,6 +53,10 @@ export interface StepRow extends Usage, Line {
   choice?: string;
   retries: number;
   reused: boolean;
+  /** A search gave up its branch. */
+  isPruned?: boolean;
+  /** How a search rated it, from 0 to 1. */
+  score?: number | null;
   /** The name of the template that runs inside it, and of the inner template that it is in. */
   runs?: string;
   within?: string;

@@ -43,8 +43,7 @@ class Change(Frozen):
         for depth, key in enumerate(self.path):
             if lens := LENSES.get(shape.widget):
                 return self._through(lens, value, depth)
-            held = as_held(shape, value)
-            shape = held.fields.get(str(key), VALUE) if held.fields else held.item or VALUE
+            shape = as_held(shape, value).at(key)
             value = pick(value, (key,))
         if lens := LENSES.get(shape.widget):
             if self.action == "add":
@@ -109,7 +108,7 @@ def _typed(shape: Shape, text: str) -> Any:
 def _blank(shape: Shape) -> Any:
     if shape.widget == "object":
         return {name: _blank(field) for name, field in shape.fields.items() if field.is_required}
-    return {"list": [], "mapping": {}}.get(shape.widget, "")
+    return {"list": [], "mapping": {}, "select": shape.default or ""}.get(shape.widget, "")
 
 
 def _singular(path: Location) -> str:

@@ -133,7 +133,7 @@ class Form:
             for key, each in (value or {}).items():
                 entry = Control(address_of(self.node, (*path, key)), "key", value=key, depth=depth)
                 yield replace(entry, name=f"Name of {key}", mode="name", can_remove=True)
-                yield from self._value(item, each, (*path, key), depth + 1, around)
+                yield from self._value(shape.at(key), each, (*path, key), depth + 1, around)
 
     def _control(self, shape: Shape, path: Location, depth: int) -> Control:
         spoken = [str(part + 1) if isinstance(part, int) else part for part in path]

@@ -1,12 +1,13 @@
 """The shape of a setting, read from its JSON Schema: which control edits it, and what is in it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
 from builder_app.template.jinja import to_text
+from builder_app.template.kinds import Kind, Settings
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Shape:
     """Of an object."""
     item: "Shape | None" = None
     """Of a list or a mapping."""
+    entries: dict[str, "Shape"] = field(default_factory=dict)
+    """Of a mapping whose values differ in shape, by key."""
+
+    def at(self, key: str | int) -> "Shape":
+        if self.fields:
+            return self.fields.get(str(key), VALUE)
+        return self.entries.get(str(key)) or self.item or VALUE
 
 
 VALUE = Shape("value")
@@ -33,6 +41,14 @@ _BY_TYPE = {"string": "line", "integer": "number", "number": "number"}
 def shape_of(model: type[BaseModel]) -> Shape:
     schema = model.model_json_schema()
     return _shape(schema, schema.get("$defs", {}), "", is_required=True)
+
+
+def shape_for(kind: type[Kind], settings: Settings) -> Shape:
+    shape = shape_of(kind)
+    made = {name: shape_from(each, name) for name, each in kind.form_schemas(settings).items()}
+    # A setting that the kind does not know is shown too, so that it can be read and cleared.
+    strays = {name: Shape("scalar", name) for name in settings if name not in shape.fields}
+    return replace(shape, fields=shape.fields | made | strays)
 
 
 def shape_from(schema: dict[str, Any], name: str) -> Shape:

@@ -1,0 +1,141 @@
+"""ReAct. Turns and tool calls are child steps, so a resumed agent replays them from the trace."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from builder_app.engine.calls import Question
+from builder_app.engine.context import StepContext
+from builder_app.engine.toolkit import ASK_PERSON, Toolkit, shown
+from builder_app.nodes.agent.dialects import ANSWER, Constrained, Dialect, Native, Turn
+from builder_app.nodes.tooled import TooledKind, Tools
+from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading
+from builder_app.template.schema import Location
+from builder_app.template.tools import TOOLS, tools_in
+from builder_app.trace.events import Message, Part, ToolRequest
+
+
+class Agent(TooledKind):
+    """Give a model a task and tools, and let it call them in turns until it has an answer."""
+
+    name, label, icon, group = "agent", "Agent", "bot", "Models"
+
+    task: Text = Field(min_length=1)
+    """What it is to find out or do."""
+    system: Text = ""
+    """Standing instructions, sent ahead of the task."""
+    history: Annotated[bool, Verbatim()] = Field(default=False, title="Chat history")
+    """In a chat, sends the earlier turns first: as many as the model has room for."""
+    tools: Tools = {}
+    """By the name that the model sees. It fills in what you leave empty, and no more."""
+    max_turns: int = Field(default=10, ge=1, le=200)
+    """The last is for the answer, and has no tools."""
+    can_ask: bool = Field(default=False, title="Can ask the person")
+    """Lets it put a question to a person, and wait for the reply."""
+    parallel: bool = Field(default=True, json_schema_extra=hints(advanced=True))
+    """The calls of one turn run at once. Otherwise each waits for the one before."""
+    max_tools: int = Field(default=12, ge=1, le=127, json_schema_extra=hints(advanced=True))
+    """With more tools than this, it is offered those nearest in meaning to the task."""
+    max_result_characters: int = Field(
+        default=8_000, ge=100, json_schema_extra=hints(advanced=True)
+    )
+    """The model reads no more than this of one result. The trace keeps it all."""
+    calling: Annotated[Literal["auto", "native", "schema"], Verbatim()] = Field(
+        default="auto", json_schema_extra=hints(advanced=True)
+    )
+    """`auto` uses the provider's tool calls if the model is known to have them, else a schema."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        toolkit = Toolkit(step, self.tools, can_ask=self.can_ask)
+        await toolkit.narrow(self.task, self.max_tools)
+        dialect = await self._dialect(step, toolkit)
+        past: list[Message] = []
+        calls: list[dict[str, Any]] = []
+        after: list[str] = []
+        number = 0
+        while True:
+            number += 1
+            key, is_last = f"turn{number}", number == self.max_turns
+            tools = [] if is_last else toolkit.available
+            part = Part(title=f"Turn {number}", icon=self.icon, starts_round=number > 1)
+            question = dialect.question(past, tools, must_call=bool(toolkit.owed))
+            work = partial(_take_turn, dialect, question, bool(tools))
+            said = await step.child(key, part, work, after=after)
+            if "answer" in said:
+                break
+            turn = Turn(said["thought"], [ToolRequest(**each) for each in said["calls"]])
+            results, after = await toolkit.call_all(key, turn.requests, at_once=self.parallel)
+            results = list(map(self._cut, results))
+            past += dialect.exchange(turn, results)
+            calls += (
+                {"tool": each.name, "arguments": shown(each), "result": result}
+                for each, result in zip(turn.requests, results, strict=True)
+            )
+        if is_cut_off := is_last and bool(toolkit.available):
+            step.warn(f"It had to answer in turn {number} (max_turns), and may not have finished.")
+        if owed := toolkit.owed:
+            step.warn(f"It answered without using {', '.join(owed)}.")
+        return {
+            "text": said["answer"],
+            "calls": calls,
+            "turns": number,
+            "finished": not (is_cut_off or owed),
+        }
+
+    async def _dialect(self, step: StepContext, toolkit: Toolkit) -> Dialect:
+        async def are_all_able() -> bool:
+            models = (self.model, *filter(None, self.fallbacks))
+            return all([await step.calls_tools(model) for model in models])
+
+        opening = self.question(self.system, self.task)
+        if self.history:
+            opening = replace(opening, history=step.history(), history_at=len(opening.messages) - 1)
+        if self.calling == "native" or (
+            self.calling == "auto" and await step.once("is_native", are_all_able)
+        ):
+            return Native(opening, toolkit.specs)
+        return Constrained(opening, self.parallel)
+
+    def _cut(self, result: str) -> str:
+        if (extra := len(result) - self.max_result_characters) <= 0:
+            return result
+        return f"{result[: self.max_result_characters]}\n[{extra:,} more characters left out]"
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        for name in (name for name in tools_in(settings) if name in (ANSWER, ASK_PERSON)):
+            yield (TOOLS, name), f"An agent has a tool '{name}' of its own. Choose another name."
+
+    @classmethod
+    def chat_reads(cls, settings: Settings) -> tuple[str, ...]:
+        return ("history",) if settings.get("history") else super().chat_reads(settings)
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "calls": "list", "turns": "number", "finished": "boolean"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return f"With {', '.join(names)}" if (names := tools_in(settings)) else "No tools yet"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"task": reading(source)}
+
+
+async def _take_turn(
+    dialect: Dialect, question: Question, has_tools: bool, step: StepContext
+) -> dict[str, Any]:
+    async def ask() -> Turn:
+        return dialect.turn(await step.complete(question))
+
+    turn = await step.persist(ask)
+    if not (has_tools and turn.requests):
+        if not turn.text:
+            step.warn("The model's answer is empty.")
+        return {"answer": turn.text}
+    calls = [each.model_dump(exclude_defaults=True) for each in turn.requests]
+    return {"calls": calls, "thought": turn.text}

@@ -1,0 +1,178 @@
+"""The two ways to talk of tools with a model: its provider's own, and JSON kept to a schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from builder_app.engine.calls import Question, Reply
+from builder_app.engine.replies import read_matching, record
+from builder_app.template.jinja import to_json
+from builder_app.template.json_text import parse_json
+from builder_app.trace.events import Message, ToolRequest, ToolSpec
+
+ANSWER = "answer"
+MAX_CALLS = 8
+"""In one turn under a schema, where a small model would otherwise never close its list."""
+_PLAIN_KEYWORDS = {"type", "title", "description", "minLength"}
+_WRAP_UP = "Now answer from what you have, in plain words and with no more tools."
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    """Its thought, or if it asks for no tool, its answer."""
+    requests: Sequence[ToolRequest] = ()
+
+
+class Dialect(Protocol):
+    def question(
+        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> Question:
+        """With no tools, it asks for the answer."""
+        ...
+
+    def turn(self, reply: Reply) -> Turn: ...
+
+    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
+        """A turn and its tools' results, as later turns see them."""
+        ...
+
+
+@dataclass(frozen=True)
+class Native:
+    opening: Question
+    every_tool: Sequence[ToolSpec]
+
+    def question(
+        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> Question:
+        messages = [*self.opening.messages, *past]
+        if tools or not past:
+            choice = "required" if tools and must_call else None
+            return replace(self.opening, messages=messages, tools=tools, tool_choice=choice)
+        messages.append(Message(role="user", content=_WRAP_UP))
+        return replace(self.opening, messages=messages, tools=self.every_tool, tool_choice="none")
+
+    def turn(self, reply: Reply) -> Turn:
+        return Turn(reply.text.strip(), reply.tool_requests)
+
+    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
+        asked = Message(
+            role="assistant", content=turn.text, tool_requests=list(map(_resendable, turn.requests))
+        )
+        pairs = zip(turn.requests, results, strict=True)
+        return [asked, *(Message(role="tool", content=r, answers=each.id) for each, r in pairs)]
+
+
+def _resendable(request: ToolRequest) -> ToolRequest:
+    """Providers refuse to be sent broken arguments, though their own model wrote them."""
+    try:
+        is_whole = isinstance(parse_json(request.arguments), dict)
+    except ValueError:
+        is_whole = False
+    return request if is_whole else request.model_copy(update={"arguments": "{}"})
+
+
+@dataclass(frozen=True)
+class Constrained:
+    opening: Question
+    is_parallel: bool
+
+    def question(
+        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> Question:
+        *standing, task = self.opening.messages
+        if not tools:
+            # With no JSON in sight, a small model writes none.
+            found = [message.content for message in past if message.role == "user"]
+            prompt = "\n\n".join([*found, task.content])
+            return replace(self.opening, messages=[*standing, Message(role="user", content=prompt)])
+        tools = tools if must_call else [*tools, _ANSWERING]
+        system = "\n\n".join([*(each.content for each in standing), self._instructions(tools)])
+        return replace(
+            self.opening,
+            messages=[Message(role="system", content=system), task, *past],
+            history_at=1,
+            schema=self._schema(tools),
+            read=lambda text: read_matching(text, _ENVELOPE),
+        )
+
+    def turn(self, reply: Reply) -> Turn:
+        if reply.data is None:
+            return Turn(reply.text.strip())
+        calls = reply.data["calls"]
+        # An answer beside other calls was written before their results, so it is dropped.
+        wanted = [(c["tool"], to_json(c["arguments"])) for c in calls if c["tool"] != ANSWER]
+        if not wanted:
+            return Turn(calls[0]["arguments"]["text"].strip())
+        requests = [ToolRequest(name=n, arguments=a) for n, a in dict.fromkeys(wanted)]
+        return Turn(reply.data.get("thought", ""), requests)
+
+    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
+        calls = [{"tool": r.name, "arguments": parse_json(r.arguments)} for r in turn.requests]
+        pairs = zip(turn.requests, results, strict=True)
+        told = (f"Result of {each.name} {each.arguments}:\n{result}" for each, result in pairs)
+        return [
+            Message(role="assistant", content=to_json({"thought": turn.text, "calls": calls})),
+            Message(role="user", content="\n\n".join(told)),
+        ]
+
+    def _instructions(self, tools: Sequence[ToolSpec]) -> str:
+        listed = (
+            f"- {tool.name}({_signature(tool.parameters)}): {tool.description}" for tool in tools
+        )
+        how_many = "Calls in one reply run at once" if self.is_parallel else "Make one call a reply"
+        return (
+            "You have these tools:\n" + "\n".join(listed) + f"\n\n{how_many}. Reply with only "
+            'JSON: {"thought": "...", "calls": [{"tool": "...", "arguments": {...}}]}'
+        )
+
+    def _schema(self, tools: Sequence[ToolSpec]) -> dict[str, Any]:
+        shared: dict[str, Any] = {}
+        choices = []
+        for tool in tools:
+            # A reference is read from the root, so each tool's definitions move there.
+            own = parse_json(to_json(tool.parameters).replace("#/$defs/", f"#/$defs/{tool.name}."))
+            shared |= {f"{tool.name}.{k}": v for k, v in own.pop("$defs", {}).items()}
+            choices.append(record(tool={"type": "string", "enum": [tool.name]}, arguments=own))
+        most = MAX_CALLS if self.is_parallel else 1
+        calls = {"type": "array", "items": {"anyOf": choices}, "minItems": 1, "maxItems": most}
+        whole = record(thought={"type": "string", "maxLength": 300}, calls=calls)
+        return whole | ({"$defs": shared} if shared else {})
+
+
+def _signature(parameters: dict[str, Any]) -> str:
+    """As in code where the types are plain, since a small model copies a schema's words."""
+
+    def spelled(name: str, shape: Any) -> str:
+        name += "" if name in parameters.get("required", ()) else "?"
+        if not isinstance(shape, dict) or shape.keys() - _PLAIN_KEYWORDS:
+            return f"{name}: {to_json(shape)}"
+        about = f" ({shape['description']})" if shape.get("description") else ""
+        return f"{name}: {shape.get('type', 'any')}{about}"
+
+    listed = ", ".join(spelled(*each) for each in parameters.get("properties", {}).items())
+    return listed + (f"; $defs: {to_json(parameters['$defs'])}" if "$defs" in parameters else "")
+
+
+_ANSWERING = ToolSpec(
+    name=ANSWER,
+    description="Give your final answer.",
+    parameters=record(text={"type": "string"}),
+)
+_CALL = {
+    "type": "object",
+    "properties": {"tool": {"type": "string"}, "arguments": {"type": "object"}},
+    "required": ["tool", "arguments"],
+    "if": {"properties": {"tool": {"const": ANSWER}}},
+    "then": {"properties": {"arguments": _ANSWERING.parameters}},
+}
+_ENVELOPE = {
+    "type": "object",
+    "properties": {
+        "thought": {"type": "string"},
+        "calls": {"type": "array", "items": _CALL, "minItems": 1},
+    },
+    "required": ["calls"],
+}
+"""All that a reply must match. A wrong tool or argument is the model's to hear of and mend."""

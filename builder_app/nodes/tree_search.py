@@ -1,0 +1,268 @@
+"""Tree of Thoughts, breadth first. Each thought is a child step, named by its place in the tree."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationError
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.errors import StepError
+from builder_app.engine.node import ModelKind
+from builder_app.engine.replies import read_matching, record
+from builder_app.nodes.code import Code
+from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading, widget
+from builder_app.template.schema import Frozen, Location
+from builder_app.template.validation import problems_from
+from builder_app.trace.events import Part
+
+CONCURRENCY = 16
+_TOP_MARK = 10
+_THOUGHT = {"type": "string", "maxLength": 600}
+_MARKING = record(
+    reason={"type": "string", "maxLength": 300},
+    score={"type": "integer", "enum": list(range(_TOP_MARK + 1))},
+)
+_ANY_THOUGHTS = record(thoughts={"type": "array", "items": {"type": "string"}})
+_ANY_MARK = record(
+    reason={"type": "string"}, score={"type": "number", "minimum": 0, "maximum": _TOP_MARK}
+)
+
+
+class Appraisal(Frozen):
+    """What `check` returns."""
+
+    score: float | None = Field(default=None, ge=0, le=1)
+    reason: str = ""
+    solved: bool = False
+    state: str = ""
+    next: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Thought:
+    place: str
+    """Such as 2.1: the first to follow the second. Empty for the task itself."""
+    parents: tuple["Thought", ...]
+    steps: tuple[str, ...]
+    appraisal: Appraisal
+
+    @property
+    def key(self) -> str:
+        return f"thought{self.place}"
+
+    @property
+    def score(self) -> float:
+        return self.appraisal.score or 0
+
+    def lineage(self) -> set[str]:
+        keys, pending = set[str](), [self]
+        while pending:
+            if (thought := pending.pop()).key not in keys:
+                keys.add(thought.key)
+                pending += thought.parents
+        return keys
+
+
+class TreeSearch(ModelKind):
+    """Solve a task step by step: propose next thoughts, score them, keep the best, go deeper."""
+
+    name, label, icon, group = "tree_search", "Tree search", "git-branch", "Patterns"
+
+    task: Text = Field(min_length=1)
+    """The problem to solve."""
+    thought: Text = Field(default="", title="A thought is")
+    """What one step of a solution looks like, such as "one paragraph of the plan"."""
+    criteria: Text = ""
+    """What makes a partial solution promising, for the model that scores it."""
+    breadth: int = Field(default=3, ge=1, le=20)
+    """How many thoughts are proposed after each one that is kept."""
+    keep: int = Field(default=2, ge=1, le=20)
+    """How many go on from each level. One that scores 0 never does."""
+    depth: int = Field(default=3, ge=1, le=20)
+    """The most levels."""
+    merge: bool = False
+    """At each level, also combines the kept thoughts into one, which competes with them."""
+    good_enough: float | None = Field(
+        default=None, gt=0, le=1, json_schema_extra=hints(advanced=True)
+    )
+    """A thought with this score solves the task, and ends the search."""
+    check: Annotated[str, Verbatim(), widget("python")] = ""
+    """Python whose `main(task, steps)` returns any of `score`, `solved`, `state` and `next`."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        kept = [Thought("", (), (), await self._checked(step, ()))]
+        explored: list[Thought] = []
+        for level in range(1, self.depth + 1):
+            if any(map(self._solves, kept)):
+                break
+            new = await self._grow(step, kept)
+            if self.merge and len(best := self._best(new)) > 1 and not self._solves(best[0]):
+                new.append(await self._merged(step, f"m{level}", best))
+            explored += new
+            if not (best := self._best(new)):
+                step.warn(f"Level {level} had no thought worth keeping, so the search ended there.")
+                break
+            kept = best
+            _prune(step, new, kept)
+        winner = kept[0]
+        _prune(step, explored, [winner])
+        return {
+            "text": "\n".join(winner.steps),
+            "steps": list(winner.steps),
+            "score": winner.score,
+            "solved": self._solves(winner),
+            "explored": len(explored),
+        }
+
+    def _solves(self, thought: Thought) -> bool:
+        return thought.appraisal.solved or thought.score >= (self.good_enough or 2)
+
+    def _best(self, thoughts: Sequence[Thought]) -> list[Thought]:
+        """Ties go to the earliest. Two ways to one state count once."""
+        living = (each for each in thoughts if each.score or self._solves(each))
+        distinct: dict[str, Thought] = {}
+        for each in sorted(living, key=lambda each: (not self._solves(each), -each.score)):
+            distinct.setdefault(each.appraisal.state or each.key, each)
+        return list(distinct.values())[: self.keep]
+
+    async def _grow(self, step: StepContext, kept: list[Thought]) -> list[Thought]:
+        proposed = await step.gather(lambda n: self._propose(step, kept[n]), len(kept), CONCURRENCY)
+        buds = [
+            (f"{parent.place}.{number}".lstrip("."), parent, text)
+            for parent, texts in zip(kept, proposed, strict=True)
+            for number, text in enumerate(texts, 1)
+        ]
+
+        async def appraise(index: int) -> Thought:
+            place, parent, text = buds[index]
+            steps = (*parent.steps, text)
+            part = Part(title=f"Thought {place}", icon="lightbulb", is_scored=True)
+            after = [parent.key] if parent.place else []
+            work = partial(self._appraise, steps=steps)
+            output = await step.child(f"thought{place}", part, work, after=after)
+            return Thought(place, (parent,), steps, _appraisal_in(output))
+
+        return await step.gather(appraise, len(buds), CONCURRENCY)
+
+    async def _propose(self, step: StepContext, parent: Thought) -> list[str]:
+        allowed = parent.appraisal.next
+        if allowed is not None and len(allowed := list(dict.fromkeys(allowed))) <= self.breadth:
+            return allowed
+        system = (
+            f"Propose {self.breadth} different next steps towards solving the task. Each is an "
+            f"alternative to the others, and takes one step only. {self._shape()}\n"
+            'Reply with only JSON: {"thoughts": ["...", "..."]}'
+        )
+        prompt = self._story(parent.steps, parent.appraisal.state)
+        item: dict[str, Any] = _THOUGHT
+        if allowed:
+            prompt += "\n\nChoose among these:\n" + "\n".join(allowed)
+            item = {"type": "string", "enum": allowed}
+        count = {"minItems": self.breadth, "maxItems": self.breadth}
+        question = self.question(
+            system,
+            prompt,
+            schema=record(thoughts={"type": "array", "items": item, **count}),
+            read=lambda reply: read_matching(reply, _ANY_THOUGHTS),
+        )
+        key = f"proposals after {parent.place}" if parent.place else "first proposals"
+        reply = await step.persist(lambda: step.complete(question, key))
+        texts = dict.fromkeys(text.strip() for text in reply.data["thoughts"])
+        return [text for text in texts if text and (not allowed or text in allowed)][: self.breadth]
+
+    async def _merged(self, step: StepContext, place: str, sources: list[Thought]) -> Thought:
+        async def work(child: StepContext) -> dict[str, Any]:
+            system = (
+                "Combine the partial solutions into one that keeps the strengths of each and "
+                "drops their faults. Reply with only the combined solution."
+            )
+            drafts = (f"Solution {n}:\n" + "\n".join(s.steps) for n, s in enumerate(sources, 1))
+            question = self.question(system, "\n\n".join([f"Task: {self.task}", *drafts]))
+            reply = await child.persist(lambda: child.complete(question, "merge"))
+            return await self._appraise(child, (reply.text.strip(),))
+
+        part = Part(title="Merged thought", icon="merge", is_scored=True)
+        output = await step.child(f"thought{place}", part, work, after=[s.key for s in sources])
+        return Thought(place, tuple(sources), (output["thought"],), _appraisal_in(output))
+
+    async def _appraise(self, step: StepContext, steps: Sequence[str]) -> dict[str, Any]:
+        appraisal = await self._checked(step, steps)
+        if appraisal.score is None:
+            mark = {"score": 1} if appraisal.solved else await self._mark(step, steps, appraisal)
+            appraisal = appraisal.model_copy(update=mark)
+        return {"thought": steps[-1], **appraisal.model_dump(exclude_defaults=True)}
+
+    async def _mark(
+        self, step: StepContext, steps: Sequence[str], known: Appraisal
+    ) -> dict[str, Any]:
+        system = (
+            "Judge how likely the steps so far are to lead to a good solution of the task, from 0 "
+            f"(wrong, or a dead end) to {_TOP_MARK} (certain). {self.criteria}\n"
+            'Reply with only JSON: {"reason": "<one sentence>", "score": <number>}'
+        )
+        question = self.question(
+            system,
+            self._story(steps, known.state),
+            schema=_MARKING,
+            read=lambda reply: read_matching(reply, _ANY_MARK),
+            usual_temperature=0,
+        )
+        mark = (await step.persist(lambda: step.complete(question, "score"))).data
+        return {"score": mark["score"] / _TOP_MARK, "reason": mark["reason"]}
+
+    async def _checked(self, step: StepContext, steps: Sequence[str]) -> Appraisal:
+        if not self.check.strip():
+            return Appraisal()
+        given = await Code(code=self.check, args={"task": self.task, "steps": [*steps]}).run(step)
+        try:
+            return Appraisal.model_validate(given)
+        except ValidationError as error:
+            problem = problems_from(error.errors(), Appraisal, given)[0]
+            message = f"What 'check' returned cannot be used. {problem.message}"
+            raise StepError(f"{message} {problem.suggestion}".strip()) from None
+
+    def _shape(self) -> str:
+        return f"A step is: {self.thought}" if self.thought else ""
+
+    def _story(self, steps: Sequence[str], state: str) -> str:
+        taken = "\n".join(f"{number}. {text}" for number, text in enumerate(steps, 1))
+        parts = (f"Task: {self.task}", taken and f"Steps so far:\n{taken}", state)
+        return "\n\n".join(filter(None, parts))
+
+    @classmethod
+    def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        check = settings.get("check")
+        if isinstance(check, str) and check.strip():
+            for where, fault in Code.faults({"code": check, "args": {"task": "", "steps": []}}):
+                yield ("check",), fault if where == ("code",) else "Write def main(task, steps)."
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        solution = {"text": "text", "steps": "list"}
+        return solution | {"score": "number", "solved": "boolean", "explored": "number"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        breadth, keep, depth = (
+            settings.get(name, cls.model_fields[name].default)
+            for name in ("breadth", "keep", "depth")
+        )
+        return f"Propose {breadth}, keep {keep}, {depth} deep"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"task": reading(source)}
+
+
+def _appraisal_in(output: dict[str, Any]) -> Appraisal:
+    return Appraisal.model_validate({k: v for k, v in output.items() if k != "thought"})
+
+
+def _prune(step: StepContext, thoughts: Sequence[Thought], kept: Sequence[Thought]) -> None:
+    """All of these thoughts that lead to none of those."""
+    living = set[str]().union(*(each.lineage() for each in kept))
+    for thought in thoughts:
+        if thought.key not in living:
+            step.prune(thought.key)

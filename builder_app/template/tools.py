@@ -1,0 +1,110 @@
+"""Tools in a template. A tool is a node of some kind, with some settings left to a model."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+from pydantic import ConfigDict, Field
+
+from builder_app.template.kinds import Catalogue, Kind, Settings, Text, Verbatim, markers
+from builder_app.template.schema import Frozen
+
+TOOLS = "tools"
+"""The setting in which a kind that `has_tools` holds them, by name."""
+NOT_FOR_TOOLS = frozenset({"nodes", "edges", *Kind.model_fields} - {"timeout"})
+_FOR_FORMS = frozenset({"title", "widget", "advanced", "only_if"})
+
+
+class Offerable(Kind):
+    """What a kind declares so that a model can have it as a tool."""
+
+    is_tool: ClassVar[bool] = False
+    left_to_model: ClassVar[tuple[str, ...]] = ()
+    """Optional settings that a model fills in unless they are set, as it does required ones."""
+    kept_from_model: ClassVar[tuple[str, ...]] = ()
+    """Required settings that only a person may set."""
+
+    @classmethod
+    def purpose(cls, settings: Settings) -> str:
+        """Tells a model what the tool with these settings is for."""
+        return (cls.__doc__ or "").partition("\n")[0]
+
+    @classmethod
+    def parameters(cls, settings: Settings) -> dict[str, Any]:
+        """The JSON Schema of the arguments that a model gives to the tool with these settings."""
+        whole, closed = cls.model_json_schema(), {*settings, *cls.kept_from_model}
+        required = [name for name in whole.get("required", ()) if name not in closed]
+        names = [name for name in (*required, *cls.left_to_model) if name not in closed]
+        properties = {
+            name: {k: v for k, v in whole["properties"][name].items() if k not in _FOR_FORMS}
+            for name in names
+        }
+        shared = {"$defs": whole["$defs"]} if "$ref" in str(properties) else {}
+        return {"type": "object", "properties": properties, "required": required, **shared}
+
+    @classmethod
+    def with_arguments(cls, settings: Settings, arguments: Settings) -> dict[str, Any]:
+        """The settings for one use as a tool. What a person has set always wins."""
+        return {**arguments, **settings}
+
+    @classmethod
+    def members(cls, settings: Settings) -> Mapping[str, Settings] | None:
+        """Where these settings stand for several tools, the settings of each, by its name."""
+        return None
+
+
+class Terms(Frozen):
+    """How a tool is offered. Its other keys are settings of its kind."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Annotated[str, Verbatim()]
+    description: Text = ""
+    """Tells the model what it is for, in place of its kind's own words."""
+    approval: Annotated[bool, Verbatim()] = Field(default=False, title="Needs approval")
+    """A person sees each call first, and may edit or refuse it."""
+    required: Annotated[bool, Verbatim()] = Field(default=False, title="Must be used")
+    """The model may not answer before it has called this."""
+    max_uses: Annotated[int | None, Verbatim()] = Field(default=None, ge=1)
+    """After this many calls it is no longer offered."""
+
+
+def tools_in(settings: Settings) -> dict[str, dict[str, Any]]:
+    """Those that are mappings, as in a draft they may not be."""
+    tools = settings.get(TOOLS)
+    items = tools.items() if isinstance(tools, dict) else ()
+    return {name: tool for name, tool in items if isinstance(tool, dict)}
+
+
+def kind_of(tool: Settings, catalogue: Catalogue) -> type[Offerable] | None:
+    kind = catalogue.get(str(tool.get("kind")))
+    return kind if kind and issubclass(kind, Offerable) and kind.is_tool else None
+
+
+def kinds_in(
+    kind: type[Kind] | None, settings: Settings, catalogue: Catalogue
+) -> dict[str, type[Offerable] | None]:
+    """The kind of each of a node's tools."""
+    tools = tools_in(settings) if kind and kind.has_tools else {}
+    return {name: kind_of(tool, catalogue) for name, tool in tools.items()}
+
+
+def tool_kinds(catalogue: Catalogue) -> list[str]:
+    return [name for name in catalogue if kind_of({"kind": name}, catalogue)]
+
+
+def settings_of(tool: Settings) -> dict[str, Any]:
+    """Those of its kind. One that was emptied in a form is left open again."""
+    own = ((name, value) for name, value in tool.items() if name not in Terms.model_fields)
+    return {name: value for name, value in own if value not in (None, "", {}, [])}
+
+
+def with_entries(settings: Settings, name: str, arguments: Settings) -> dict[str, Any]:
+    """For a kind whose arguments are the entries of one setting."""
+    given = settings.get(name, {})
+    return {**settings, name: {**arguments, **given} if isinstance(given, dict) else given}
+
+
+def verbatim_in(kind: type[Kind] | None) -> set[str]:
+    """The keys of a tool in which braces are just text."""
+    marked = markers(Terms) | markers(kind or Kind)
+    return {name for name, marker in marked.items() if isinstance(marker, Verbatim)}

@@ -1,0 +1,53 @@
+import asyncio
+import multiprocessing
+
+from aiohttp import web
+
+from tests.agents.support import agent, answer, calling
+from tests.models.support import until
+from tests.tools.support import around
+from tests.workspace.lives import live
+
+
+async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
+    workspace, home, provider, site
+):
+    """The kill comes in turn 2, when one of its two calls has finished and one hangs."""
+    is_killed = asyncio.Event()
+
+    async def pay(request):
+        if request.query["to"] == "Cy":
+            await is_killed.wait()
+        return web.Response(text=f"Paid {request.query['to']}")
+
+    def paying(*names):
+        return calling(*(("pay", {"query": {"to": name}}) for name in names))
+
+    def finished_calls():
+        steps = (
+            s for run in workspace.runs.list() for s in workspace.runs.get(run.id).steps.values()
+        )
+        return sum(call.status == "succeeded" for step in steps for call in step.tool_calls)
+
+    site.pages["pay"] = pay
+    provider.script([paying("Ann"), paying("Bo", "Cy"), answer("All paid.")])
+    template = around(agent({"pay": {"kind": "http", "method": "POST", "url": f"{site.url}/pay"}}))
+    processes = multiprocessing.get_context("spawn")
+    line = processes.Barrier(1)
+    server = processes.Process(target=live, args=(home, provider.env, template, line))
+    server.start()
+    try:
+        await until(lambda: len(site.seen) == 3 and finished_calls() == 2)
+    finally:
+        server.kill()
+        server.join()
+        is_killed.set()
+
+    [listed] = workspace.runs.list()
+    await workspace.runs.resume(listed.id)
+    run = await workspace.runs.wait(listed.id)
+    assert run.steps["it"].output["text"] == "All paid."
+    assert sorted(seen["query"][0][1] for seen in site.seen) == ["Ann", "Bo", "Cy", "Cy"]
+    assert "may have taken effect" in run.steps["it/turn2/tool2"].warnings[0]
+    assert len(provider.requests) == 3
+    assert all(f"Paid {name}" in str(provider.requests[-1]) for name in ("Ann", "Bo", "Cy"))
