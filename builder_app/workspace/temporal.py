@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from ulid import ULID
 
@@ -37,7 +38,8 @@ try:
 except ImportError:
     raise missing_extra("cluster", "WAYLINE_TEMPORAL") from None
 
-PATIENCE = timedelta(seconds=10)
+PATIENCE = timedelta(seconds=20)
+AT_ONCE = 8
 QUIET = timedelta(seconds=30)
 """After this long without an event, Temporal is asked whether it still has a run's job."""
 WORKERS_TRUSTED_SECONDS = 30
@@ -69,6 +71,7 @@ class ThroughTemporal(Dispatcher):
         self.address = address
         self._client: Client | None = None
         self._workers_seen = -float("inf")
+        self._doors = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 
     @cached_property
     def queue(self) -> str:
@@ -126,7 +129,13 @@ class ThroughTemporal(Dispatcher):
 
     async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
         if turn := current_turn.get():
-            return await super().launch(plan, opening, past, replace(first, writer=turn.token))
+            await super().launch(plan, opening, past, replace(first, writer=turn.token))
+            return
+        # A burst waits here. Sent all at once, it would time out at Temporal instead.
+        async with self._doors.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(AT_ONCE)):
+            await self._enqueue(opening, past, first)
+
+    async def _enqueue(self, opening: Opening, past: Run, first: Batch) -> None:
         notices = [] if await self._has_workers() else [Warned(at=opening.at, message=NO_WORKER)]
         queued = Turn(f"{first.run}-{first.after + 1}")
         journal = RunJournal(self._writer, past, replace(first, writer=queued.token))
