@@ -9,6 +9,7 @@ from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
+from builder_app.telemetry.logs import news
 from builder_app.ui import (
     compare,
     editor,
@@ -27,15 +28,10 @@ from builder_app.ui.errors import offline_notice, show_error
 @asynccontextmanager
 async def look_after_workspace() -> AsyncIterator[None]:
     try:
-        async with workspace.current().caretaker.on_duty(_announce):
+        async with workspace.current().caretaker.on_duty(news.info):
             yield
     finally:
         await workspace.current().aclose()
-
-
-def _announce(news: str) -> None:
-    # A workflow's name is in it, which must not be able to steer the terminal.
-    print("".join(filter(str.isprintable, news)), flush=True)
 
 
 app = rx.App(

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from builder_app.cli.options import DRAIN_SECONDS, Drain
+
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 3100
 
@@ -21,8 +23,9 @@ def serve(
         Path | None,
         typer.Option(metavar="DIR", help="Keep workflows as YAML files in this folder."),
     ] = None,
+    drain: Drain = DRAIN_SECONDS,
 ) -> None:
     """Start the app and open it in the browser."""
     from builder_app.cli import serving  # Slow to import, and no other command needs it.
 
-    serving.serve(host, port, folder, open_browser=not no_browser)
+    serving.serve(host, port, folder, open_browser=not no_browser, drain=drain)

@@ -1,15 +1,18 @@
 """Takes the port, loads the app around its bundle, and serves until it is stopped."""
 
+import asyncio
 import contextlib
 import errno
 import gc
 import http.client
 import json
 import os
+import signal
 import socket
 import threading
 import webbrowser
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -18,10 +21,15 @@ from builder_app import workspace
 from builder_app.frontend.bundles import cache_folder, current_bundle
 from builder_app.frontend.workshop import REFLEX_SETTINGS
 from builder_app.server.guard import is_loopback
+from builder_app.telemetry.logs import news, start_logging
 from builder_app.template.problems import Refusal
 
+LAST_REPLY_SECONDS = 0.5
+"""After a drain, for those who were waiting on a run to be sent its result."""
 
-def serve(host: str, port: int, folder: Path | None, *, open_browser: bool) -> None:
+
+def serve(host: str, port: int, folder: Path | None, *, open_browser: bool, drain: float) -> None:
+    start_logging()
     # The port comes first, so that nobody sits through a build to learn that it is taken.
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
         workspace.current().settings.load()  # A data folder that cannot be used is refused now.
@@ -29,32 +37,50 @@ def serve(host: str, port: int, folder: Path | None, *, open_browser: bool) -> N
         config = uvicorn.Config(
             _load_app(current_bundle()),
             ws="wsproto",
+            log_config=None,
             log_level="warning",
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=1,
         )
         with files.watched() if files else contextlib.nullcontext():
-            _Server(config, _url(host, listener.getsockname()[1]), open_browser).run([listener])
+            url = _url(host, listener.getsockname()[1])
+            _Server(config, url, open_browser, drain).run([listener])
     gc.freeze()  # Or Python spends seconds on its way out, collecting litellm's objects.
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, url: str, open_browser: bool) -> None:
+    def __init__(self, config: uvicorn.Config, url: str, open_browser: bool, drain: float) -> None:
         super().__init__(config)
         self.url = url
         self.open_browser = open_browser
+        self.drain = drain
+        self._draining: asyncio.Future[None] | None = None
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if not self.started:
             return
-        print(f"Wayline is running at {self.url} (press Ctrl+C to stop)", flush=True)
+        news.info("Wayline is running at %s (press Ctrl+C to stop)", self.url)
         if self.open_browser:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """SIGTERM lets runs finish, and their callers hear of it. Any further signal does not."""
+        if sig == signal.SIGTERM and self.started and not self._draining:
+            self._draining = asyncio.ensure_future(self._drain())
+        else:
+            super().handle_exit(sig, frame)
+
+    async def _drain(self) -> None:
+        news.info("Stopping. Runs have %g seconds to finish.", self.drain)
+        await workspace.current().dispatcher.drain(self.drain)
+        self.should_exit = True
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._draining:
+            await asyncio.sleep(LAST_REPLY_SECONDS)
         # Otherwise a live run's event stream is waited for, and then cancelled with a traceback.
         for connection in list(self.server_state.connections):
             connection.transport.close()

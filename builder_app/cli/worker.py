@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from builder_app.cli.options import DRAIN_SECONDS, Drain
-from builder_app.cli.terminal import note
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +23,13 @@ def worker(
 async def _work(runs: int, drain: float) -> None:
     from builder_app import Refusal, workspace
     from builder_app.models.library import litellm
+    from builder_app.telemetry.logs import start_logging
 
+    start_logging()
     space = workspace.current()
     if not space.temporal:
         raise Refusal("A worker needs WAYLINE_TEMPORAL: Temporal's address, such as host:7233.")
-    from builder_app.cluster.worker import working
+    from builder_app.cluster.worker import work
 
     if warning := space.settings.warning():
         log.warning(warning)
@@ -37,12 +38,6 @@ async def _work(runs: int, drain: float) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     try:
-        async with (
-            working(space, space.temporal, runs=runs, drain=drain) as name,
-            space.caretaker.on_duty(note),
-        ):
-            note(f"Worker {name} is taking runs from {space.temporal.address}.")
-            await stopping.wait()
-            note(f"Taking no more runs. Those in hand have {drain:g} seconds to finish.")
+        await work(space, space.temporal, stopping, runs=runs, drain=drain)
     finally:
         await space.aclose()

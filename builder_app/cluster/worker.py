@@ -6,12 +6,15 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from functools import partial
 
 from temporalio import activity
 from temporalio.worker import Worker
 
-from builder_app.cluster.jobs import RunJob
+from builder_app.cluster.chunks import execute_chunk
+from builder_app.cluster.jobs import ExperimentJob, RunJob, chunk_queue
 from builder_app.cluster.stretches import execute_stretch
+from builder_app.telemetry.logs import news
 from builder_app.workspace import Workspace
 from builder_app.workspace.temporal import ThroughTemporal
 from builder_app.workspace.turns import Turn, current_turn
@@ -29,12 +32,17 @@ class Activities:
         async with self._turn() as turn:
             await execute_stretch(self._space, id, turn, self.name)
 
+    @activity.defn(name="chunk")
+    async def chunk(self, experiment: str, start: int, stop: int) -> bool:
+        async with self._turn(f"/{start}") as turn:
+            return await execute_chunk(self._space, experiment, start, stop, turn)
+
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[Turn]:
+    async def _turn(self, part: str = "") -> AsyncIterator[Turn]:
         """Temporal cancels a turn that has timed out or outlasted a drain. Its runs are then
         dropped with no end recorded, for the next turn to take up."""
         info = activity.info()
-        turn = Turn(str(info.workflow_id), info.attempt)
+        turn = Turn(f"{info.workflow_id}{part}", info.attempt)
         current_turn.set(turn)
         beating = asyncio.create_task(_beat())
         try:
@@ -50,23 +58,34 @@ async def _beat() -> None:
         await asyncio.sleep(HEARTBEAT.total_seconds())
 
 
-@asynccontextmanager
-async def working(
-    space: Workspace, temporal: ThroughTemporal, *, runs: int, drain: float
-) -> AsyncIterator[str]:
-    """Gives the worker's name. On the way out, its jobs have `drain` seconds to finish."""
+async def work(
+    space: Workspace, temporal: ThroughTemporal, stop: asyncio.Event, *, runs: int, drain: float
+) -> None:
+    """Once `stop` is set, the jobs in hand have `drain` seconds to finish."""
     activities = Activities(space)
     await temporal.count_workers()  # A wrong namespace is refused here, in plain words.
-    async with Worker(
+    worker = partial(
+        Worker,
         await temporal.client(),
-        task_queue=temporal.queue,
         identity=activities.name,
-        workflows=[RunJob],
+        max_heartbeat_throttle_interval=HEARTBEAT,
+        graceful_shutdown_timeout=timedelta(seconds=drain),
+    )
+    of_runs = worker(
+        task_queue=temporal.queue,
+        workflows=[RunJob, ExperimentJob],
         activities=[activities.run],
         max_concurrent_activities=runs,
         # A cached workflow sticks to its worker, and waits ten seconds for one that has died.
         max_cached_workflows=0,
-        max_heartbeat_throttle_interval=HEARTBEAT,
-        graceful_shutdown_timeout=timedelta(seconds=drain),
-    ):
-        yield activities.name
+    )
+    of_chunks = worker(
+        task_queue=chunk_queue(temporal.queue),
+        activities=[activities.chunk],
+        max_concurrent_activities=1,
+    )
+    async with space.caretaker.on_duty(news.info), of_runs, of_chunks:
+        news.info("Worker %s is taking runs from %s.", activities.name, temporal.address)
+        await stop.wait()
+        news.info("Taking no more runs. Those in hand have %g seconds to finish.", drain)
+        await asyncio.gather(of_runs.shutdown(), of_chunks.shutdown())

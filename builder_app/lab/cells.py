@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from ulid import ULID
+
 from builder_app.engine.faults import CANARY, PLANTED, count_injected
 from builder_app.lab import verifiers
 from builder_app.lab.cases import inputs_for, value_in
@@ -22,6 +24,7 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.trace.run import Run
 from builder_app.workspace import Workspace
+from builder_app.workspace.turns import current_turn
 
 PULSE_SECONDS = 0.5
 KEPT_CHARACTERS = 1_000
@@ -51,6 +54,8 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
             if not (going and _is_wanted(experiment)):
                 return not going
     except (Refusal, JournalError) as error:
+        if isinstance(error, JournalError) and current_turn.get():
+            raise  # This worker is cut off, which is no reason to stop the others.
         experiment.stop(str(error))
         return False
     finally:
@@ -60,12 +65,17 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
 
 
 async def run_experiment(experiment: Experiment, budget: Budget | None = None) -> None:
-    """Begins or resumes it, and runs all of it here."""
+    """Begins or resumes it, and sees all of it run: here, or by a cluster's workers."""
     if experiment.progress().state == "running":
         raise Refusal("This experiment is already running.")
     experiment.begin(budget)
     try:
-        if await run_cells(experiment.workspace, experiment.id, experiment.cells()):
+        if temporal := experiment.workspace.temporal:
+            job = f"experiment-{ULID()}"
+            await temporal.submit("experiment", job, experiment.id, experiment.progress().total)
+            while _is_wanted(experiment) and await temporal.is_going(job):
+                await asyncio.sleep(PULSE_SECONDS)
+        elif await run_cells(experiment.workspace, experiment.id, experiment.cells()):
             experiment.store.change(experiment.id, state="finished")
     finally:
         experiment.stop(INTERRUPTED)

@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import published, run_files, runs, uploads, workflow_files
+from builder_app.server import health, published, run_files, runs, uploads, workflow_files
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -10,7 +10,7 @@ _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 def create_api() -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
-    api.add_api_route("/api/health", health)
+    api.include_router(health.router)
     for router in (*published.WITH_KEY, *published.PUBLIC):
         api.include_router(router)
     api.include_router(runs.router)
@@ -21,10 +21,6 @@ def create_api() -> FastAPI:
     for rest in ("/api", "/api/{rest:path}"):
         api.add_api_route(rest, unknown_route, methods=_METHODS)
     return api
-
-
-async def health() -> dict[str, str]:
-    return {"app": "wayline"}
 
 
 async def unknown_route(request: Request) -> None:

@@ -186,6 +186,8 @@ class Run:
     """By id, in the order in which they first started or were skipped."""
     loops: dict[str, events.LoopEnded] = field(default_factory=dict, repr=False)
     warnings: list[str] = field(default_factory=list)
+    resumed_at: float = 0.0
+    """Where on its own clock it was last resumed."""
     recoveries: int = 0
     """How often a server has resumed it unasked."""
     fruitless_recoveries: int = 0
@@ -239,7 +241,7 @@ class Run:
                 self.last_write = max((write.number for write in kept), default=0)
             case events.RunResumed():
                 self._close_open_steps(event.at, ("running",))
-                self.status, self.budget = "running", event.budget
+                self.status, self.budget, self.resumed_at = "running", event.budget, event.at
                 self.outputs, self.error, self.failed_step, self.limit = {}, None, None, None
                 self._count_resume(event)
             case events.RunTaken():

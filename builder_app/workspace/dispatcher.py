@@ -17,6 +17,7 @@ from builder_app.store.journal import FenceLost, RunJournal, Writer, on_this_loo
 from builder_app.store.owners import Owners
 from builder_app.store.questions import RunAnswers
 from builder_app.store.runs import RunStore, RunSummary
+from builder_app.telemetry.reporter import Reporter
 from builder_app.trace.events import Opening, RunEnded
 from builder_app.trace.run import Run
 from builder_app.workspace.ticker import Ticker
@@ -52,6 +53,8 @@ class Dispatcher:
         self._unended: set[str] = set()
         """Runs whose end was not written. Other processes still take them to be running."""
         self._watcher = Ticker("stop requests", STOP_POLL_SECONDS, self._poll)
+        self._reporter = Reporter()
+        self.is_draining = False
 
     async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
         """Returns once the opening is durable, as part of `first`. Raises JournalError."""
@@ -107,6 +110,7 @@ class Dispatcher:
 
     async def drain(self, seconds: float) -> None:
         """Waits, for at most so long, until this event loop has no run."""
+        self.is_draining = True
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while tasks := self._tasks():
@@ -128,6 +132,7 @@ class Dispatcher:
         self._writer.close()
         self._end_unended()
         self._owners.release()
+        self._reporter.flush()
 
     def _tasks(self, owner: str | None = None) -> list[asyncio.Task[Run]]:
         ids = [id for id, live in list(self._live.items()) if owner in (None, live.owner)]
@@ -138,6 +143,8 @@ class Dispatcher:
         error = None if task.cancelled() else task.exception()
         if task.cancelled() or error:
             self._unended.add(id)
+        else:
+            self._reporter.report(task.result())
         if error and not isinstance(error, FenceLost):
             log.error("%s", error, exc_info=None if isinstance(error, JournalError) else error)
 

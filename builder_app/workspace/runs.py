@@ -28,6 +28,7 @@ from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
 from builder_app.workspace.replies import Reply, open_questions
+from builder_app.workspace.turns import current_turn
 
 STOP_PATIENCE_SECONDS = 10
 
@@ -129,7 +130,7 @@ class Runs:
             "workflow": workflow,
             "version": version,
             "origin": origin,
-            "is_served": self.are_served,
+            "is_served": self._is_served(),
         }
         try:
             await self._dispatcher.launch(plan, opening, Run(), Batch(id, None, 0, heading=heading))
@@ -165,7 +166,7 @@ class Runs:
         also = [forget_stop_request(past.id), *self._answering(past.id, answers or {})]
         opening = await resuming(plan, self._means.models, past, budget)
         opening.is_recovery = is_recovery
-        also.append(note_resume(past.id, is_served=self.are_served, is_recovery=is_recovery))
+        also.append(note_resume(past.id, is_served=self._is_served(), is_recovery=is_recovery))
         first = Batch(past.id, None, summary.sequence, also=also)
         try:
             await self._dispatcher.launch(plan, opening, past, first)
@@ -181,7 +182,9 @@ class Runs:
 
     async def cancel(self, id: str) -> None:
         """Returns once the run has ended. One that had ended already is left as it is."""
-        run = self._history.find(id)
+        run, turn = self._history.find(id), current_turn.get()
+        if turn and run.owner not in (None, turn.token):
+            return  # This worker has lost its job, and the run is now the next turn's.
         is_pending = run.status == "waiting" or (run.is_interrupted and run.is_served)
         if is_pending and not self._history.call_off(run):
             await self.cancel(run.id)
@@ -218,6 +221,10 @@ class Runs:
     def events(self, id: str, after: int = 0) -> AsyncIterator[tuple[int, Event]]:
         """Past events, then live ones, numbered from 1. Ends when the run is not running."""
         return self._history.follow(id, after)
+
+    def _is_served(self) -> bool:
+        """The runs of a worker's job are for the job's next turn to resume, and for no server."""
+        return self.are_served and not current_turn.get()
 
     def _answering(self, run: str, answers: Mapping[str, Reply]) -> Iterator[Executable]:
         for step, reply in answers.items():

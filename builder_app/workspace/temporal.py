@@ -161,7 +161,7 @@ class ThroughTemporal(Dispatcher):
     async def audit(self) -> None:
         """Ends the runs whose job never reached Temporal, or was lost or terminated there."""
         for run in self._store.running(quiet_since=datetime.now(UTC) - QUIET):
-            if (turn := Turn.of(run.owner)) and not await self.is_going(turn.job):
+            if (turn := Turn.of(run.owner)) and not await self.is_going(turn.workflow):
                 self._store.end(run, interruption(run.seconds))
 
     def _end_queued(self, id: str, ending: RunEnded) -> bool:

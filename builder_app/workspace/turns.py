@@ -17,7 +17,7 @@ _MARK = "temporal"
 @dataclass(frozen=True)
 class Turn:
     job: str
-    """The id of a Temporal workflow."""
+    """The id of a Temporal workflow. For an experiment, a slash and the chunk follow."""
     attempt: int = 0
     """0 while it waits for its first worker."""
 
@@ -30,6 +30,10 @@ class Turn:
     @property
     def token(self) -> str:
         return f"{_MARK}:{self.attempt}:{self.job}"
+
+    @property
+    def workflow(self) -> str:
+        return self.job.partition("/")[0]
 
     def succeeds(self, owner: str | None) -> bool:
         earlier = Turn.of(owner)

@@ -1,14 +1,20 @@
 """`wayline serve` itself. These need the built frontend, though not a browser."""
 
+import json
 import os
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
 
+from builder_app.workspace import Workspace
+from tests.published.samples import NAP, bearer, publish
+from tests.servers import until
 from tests.serving import WAYLINE
 
 UPGRADE = {
@@ -71,3 +77,23 @@ def test_the_guard_covers_pages_and_the_websocket(server):
     assert status("/settings", {"Host": "other.example"}) == 403
     assert status(events, {**UPGRADE, "Origin": server.url}) == 101
     assert status(events, {**UPGRADE, "Origin": "http://other.example"}) == 403
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to catch.")
+def test_sigterm_lets_a_caller_have_its_result_and_the_log_is_json(start_server):
+    server = start_server({"WAYLINE_LOG_FORMAT": "json"})
+    workspace = Workspace(server.home)
+    publish(workspace, NAP)
+    headers = bearer(workspace.publishing.keys.create("tests", None, ["run", "read"]))
+    client = httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60)
+    with closing(workspace.database), client, ThreadPoolExecutor() as pool:
+        assert client.get("/api/ready").status_code == 200
+        address = "/api/v1/workflows/Nap/runs?wait=30"
+        calling = pool.submit(client.post, address, json={"inputs": {"seconds": 1}})
+        until(workspace.runs.list)
+        server.process.terminate()
+        until(lambda: client.get("/api/ready").status_code == 503)
+        assert calling.result().json()["outputs"] == {"slept": 1}
+    assert server.process.wait(30) == 0
+    ended = [json.loads(line) for line in server.output.splitlines()][-1]
+    assert (ended["level"], ended["workflow"], ended["status"]) == ("INFO", "Nap", "succeeded")

@@ -7,12 +7,15 @@ from datetime import timedelta
 import pytest
 
 from builder_app import Refusal
+from builder_app.cluster.jobs import CHUNK_CELLS
 from builder_app.knowledge.file_inputs import value_of
+from builder_app.lab.cells import run_experiment
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.trace.overlay import Overlay
 from builder_app.workspace import Workspace
 from builder_app.workspace.replies import Reply as Answer
+from tests.lab.support import asking, created, echoes
 from tests.samples import ECHO
 from tests.servers import free_port, until
 
@@ -132,6 +135,20 @@ async def test_a_database_crash_loses_no_finished_step(cluster, workspace, postg
     for n, (id, _) in enumerate(held):
         assert_each_step_ended_once(await trace_of(workspace, id), n)
     assert Counter(Counter(each.prompt for each in cluster.model.requests).values()) == {1: 12}
+
+
+async def test_an_experiment_is_shared_out_in_chunks_and_outlives_a_worker(cluster, workspace):
+    killed, _ = cluster.workers(2)
+    released = threading.Event()
+    cluster.model.script(lambda request: released.wait(120) and request.prompt)
+    experiment = await created(workspace, [asking()], echoes(CHUNK_CELLS + 5), concurrency=2)
+    running = asyncio.create_task(run_experiment(experiment))
+    await asyncio.to_thread(until, lambda: cluster.model.in_flight == 4)  # Two in each worker.
+    killed.process.kill()
+    released.set()
+    await running
+    assert [result.score for result in experiment.results(0)] == [1] * (CHUNK_CELLS + 5)
+    assert len(cluster.model.requests) == CHUNK_CELLS + 5 + 2
 
 
 async def test_a_killed_and_a_frozen_worker_are_taken_over(cluster, workspace):

@@ -1,0 +1,23 @@
+"""A worker's turn at one chunk of an experiment."""
+
+from itertools import islice
+
+from builder_app.lab.cells import run_cells
+from builder_app.lab.experiments import Experiment
+from builder_app.store.runs import RunStore
+from builder_app.workspace import NotFound, Workspace
+from builder_app.workspace.dispatcher import interruption
+from builder_app.workspace.turns import Turn
+
+
+async def execute_chunk(space: Workspace, id: str, start: int, stop: int, turn: Turn) -> bool:
+    """False if the experiment is to go no further."""
+    store = RunStore(space.database)
+    # What an earlier turn had going is broken off, so that `run_cells` takes it up.
+    while left := [run for run in store.running() if turn.succeeds(run.owner)]:
+        for run in left:
+            store.end(run, interruption(run.seconds))
+    try:
+        return await run_cells(space, id, islice(Experiment(space, id).cells(), start, stop))
+    except NotFound:
+        return False

@@ -1,0 +1,1 @@
+"""What a server tells the systems that watch it: spans and logs."""
