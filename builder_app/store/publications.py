@@ -43,6 +43,7 @@ class Publication:
     release: int | None
     limits: Limits
     page: str | None
+    is_chat: bool
     webhook: str | None
     schedule: Schedule | None
     due: datetime | None

@@ -227,6 +227,8 @@ class PublicationRow(Row, table=True):
     limits: str
     page: str | None = Field(default=None, unique=True)
     """The secret part of its page's address."""
+    is_chat: bool = False
+    """Its page is a chat, not a form."""
     webhook: str | None = None
     """The signing secret, sealed."""
     schedule: str | None = Field(default=None, sa_type=Text)

@@ -18,6 +18,7 @@ WORKFLOW_TABS = {
     "Design": "",
     "Runs": "/runs",
     "Versions": "/versions",
+    "Publish": "/publish",
 }
 """Each one's address, after /w/ID."""
 SETTINGS_TABS = {

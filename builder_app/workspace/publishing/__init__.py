@@ -8,6 +8,7 @@ from builder_app.store.api_keys import ApiKeys
 from builder_app.store.database import Database
 from builder_app.store.publications import Publications
 from builder_app.store.tickets import Tickets
+from builder_app.workspace.chats import Chats
 from builder_app.workspace.publishing.door import Door
 from builder_app.workspace.publishing.releases import Releases
 from builder_app.workspace.publishing.schedules import Schedules
@@ -20,12 +21,12 @@ TIDY_SECONDS = 10
 
 class Publishing:
     def __init__(
-        self, database: Database, catalogue: Mapping[str, type[NodeKind]], runs: Runs
+        self, database: Database, catalogue: Mapping[str, type[NodeKind]], runs: Runs, chats: Chats
     ) -> None:
         store = Publications(database)
         self.keys = ApiKeys(database)
         self.releases = Releases(database, catalogue)
-        self.door = Door(Tickets(database), runs)
+        self.door = Door(Tickets(database), runs, chats)
         self.schedules = Schedules(store, self.releases, self.door)
         self.webhooks = Webhooks(database, self.door)
 

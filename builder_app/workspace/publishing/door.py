@@ -3,9 +3,10 @@
 import asyncio
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, get_args
 
 from builder_app.services import JournalError
@@ -15,6 +16,9 @@ from builder_app.template.inputs import resolve_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
+from builder_app.trace.events import Message
+from builder_app.workspace.answers import message_field
+from builder_app.workspace.chats import Chats
 from builder_app.workspace.publishing.releases import Served
 from builder_app.workspace.runs import Prepared, Runs
 
@@ -36,9 +40,20 @@ class Entry:
     """The token had been used, so this is the run that it started then."""
 
 
+@dataclass(frozen=True)
+class Said:
+    message: str
+    inputs: Mapping[str, Any]
+    """Those beside the message."""
+    user: str = ""
+    history: Sequence[Message] | None = None
+    """From a caller who keeps the conversation. Otherwise it is stored here."""
+    conversation: str | None = None
+
+
 class Door:
-    def __init__(self, tickets: Tickets, runs: Runs) -> None:
-        self.tickets, self._runs = tickets, runs
+    def __init__(self, tickets: Tickets, runs: Runs, chats: Chats) -> None:
+        self.tickets, self._runs, self._chats = tickets, runs, chats
         self._queues: dict[str, list[tuple[Application, asyncio.Future[Ticket]]]] = {}
         self._clerks: set[asyncio.Task[None]] = set()
 
@@ -46,14 +61,40 @@ class Door:
         self, served: Served, inputs: Mapping[str, Any], origin: Origin, token: str | None = None
     ) -> Entry:
         """Starts a run, unless one was started with this token. Raises Refusal."""
+        begin = partial(self._runs.start, served.plan.template, inputs)
+        return await self._enter(served, inputs, origin, token, begin)
+
+    async def talk(
+        self, served: Served, said: Said, origin: Origin, token: str | None = None
+    ) -> Entry:
+        """Starts a run as a turn of a conversation."""
+        if said.history is None:
+            send = partial(self._chats.send, conversation=said.conversation)
+        else:
+            send = partial(self._chats.send_with, history=said.history)
+        # Each way in has users of its own, so that no caller can reach the memory of another's.
+        user = said.user and f"{origin}:{said.user}"
+        begin = partial(send, served.plan.template, said.message, user=user, inputs=said.inputs)
+        inputs = {**said.inputs, message_field(served.plan.fields): said.message}
+        return await self._enter(served, inputs, origin, token, begin)
+
+    def run_of(self, served: Served, origin: Origin, token: str) -> str | None:
+        return self.tickets.run_of(served.workflow, f"{origin}:{token}")
+
+    async def _enter(
+        self,
+        served: Served,
+        inputs: Mapping[str, Any],
+        origin: Origin,
+        token: str | None,
+        begin: Callable[..., Awaitable[object]],
+    ) -> Entry:
         resolve_inputs(served.plan.fields, inputs)  # Bad inputs use up none of the limits.
         application = Application(f"{origin}:{token}", _digest(inputs)) if token else Application()
         ticket = await self._ticket(served.workflow, application)
         if ticket.is_new:
             try:
-                await self._runs.start(
-                    served.plan.template,
-                    inputs,
+                await begin(
                     prepared=Prepared(ticket.run, served.plan, served.version),
                     workflow=served.workflow,
                     origin=origin,
@@ -64,9 +105,6 @@ class Door:
                     await asyncio.to_thread(self.tickets.void, ticket.run)
                 raise
         return Entry(ticket.run, is_repeat=not ticket.is_new)
-
-    def run_of(self, served: Served, origin: Origin, token: str) -> str | None:
-        return self.tickets.run_of(served.workflow, f"{origin}:{token}")
 
     async def _ticket(self, workflow: str, application: Application) -> Ticket:
         for _ in range(PENDING_POLLS):

@@ -24,6 +24,7 @@ from builder_app.store.versions import Versions
 from builder_app.store.workflows import NotFound, Workflows
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.workflows import with_snapshot
+from builder_app.workspace.answers import message_field
 from builder_app.workspace.publishing.cron import following
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -47,6 +48,10 @@ class Served:
     @property
     def workflow(self) -> str:
         return self.publication.workflow
+
+    @property
+    def can_chat(self) -> bool:
+        return any(field.type == "text" for field in self.plan.fields.values())
 
 
 class Releases:
@@ -102,9 +107,16 @@ class Releases:
     def limit(self, workflow: str, limits: Limits) -> None:
         self._store.change(workflow, limits=limits)
 
-    def set_page(self, workflow: str, is_on: bool) -> None:
-        """Each time it is turned on, the page has a new address."""
-        self._store.change(workflow, page=secrets.token_urlsafe(24) if is_on else None)
+    def open_page(self, workflow: str, *, is_chat: bool, is_link_new: bool = False) -> None:
+        served = self.ready(self._store.of(workflow))
+        if is_chat:
+            message_field(served.plan.fields)
+        page = None if is_link_new else served.publication.page
+        self._store.change(workflow, page=page or secrets.token_urlsafe(24), is_chat=is_chat)
+
+    def close_page(self, workflow: str) -> None:
+        """Its link never works again."""
+        self._store.change(workflow, page=None)
 
     def named(self, name: str, only: str | None = None) -> Served:
         """`only` is the one workflow that the caller may know of."""

@@ -93,6 +93,7 @@ def _create_publishing() -> None:
         sa.Column("release", sa.Integer),
         sa.Column("limits", sa.String, nullable=False),
         sa.Column("page", sa.String, unique=True),
+        sa.Column("is_chat", sa.Boolean, nullable=False),
         sa.Column("webhook", sa.String),
         sa.Column("schedule", sa.Text),
         sa.Column("due", sa.DateTime(timezone=True)),

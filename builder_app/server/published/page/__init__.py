@@ -1,0 +1,114 @@
+"""A workflow's form or chat, for whoever has its link. It is plain HTML, apart from the editor.
+
+A visitor's browser makes up a random receipt for each run, and only that receipt shows the run.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterable
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, Field
+
+from builder_app import workspace
+from builder_app.knowledge.file_inputs import value_of
+from builder_app.server.published.errors import ApiError
+from builder_app.server.published.page import markup
+from builder_app.server.published.routes import OpenRoute
+from builder_app.template.form import Form, Submission
+from builder_app.template.problems import Refusal
+from builder_app.workspace import NotFound
+from builder_app.workspace.publishing.door import Said
+from builder_app.workspace.publishing.releases import Served
+
+_RANDOM = "^[0-9a-f]{32}$"
+
+router = APIRouter(prefix="/p", route_class=OpenRoute)
+
+
+class Visit(BaseModel):
+    values: dict[str, str] = {}
+    visitor: Annotated[str, Field(pattern=_RANDOM)]
+    """As secret as a receipt. It owns the conversation and the long-term memory."""
+    message: str = ""
+    conversation: str | None = None
+
+
+async def _served(link: str) -> Served:
+    return workspace.current().publishing.releases.with_page(link)
+
+
+Linked = Annotated[Served, Depends(_served)]
+Receipt = Annotated[str, Path(pattern=_RANDOM)]
+
+
+async def _run(served: Linked, receipt: Receipt) -> str:
+    space = workspace.current()
+    if not (id := space.publishing.door.run_of(served, "page", receipt)):
+        raise NotFound("This result is no longer kept.")
+    return space.runs.summary(id).id
+
+
+OwnRun = Annotated[str, Depends(_run)]
+
+
+@router.get("/page.css")
+async def stylesheet() -> Response:
+    return Response(markup.source("page.css"), media_type="text/css")
+
+
+@router.get("/page.js")
+async def script() -> Response:
+    return Response(markup.source("page.js"), media_type="text/javascript")
+
+
+@router.get("/{link}")
+async def show(link: str) -> Response:
+    try:
+        return HTMLResponse(markup.page(await _served(link)))
+    except Refusal:
+        return HTMLResponse(markup.page(None), 404)
+
+
+@router.post("/{link}/file", dependencies=[Depends(_served)])
+async def read_file(request: Request, name: Annotated[str, Query(max_length=1_000)]) -> str:
+    """The value that a `file` input takes for this file. Nothing is kept."""
+    data = await request.body()
+    try:
+        return await asyncio.to_thread(value_of, name, data)
+    except Refusal as refusal:
+        raise ApiError(422, "unreadable", str(refusal)) from None
+
+
+@router.put("/{link}/runs/{receipt}", status_code=202)
+async def start(served: Linked, receipt: Receipt, visit: Visit) -> None:
+    door = workspace.current().publishing.door
+    inputs = Form(markup.fields_of(served), {}).read(Submission(values=visit.values, unread={}))
+    if served.publication.is_chat:
+        # Editors can see whose a conversation is, and that must not let them speak as the visitor.
+        user = hashlib.sha256(visit.visitor.encode()).hexdigest()[:24]
+        said = Said(visit.message, inputs, user, conversation=visit.conversation)
+        await door.talk(served, said, "page", receipt)
+    else:
+        await door.start(served, inputs, "page", receipt)
+
+
+@router.get("/{link}/runs/{receipt}", response_class=EventSourceResponse)
+async def follow(served: Linked, id: OwnRun) -> AsyncIterable[ServerSentEvent]:
+    """Why a run failed is for the editors: it may name prompts, models and addresses."""
+    space, is_chat = workspace.current(), served.publication.is_chat
+    async for text in space.chats.follow(id):
+        yield ServerSentEvent(event="text", data=await asyncio.to_thread(markup.rendered, text))
+    run = space.runs.get(id)
+    result = await asyncio.to_thread(markup.result, run, is_chat)
+    conversation = run.chat and run.chat.id
+    ending = {"run": id, "status": run.status, "html": result, "conversation": conversation}
+    yield ServerSentEvent(event="end", data=ending)
+
+
+@router.post("/{link}/runs/{receipt}/cancel")
+async def cancel(id: OwnRun) -> None:
+    await workspace.current().runs.cancel(id)

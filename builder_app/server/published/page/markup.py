@@ -1,0 +1,76 @@
+"""The page's HTML, and a run's results as HTML that is safe to put in it."""
+
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from markdown_it import MarkdownIt
+from minijinja import Environment
+
+from builder_app.template.form import Form
+from builder_app.template.inputs import InputField
+from builder_app.template.jinja import to_json, to_text
+from builder_app.trace.run import Run
+from builder_app.workspace.answers import answer_of, message_field
+from builder_app.workspace.publishing.releases import Served
+
+MAX_MARKDOWN_CHARACTERS = 200_000
+
+# Raw HTML stays text. An image would tell its host that it was seen, so it is only a link.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+
+
+@cache
+def source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def fields_of(served: Served) -> dict[str, InputField]:
+    """Those that the page asks for. In a chat, the message is apart from them."""
+    fields = dict(served.plan.fields)
+    if served.publication.is_chat:
+        del fields[message_field(fields)]
+    return fields
+
+
+def page(served: Served | None) -> str:
+    if not served:
+        return _filled("page.html", title="This page is not available")
+    fields, template = fields_of(served), served.plan.template
+    controls = [
+        vars(each) | {"label": _label(each.name), "is_required": fields[each.name].is_required}
+        for each in Form(fields, {}).controls()
+    ]
+    return _filled(
+        "page.html",
+        title=template.name,
+        description=template.description,
+        kind="chat" if served.publication.is_chat else "form",
+        controls=controls,
+    )
+
+
+def result(run: Run, is_chat: bool) -> str:
+    if run.status != "succeeded":
+        return ""
+    if is_chat:
+        return rendered(answer_of(run))
+    given = {name: value for name, value in run.outputs.items() if value is not None}
+    return _filled("result.html", outputs=[(_label(k), rendered(v)) for k, v in given.items()])
+
+
+def rendered(value: Any) -> str:
+    text = to_json(value, indent=2) if isinstance(value, dict | list) else to_text(value)
+    if isinstance(value, dict | list) or len(text) > MAX_MARKDOWN_CHARACTERS:
+        return f"<pre>{escape(text)}</pre>"
+    return _MARKDOWN.render(text)
+
+
+def _label(name: str) -> str:
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
+def _filled(name: str, **values: Any) -> str:
+    """minijinja escapes every value in a template whose name ends in .html."""
+    return Environment(loader=source).render_template(name, **values)

@@ -1,0 +1,160 @@
+// The form or chat of a published workflow. All HTML that is inserted was sanitised by the server.
+
+const RETRY_MS = 3000;
+const ENDINGS = {
+  waiting: "Waiting for someone to approve this. You can leave this page open.",
+  cancelled: "Stopped.",
+};
+
+const address = location.pathname;
+const $ = (id) => document.getElementById(id);
+const [form, message] = [document.querySelector("form"), $("message")];
+const fields = [...form.querySelectorAll("[data-name]")];
+// A chat outlives its tab. A form's result only outlives a reload.
+const storage = message ? localStorage : sessionStorage;
+const kept = { visitor: random(), turns: [], ...JSON.parse(storage.getItem(address)) };
+
+function random() {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+function keep() {
+  try {
+    storage.setItem(address, JSON.stringify(kept));
+  } catch {
+    // It is full. The page works on without it.
+  }
+}
+
+async function call(method, path, body, type = "application/json") {
+  const response = await fetch(address + path, { method, body, headers: { "Content-Type": type } })
+    .catch(() => Promise.reject({ message: "The server cannot be reached. Try again." }));
+  if (response.ok) return response.json();
+  if (response.status === 429) {
+    const minutes = Math.ceil(response.headers.get("Retry-After") / 60);
+    const pause = minutes > 90 ? `${Math.ceil(minutes / 60)} hours` : `${minutes} min`;
+    throw { message: `This page has reached its limit for now. Try again in ${pause}.` };
+  }
+  const { error } = await response.json().catch(() => ({}));
+  throw error ?? { message: "That did not work. Try again." };
+}
+
+async function valueOf(field) {
+  if (field.type === "checkbox") return String(field.checked);
+  if (field.type !== "file") return field.value;
+  const [file] = field.files;
+  if (!file) return undefined;
+  return call("POST", `/file?name=${encodeURIComponent(file.name)}`, file, "application/octet-stream")
+    .catch((error) => Promise.reject({ inputs: { [field.dataset.name]: error.message } }));
+}
+
+function showFaults({ message = "", inputs = {} }) {
+  for (const field of fields) {
+    const fault = Object.hasOwn(inputs, field.dataset.name) ? inputs[field.dataset.name] : "";
+    $(`${field.id}-fault`).textContent = fault;
+    field.ariaInvalid = String(Boolean(fault));
+  }
+  const first = fields.find((field) => field.ariaInvalid === "true");
+  $("fault").textContent = first ? "" : message;
+  first?.focus();
+}
+
+function add(parent, className, text = "") {
+  const element = Object.assign(document.createElement("div"), { className, dir: "auto" });
+  element.textContent = text;
+  return parent.appendChild(element);
+}
+
+function setBusy(isBusy) {
+  [$("send").hidden, $("stop").hidden] = [isBusy, !isBusy];
+  if (message) $("restart").disabled = isBusy;
+}
+
+function show(turn) {
+  if (message) add($("results"), "said", turn.message);
+  const reply = add($("results"), "reply");
+  const [body, note] = [add(reply, "body"), add(reply, "note")];
+  const draw = () => {
+    const isAtEnd = scrollY + innerHeight > document.body.scrollHeight - 80;
+    body.innerHTML = turn.html ?? "";
+    for (const link of body.querySelectorAll("a")) link.target = "_blank";
+    note.textContent = turn.note ?? "";
+    reply.ariaBusy = String(!turn.isOver);
+    if (message && isAtEnd) scrollTo(0, document.body.scrollHeight);
+  };
+  draw();
+  reply.scrollIntoView({ block: "nearest" });
+  if (!turn.isOver) follow(turn, draw);
+}
+
+function follow(turn, draw) {
+  const events = new EventSource(`${address}/runs/${turn.receipt}`);
+  const update = (changes) => {
+    Object.assign(turn, changes);
+    setBusy(!turn.isOver);
+    draw();
+  };
+  setBusy(true);
+  events.addEventListener("text", ({ data }) => update({ html: JSON.parse(data), note: "" }));
+  events.addEventListener("end", ({ data }) => {
+    events.close();
+    const { run, status, html, conversation } = JSON.parse(data);
+    const note = ENDINGS[status] ?? `Something went wrong. If you report it, quote ${run}.`;
+    update({ html, note: status === "succeeded" ? "" : note, isOver: status !== "waiting" });
+    kept.conversation = conversation;
+    keep();
+    if (!turn.isOver) setTimeout(follow, RETRY_MS, turn, draw);
+  });
+  // The browser reconnects by itself, unless the server has refused.
+  events.addEventListener("error", () => {
+    if (events.readyState !== EventSource.CLOSED) return;
+    update({ note: "This result is no longer available.", isOver: true });
+  });
+}
+
+async function submit() {
+  const turn = { receipt: random(), message: message?.value };
+  const values = await Promise.all(fields.map(async (f) => [f.dataset.name, await valueOf(f)]));
+  const { visitor, conversation } = kept;
+  const visit = { visitor, conversation, message: turn.message, values: Object.fromEntries(values) };
+  await call("PUT", `/runs/${turn.receipt}`, JSON.stringify(visit));
+  if (message) message.value = "";
+  else clear();
+  kept.turns.push(turn);
+  keep();
+  show(turn);
+}
+
+function clear() {
+  Object.assign(kept, { turns: [], conversation: null });
+  $("results").replaceChildren();
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if ($("send").hidden || $("send").disabled || message?.value.trim() === "") return;
+  $("send").disabled = true;
+  showFaults({});
+  submit().catch(showFaults).finally(() => ($("send").disabled = false));
+});
+
+$("stop").addEventListener("click", () => {
+  call("POST", `/runs/${kept.turns.at(-1).receipt}/cancel`).catch(showFaults);
+});
+
+message?.addEventListener("keydown", (event) => {
+  // Safari ends a composition before its Enter arrives, and marks that key with 229.
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+  event.preventDefault();
+  form.requestSubmit();
+});
+
+$("restart")?.addEventListener("click", () => {
+  clear();
+  keep();
+  showFaults({});
+  message.focus();
+});
+
+kept.turns.forEach(show);

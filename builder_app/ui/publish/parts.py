@@ -1,0 +1,45 @@
+"""Pieces that the Publish tab's sections share. Styles are in assets/publish.css."""
+
+from typing import Any
+
+import reflex as rx
+
+from builder_app.ui.parts import Text, confirm_delete, icon
+from builder_app.ui.publish.state import PublishState
+from builder_app.ui.settings.parts import message
+
+SHOWN = PublishState.standing
+
+
+def outcome(place: str, success: str = "") -> rx.Component:
+    fault = PublishState.fault
+    said = rx.cond(fault, message("bad", fault), message("good", success) if success else None)
+    return rx.el.div(rx.cond(PublishState.place == place, said), role="status")
+
+
+def copy_button(what: Text, text: Text) -> rx.Component:
+    return rx.el.button(
+        icon("copy", 14),
+        type="button",
+        aria_label=f"Copy {what}",
+        title="Copy",
+        on_click=[rx.set_clipboard(text), rx.toast("Copied", duration=1200)],
+        class_name="quiet-button",
+    )
+
+
+def copyable(what: str, text: Text, *more: rx.Component) -> rx.Component:
+    return rx.el.div(rx.el.code(text), copy_button(what, text), *more, class_name="publish-value")
+
+
+def described(name: Text | rx.Component, *detail: Text | rx.Component) -> rx.Component:
+    return rx.el.div(
+        rx.el.p(name, class_name="settings-name"),
+        rx.el.p(*detail, class_name="settings-detail"),
+        class_name="settings-grow",
+    )
+
+
+def careful_button(label: str, question: Text, consequence: str, action: Any) -> rx.Component:
+    trigger = rx.button(label, variant="ghost", color_scheme="gray", class_name="publish-quiet")
+    return confirm_delete(trigger, question, action, verb=label.split()[0], consequence=consequence)

@@ -1,0 +1,95 @@
+"""Code that calls one published workflow, ready to paste."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+from builder_app.template.inputs import InputField
+from builder_app.workspace.answers import message_field
+from builder_app.workspace.publishing.releases import Served
+
+KEY = "WAYLINE_API_KEY"
+_SAMPLES = {"text": "Hello", "file": "The text of a file", "number": 1, "boolean": True, "json": {}}
+
+_CURL = """\
+curl {address}/api/v1/workflows/{name}/runs \\
+  -H "Authorization: Bearer ${key}" \\
+  -H "Content-Type: application/json" \\
+  -d {body}"""
+
+_PYTHON = """\
+import os
+import httpx
+
+response = httpx.post(
+    "{address}/api/v1/workflows/{name}/runs",
+    headers={{"Authorization": f"Bearer {{os.environ['{key}']}}"}},
+    json={{"inputs": {inputs}}},
+    timeout=90,
+)
+run = response.raise_for_status().json()
+print(run["status"], run["outputs"])"""
+
+_OPENAI = """\
+import os
+from openai import OpenAI
+
+client = OpenAI(base_url="{address}/v1", api_key=os.environ["{key}"])
+reply = client.chat.completions.create(
+    model="{name}",
+    messages=[{{"role": "user", "content": "Hello"}}],{extra}
+)
+print(reply.choices[0].message.content)"""
+
+_WEBHOOK = """\
+import json, os, uuid
+from datetime import UTC, datetime
+import httpx
+from standardwebhooks import Webhook
+
+id, now, body = str(uuid.uuid4()), datetime.now(UTC), json.dumps({inputs})
+headers = {{
+    "webhook-id": id,
+    "webhook-timestamp": str(int(now.timestamp())),
+    "webhook-signature": Webhook(os.environ["WEBHOOK_SECRET"]).sign(id, now, body),
+}}
+print(httpx.post("{address}/hooks/{name}", content=body, headers=headers).json())"""
+
+
+@dataclass
+class Snippet:
+    label: str
+    code: str
+
+
+def snippets(served: Served, address: str) -> list[Snippet]:
+    fields = served.plan.fields
+    inputs = {name: _sample(field) for name, field in fields.items() if field.is_required}
+    common = {"address": address, "name": served.name, "key": KEY}
+    body = shlex.quote(json.dumps({"inputs": inputs}, ensure_ascii=False))
+    found = {
+        "curl": _CURL.format(body=body, **common),
+        "Python": _PYTHON.format(inputs=_literal(inputs), **common),
+    }
+    if served.can_chat:
+        message = message_field(fields)
+        others = {name: value for name, value in inputs.items() if name != message}
+        extra = f'\n    extra_body={{"inputs": {_literal(others)}}},' if others else ""
+        found["OpenAI"] = _OPENAI.format(extra=extra, **common)
+    server = {"type": "http", "url": f"{address}/mcp", "headers": {"Authorization": "Bearer KEY"}}
+    found["MCP"] = json.dumps({"mcpServers": {"wayline": server}}, indent=2)
+    if served.publication.webhook:
+        found["Webhook"] = _WEBHOOK.format(inputs=_literal(inputs), **common)
+    return [Snippet(*each) for each in found.items()]
+
+
+def _sample(field: InputField) -> Any:
+    return field.options[0] if field.type == "choice" else _SAMPLES[field.type]
+
+
+def _literal(value: Any) -> str:
+    """As Python, in the double quotes of the code around it."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
+    return str(value) if isinstance(value, bool) else json.dumps(value, ensure_ascii=False)

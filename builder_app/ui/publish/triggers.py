@@ -1,0 +1,143 @@
+"""The ways in that need no API key: the page, the webhook and the schedule."""
+
+import reflex as rx
+
+from builder_app.template.form import Control
+from builder_app.ui.local_time import LocalTime
+from builder_app.ui.parts import icon
+from builder_app.ui.publish.parts import SHOWN, careful_button, copyable, described, outcome
+from builder_app.ui.publish.state import INPUT, PublishState
+from builder_app.ui.settings.parts import field, message, plain_button, section
+
+_OWN_ZONE = rx.Var("Intl.DateTimeFormat().resolvedOptions().timeZone", _var_type=str)
+_ZONES = rx.Var("Intl.supportedValuesOf('timeZone')").to(list[str])
+
+
+def shared_page() -> rx.Component:
+    kinds = {"off": "Off", "form": "Form", "chat": "Chat"}
+    menu = rx.el.select(
+        *(rx.el.option(label, value=kind) for kind, label in kinds.items()),
+        value=SHOWN.page_kind,
+        on_change=PublishState.choose_page,
+        aria_label="Kind of page",
+        class_name="plain-menu",
+    )
+    visit = rx.el.a(
+        icon("external-link", 14),
+        href=SHOWN.page,
+        target="_blank",
+        reload_document=True,
+        aria_label="Open the page",
+        title="Open",
+        class_name="quiet-button",
+    )
+    replace = careful_button(
+        "Replace link", "Replace the link?", "The old one stops working.", PublishState.replace_link
+    )
+    return section(
+        "Page",
+        "For people who do not edit. They see the inputs and the result, and nothing of the graph.",
+        rx.el.div(
+            rx.el.div(
+                described("Form or chat", "Anyone who has the link can start runs."),
+                rx.cond(SHOWN.page, replace),
+                menu,
+                class_name="settings-line",
+            ),
+            rx.cond(SHOWN.page, copyable("the link", SHOWN.page, visit)),
+            outcome("page"),
+            class_name="settings-form",
+        ),
+    )
+
+
+def webhook() -> rx.Component:
+    state = PublishState
+    hidden = rx.el.div(
+        rx.el.code("whsec_" + "•" * 24),
+        rx.el.button(
+            icon("eye", 14),
+            aria_label="Show the secret",
+            title="Show",
+            on_click=state.show_secret,
+            class_name="quiet-button",
+        ),
+        class_name="publish-value",
+    )
+    details = rx.fragment(
+        copyable("the webhook's address", SHOWN.webhook),
+        rx.cond(state.secret, copyable("the secret", state.secret), hidden),
+    )
+    replace = careful_button(
+        "Replace secret",
+        "Replace the secret?",
+        "Deliveries signed with the old one will be refused.",
+        state.set_webhook(True),
+    )
+    return section(
+        "Webhook",
+        "Another service starts a run by posting JSON, whose keys are the inputs.",
+        rx.el.div(
+            rx.el.div(
+                described("Signed deliveries", "As Standard Webhooks. One sent twice runs once."),
+                rx.cond(SHOWN.webhook, replace),
+                rx.switch(
+                    checked=SHOWN.webhook != "", on_change=state.set_webhook, aria_label="Webhook"
+                ),
+                class_name="settings-line",
+            ),
+            rx.cond(SHOWN.webhook, details),
+            outcome("webhook"),
+            class_name="settings-form",
+        ),
+    )
+
+
+def schedule() -> rx.Component:
+    state, zone = PublishState, rx.cond(SHOWN.zone, SHOWN.zone, _OWN_ZONE)
+    summary = rx.cond(
+        SHOWN.cron,
+        described(SHOWN.schedule, "Next: ", rx.cond(SHOWN.due, LocalTime.create(iso=SHOWN.due))),
+        described("Not scheduled", "Minute, hour, day, month and weekday."),
+    )
+    remove = plain_button("Remove", type="button", on_click=state.clear_schedule)
+    return section(
+        "Schedule",
+        "Runs by itself while Wayline is running, once for each time that falls due.",
+        rx.el.form(
+            rx.el.div(
+                field("Cron", "cron", default_value=SHOWN.cron, placeholder="0 9 * * MON-FRI"),
+                field("Time zone", "zone", default_value=zone, list="zones"),
+                rx.foreach(SHOWN.controls, _control),
+                class_name="publish-fields",
+            ),
+            rx.el.datalist(rx.foreach(_ZONES, lambda name: rx.el.option(value=name)), id="zones"),
+            rx.el.div(
+                summary,
+                rx.cond(SHOWN.cron, remove),
+                plain_button("Save", type="submit"),
+                class_name="settings-line",
+            ),
+            rx.cond(SHOWN.missed, message("warning", f"The last time was missed. {SHOWN.missed}")),
+            outcome("schedule"),
+            on_submit=state.save_schedule,
+            key=f"{SHOWN.live} {SHOWN.cron} {SHOWN.zone}",
+            class_name="settings-form",
+        ),
+    )
+
+
+def _control(control: Control) -> rx.Component:
+    shared = {"name": f"{INPUT}{control.name}", "default_value": control.text}
+    options = rx.cond(control.type == "boolean", ["true", "false"], control.options)
+    menu = rx.el.select(
+        rx.el.option(),
+        rx.foreach(options, lambda each: rx.el.option(each, value=each)),
+        class_name="plain-menu",
+        **shared,
+    )
+    return rx.el.label(
+        rx.el.span(control.name),
+        rx.cond(options.length() > 0, menu, rx.text_area(rows="1", **shared)),
+        class_name="settings-field publish-input",
+    )

@@ -1,0 +1,114 @@
+"""The Publish tab's page, with its releases and its limits."""
+
+import reflex as rx
+
+from builder_app.ui.local_time import LocalTime
+from builder_app.ui.navigation import app_bar, workflow_bar
+from builder_app.ui.parts import empty_state, icon, page, sheet
+from builder_app.ui.publish.keys import calling, keys
+from builder_app.ui.publish.parts import SHOWN, careful_button, described, outcome
+from builder_app.ui.publish.standing import ReleaseRow
+from builder_app.ui.publish.state import LIMITS, PublishState
+from builder_app.ui.publish.triggers import schedule, shared_page, webhook
+from builder_app.ui.settings.parts import field, message, plain_button, section
+
+
+def publish_page() -> rx.Component:
+    state = PublishState
+    missing = empty_state(
+        "file-question",
+        "This workflow cannot be opened",
+        state.missing,
+        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
+    )
+    ways_in = rx.fragment(keys(), calling(), shared_page(), webhook(), schedule(), _limits())
+    opened = rx.fragment(
+        workflow_bar(state.workflow, state.title, "Publish"),
+        sheet(_releases(), rx.cond(SHOWN.live, ways_in, rx.cond(SHOWN.api_keys, keys()))),
+    )
+    return rx.el.div(
+        page(rx.cond(state.workflow, opened, app_bar()), rx.cond(state.missing, missing)),
+        on_unmount=state.leave,
+        class_name="publish",
+    )
+
+
+def _releases() -> rx.Component:
+    status = rx.el.span(
+        rx.cond(SHOWN.live, f"Release {SHOWN.live} is live", "Not published"),
+        data_live=SHOWN.live > 0,
+        class_name="publish-status",
+    )
+    withdraw = careful_button(
+        "Unpublish",
+        "Unpublish this workflow?",
+        "Its API, page, webhook and schedule stop until you publish it again.",
+        PublishState.withdraw,
+    )
+    publish = rx.button(
+        icon("rocket", 14),
+        rx.cond(SHOWN.live, "Publish changes", "Publish"),
+        disabled=~SHOWN.can_publish,
+        on_click=PublishState.publish,
+    )
+    return section(
+        "Releases",
+        "A release is a frozen copy of the workflow and its sub-workflows. Later edits and pins "
+        "do not reach it.",
+        rx.el.div(
+            rx.el.div(
+                described(status, SHOWN.draft),
+                rx.cond(SHOWN.live, withdraw),
+                publish,
+                class_name="settings-line",
+            ),
+            rx.foreach(SHOWN.problems, lambda problem: message("bad", problem)),
+            outcome("release"),
+            class_name="settings-form",
+        ),
+        rx.el.ul(rx.foreach(SHOWN.releases, _release), class_name="publish-releases"),
+    )
+
+
+def _release(row: ReleaseRow) -> rx.Component:
+    version = rx.el.a(
+        f"v{row.version} {row.version_name}",
+        href=f"/w/{PublishState.workflow}/versions?version={row.version}",
+        class_name="publish-link",
+    )
+    return rx.el.li(
+        rx.el.span(f"Release {row.number}", class_name="settings-name"),
+        rx.el.span(version, class_name="settings-grow"),
+        rx.el.span(LocalTime.create(iso=row.created), class_name="settings-detail"),
+        rx.el.span(
+            rx.cond(
+                row.action,
+                plain_button(row.action, size="1", on_click=PublishState.serve(row.number)),
+                rx.badge("Live", color_scheme="green"),
+            ),
+            class_name="publish-action",
+        ),
+        class_name="publish-row",
+    )
+
+
+def _limits() -> rx.Component:
+    fields = (
+        field(label, name, default_value=SHOWN.limits[name], placeholder="No limit")
+        for name, label in LIMITS.items()
+    )
+    return section(
+        "Limits",
+        "For all callers together. Past one, a request is answered with 429 and when to try again.",
+        rx.el.form(
+            rx.el.div(*fields, class_name="publish-fields publish-limits"),
+            rx.el.div(
+                described(f"{SHOWN.spent} spent today", "A day ends at 00:00 UTC."),
+                plain_button("Save", type="submit"),
+                class_name="settings-line",
+            ),
+            outcome("limits", "Saved."),
+            on_submit=PublishState.save_limits,
+            class_name="settings-form",
+        ),
+    )
