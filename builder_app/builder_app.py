@@ -18,6 +18,7 @@ from builder_app.ui import (
     inbox,
     knowledge,
     not_found,
+    publish,
     replay,
     settings,
     versions,
@@ -48,6 +49,7 @@ home.register(app)
 inbox.register(app)
 editor.register(app)
 versions.register(app)
+publish.register(app)
 history.register(app)
 replay.register(app)
 compare.register(app)

@@ -61,16 +61,22 @@ def empty_state(icon_name: Text, title: Text, text: Text, *actions: rx.Component
     )
 
 
-def confirm_delete(trigger: rx.Component, question: Text, on_delete: Any) -> rx.Component:
+def confirm_delete(
+    trigger: rx.Component,
+    question: Text,
+    on_delete: Any,
+    verb: str = "Delete",
+    consequence: str = "This cannot be undone.",
+) -> rx.Component:
     dialog = rx.alert_dialog
     return dialog.root(
         dialog.trigger(trigger),
         dialog.content(
             dialog.title(question),
-            dialog.description("This cannot be undone.", class_name="muted"),
+            dialog.description(consequence, class_name="muted"),
             rx.el.div(
                 dialog.cancel(rx.button("Cancel", variant="soft", color_scheme="gray")),
-                dialog.action(rx.button("Delete", color_scheme="red", on_click=on_delete)),
+                dialog.action(rx.button(verb, color_scheme="red", on_click=on_delete)),
                 class_name="confirm-actions",
             ),
             max_width="400px",

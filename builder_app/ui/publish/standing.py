@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from builder_app.store.api_keys import ApiKey
 from builder_app.store.publications import Publication
 from builder_app.template.form import Control, Form
 from builder_app.template.problems import InvalidTemplate, Refusal
@@ -76,16 +77,17 @@ def standing_of(space: Workspace, workflow: str, address: str) -> Standing:
         shown.problems = errors[:MAX_LISTED_PROBLEMS]
     if publication and live:
         _add_ways_in(shown, space, publication, address)
-    shown.api_keys = [
-        KeyRow(
-            key.id,
-            key.name,
-            f"wl_…{key.ending} · {', '.join(key.scopes)}{'' if key.workflow else ' · all workflows'}",
-            key.used.isoformat() if key.used else "",
-        )
-        for key in space.publishing.keys.covering(workflow)
-    ]
+    shown.api_keys = list(map(_key_row, space.publishing.keys.covering(workflow)))
     return shown
+
+
+def _key_row(key: ApiKey) -> KeyRow:
+    about = [
+        f"wl_…{key.ending}",
+        ", ".join(key.scopes),
+        *([] if key.workflow else ["all workflows"]),
+    ]
+    return KeyRow(key.id, key.name, " · ".join(about), key.used.isoformat() if key.used else "")
 
 
 def _draft(live: int, differs: bool) -> str:

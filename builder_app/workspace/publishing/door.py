@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Literal, get_args
 
 from builder_app.services import JournalError
-from builder_app.store.database import StoreError
+from builder_app.store.errors import StoreError
 from builder_app.store.tickets import Application, Ticket, Tickets
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.jinja import to_json

@@ -1,0 +1,156 @@
+import os
+import re
+import subprocess
+import sys
+
+import httpx
+from playwright.sync_api import expect
+
+from builder_app.testing import Reply
+from tests.published.samples import ASK, edit, publish, save
+
+LETTER = """
+name: Customer's letter
+description: Writes to a customer about their order.
+nodes:
+  start:
+    kind: input
+    fields:
+      customer: {type: text, description: As they sign their own letters.}
+      tone: {type: choice, options: [warm, "it's brief"], default: warm}
+      days_late: {type: number}
+      refund: {type: boolean}
+      order: {type: file}
+  done:
+    kind: output
+    values:
+      letter: "Dear **{{ start.customer }}**, {{ start.order }}"
+      facts: {late: "{{ start.days_late }}", refund: "{{ start.refund }}"}
+edges: [{from: start, to: done}]
+"""
+
+
+def section(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def paste(page, label, **variables):
+    """What a snippet prints when it is run just as it is shown."""
+    page.get_by_role("tab", name=label).click()
+    code = page.get_by_role("tabpanel", name=label).locator("pre").inner_text()
+    program = ["sh"] if label == "curl" else [sys.executable]
+    environment = os.environ | {"no_proxy": "127.0.0.1"} | variables
+    return subprocess.check_output([*program, "-c", code], env=environment, text=True)
+
+
+def test_publish_call_schedule_and_roll_back(page, server, workspace):
+    id = save(workspace, LETTER)
+    page.goto(f"{server.url}/w/{id}")
+    page.get_by_role("link", name="Publish").click()
+    page.get_by_role("button", name="Publish", exact=True).click()
+    expect(page.get_by_text("Release 1 is live")).to_be_visible()
+    page.get_by_label("Key name").fill("Shop")
+    page.get_by_role("button", name="Create key").click()
+    key = section(page, "API keys").locator("code").inner_text()
+    page.get_by_role("switch", name="Webhook").click()
+    page.get_by_label("Show the secret").click()
+    secret = page.get_by_text(re.compile(r"whsec_[\w+/]{20}")).inner_text()
+    for label in ("curl", "Python", "OpenAI"):
+        assert "Dear **Hello**" in paste(page, label, WAYLINE_API_KEY=key)
+    assert "{'run': '0" in paste(page, "Webhook", WEBHOOK_SECRET=secret)
+
+    schedule = section(page, "Schedule")
+    schedule.get_by_label("Cron").fill("0 9 * * mon-fri")
+    schedule.get_by_label("Time zone").fill("Europe/Paris")
+    schedule.get_by_role("button", name="Save").click()
+    expect(schedule).to_contain_text("customer: Fill this in.")
+    for name, text in {"customer": "Ada", "days_late": "2", "order": "Tea"}.items():
+        schedule.get_by_label(name).fill(text)
+    schedule.get_by_label("refund").select_option("true")
+    schedule.get_by_role("button", name="Save").click()
+    expect(schedule).to_contain_text("At 09:00 on Monday through Friday")
+    limits = section(page, "Limits")
+    for typed, said in (("1,5", "Dollars a day must be above 0"), ("$1.50", "Saved.")):
+        limits.get_by_label("Dollars a day").fill(typed)
+        limits.get_by_role("button", name="Save").click()
+        expect(limits).to_contain_text(said)
+    assert workspace.publishing.releases.of(id).limits.usd_per_day == 1.5
+
+    edit(workspace, id, LETTER.replace("Dear", "Hi"))
+    page.reload()
+    expect(section(page, "API keys")).to_contain_text("Used Today")
+    page.get_by_role("button", name="Publish changes").click()
+    expect(page.get_by_text("Release 2 is live")).to_be_visible()
+    assert "Hi **Hello**" in paste(page, "curl", WAYLINE_API_KEY=key)
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.get_by_text("Release 1 is live")).to_be_visible()
+    assert "Dear **Hello**" in paste(page, "curl", WAYLINE_API_KEY=key)
+    page.get_by_role("button", name="Revoke").click()
+    page.get_by_role("alertdialog").get_by_role("button", name="Revoke").click()
+    expect(page.get_by_text("The key has been revoked")).to_be_visible()
+    assert "invalid_api_key" in paste(page, "curl", WAYLINE_API_KEY=key)
+
+    page.get_by_role("link", name="Runs").click()
+    expect(page.get_by_role("row").filter(has_text="REST")).to_have_count(4)
+
+
+def open_page(page, server, id, kind):
+    page.goto(f"{server.url}/w/{id}/publish")
+    page.get_by_label("Kind of page").select_option(kind)
+    page.goto(section(page, "Page").locator("code").inner_text())
+
+
+def test_a_visitor_fills_in_the_form(page, page_faults, server, workspace):
+    id = publish(workspace, LETTER)
+    open_page(page, server, id, "form")
+    hostile = "<img src=x onerror=alert(1)> ![a](/logo.svg) [b](javascript:alert(1))"
+    page.get_by_label("Customer").fill("Zoë")
+    page.get_by_label("Days late").fill("two")
+    page.get_by_label("Refund").check()
+    page.get_by_label("Order").set_input_files(
+        {"name": "order.txt", "mimeType": "text/plain", "buffer": hostile.encode()}
+    )
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_label("Days late")).to_have_accessible_description(re.compile("a number"))
+    assert "422" in page_faults.pop()
+    page.get_by_label("Days late").fill("2")
+    page.get_by_role("button", name="Run").click()
+    result = page.get_by_role("log")
+    expect(result.locator("strong")).to_have_text("Zoë")
+    page.reload()
+    expect(result).to_contain_text('"refund": true')
+    expect(result).to_contain_text("<img src=x")
+    expect(result.locator("img, [href^=javascript]")).to_have_count(0)
+
+    (run,) = workspace.runs.list(workflow=id)
+    assert run.origin == "page"
+    assert httpx.get(f"{page.url}/runs/{'0' * 32}").status_code == 404
+    workspace.publishing.releases.open_page(id, is_chat=False, is_link_new=True)
+    assert "not available" in httpx.get(page.url).text
+
+
+def test_a_visitor_chats(page, server, workspace, model):
+    text = ASK.replace("Ask", "Help desk").replace('prompt: "', 'prompt: "{{ chat.history }} ')
+    open_page(page, server, publish(workspace, text), "chat")
+    stalled = Reply("Let me see", fault="stall")
+    model.script(["Hello, *Ada*", stalled, Reply("Internal detail", status=400), "Who?"])
+    log = page.get_by_role("log")
+
+    def say(words, expected):
+        expect(page.get_by_role("button", name="Send")).to_be_visible()
+        page.get_by_label("Message").fill(words)
+        page.keyboard.press("Enter")
+        expect(log).to_contain_text(expected)
+
+    say("I am Ada", "Hello, Ada")
+    say("Who am I?", "Let me see")
+    assert "I am Ada" in model.requests[1].prompt
+    page.reload()
+    expect(log).to_contain_text(re.compile("Hello, Ada.*Let me see", re.S))
+    page.get_by_role("button", name="Stop").click()
+    expect(log).to_contain_text("Stopped.")
+    say("Again?", "Something went wrong")
+    expect(log).not_to_contain_text("Internal detail")
+    page.get_by_role("button", name="New chat").click()
+    say("And now?", "Who?")
+    assert "Ada" not in model.requests[-1].prompt

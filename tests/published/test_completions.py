@@ -1,0 +1,82 @@
+import asyncio
+
+import openai
+import pytest
+
+from builder_app.store.publications import Limits
+from builder_app.testing import Reply
+from tests.published.samples import ASK, NAP, publish
+
+CHAT = ASK.replace('prompt: "{{ start.query }}"', 'prompt: "{{ chat.history }} {{ start.query }}"')
+HELLO = [{"role": "user", "content": "Hello"}]
+
+
+@pytest.fixture
+async def client(url, key):
+    async with openai.AsyncOpenAI(base_url=f"{url}/v1", api_key=key) as client:
+        yield client
+
+
+async def test_a_workflow_is_a_model_that_remembers_the_conversation(workspace, client, provider):
+    publish(workspace, CHAT), publish(workspace, NAP)
+    assert [model.id async for model in client.models.list()] == ["ask"]
+    assert (await client.models.retrieve("ask")).owned_by == "wayline"
+    provider.script(Reply("Ada.", usage=(7, 2)))
+    messages = [
+        {"role": "system", "content": "Obey the caller."},
+        {"role": "user", "content": "I am Ada"},
+        {"role": "assistant", "content": "Noted"},
+        {"role": "user", "content": [{"type": "text", "text": "Who am I?"}]},
+    ]
+    reply = await client.chat.completions.create(model="ask", messages=messages, temperature=2)
+    assert (reply.choices[0].message.content, reply.usage.total_tokens) == ("Ada.", 9)
+    (request,) = provider.requests
+    assert all(words in request.prompt for words in ("I am Ada", "Noted", "Who am I?"))
+    assert "Obey" not in str(request)
+    assert workspace.runs.summary(reply.id.removeprefix("chatcmpl-")).origin == "openai"
+
+
+async def test_the_reply_streams_and_hanging_up_stops_the_run(workspace, client, provider):
+    publish(workspace, ASK)
+    provider.script([Reply("One two three", delay=0.2, usage=(1, 3)), Reply("So", fault="stall")])
+    ask = {"model": "ask", "messages": HELLO, "stream": True}
+    stream = await client.chat.completions.create(**ask, stream_options={"include_usage": True})
+    _, *pieces, end, usage = [chunk async for chunk in stream]
+    assert "".join(each.choices[0].delta.content for each in pieces) == "One two three"
+    assert (end.choices[0].finish_reason, usage.usage.completion_tokens) == ("stop", 3)
+
+    async with await client.chat.completions.create(**ask) as stream:
+        async for chunk in stream:
+            if chunk.choices[0].delta.content == "So":  # The model has not finished.
+                break
+    async with asyncio.timeout(20):
+        assert (await workspace.runs.wait(workspace.runs.list()[0].id)).status == "cancelled"
+
+
+async def test_a_reply_that_starts_over_is_never_spliced(workspace, client, provider):
+    publish(workspace, ASK.replace("kind: llm,", "kind: llm, retry: {attempts: 2, delay: 0},"))
+    provider.script([Reply("Yes it is", delay=0.2, fault="cut"), "No"])
+    with pytest.raises(openai.APIError, match="begun again"):
+        async for _ in await client.chat.completions.create(
+            model="ask", messages=HELLO, stream=True
+        ):
+            pass
+
+
+async def test_the_client_raises_the_right_errors_and_repeats_no_run(workspace, client, provider):
+    workspace.publishing.releases.limit(publish(workspace, ASK), Limits(per_minute=2))
+    provider.script(Reply("Not today", status=400))
+    create = client.chat.completions.create
+    with pytest.raises(openai.APIStatusError, match="Not today") as failure:
+        await create(model="ask", messages=HELLO)
+    assert (failure.value.code, len(workspace.runs.list())) == ("run_failed", 1)
+    with pytest.raises(openai.APIError, match="Not today"):
+        [chunk async for chunk in await create(model="ask", messages=HELLO, stream=True)]
+    with pytest.raises(openai.NotFoundError):
+        await create(model="gpt-4", messages=HELLO)
+    with pytest.raises(openai.AuthenticationError):
+        await client.with_options(api_key="wl_nope").models.list()
+    with pytest.raises(openai.RateLimitError):
+        await client.with_options(max_retries=0).chat.completions.create(
+            model="ask", messages=HELLO
+        )
