@@ -1,8 +1,10 @@
 """Real Chromium against a real server. Only the model provider is scripted."""
 
+import asyncio
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from builder_app.frontend.bundles import current_bundle
 from builder_app.testing import ScriptedModel
+from builder_app.workspace import Workspace
 from tests.serving import Server
 
 PATIENCE_MS = 40_000  # A server's first model call imports litellm, slowly on a busy machine.
@@ -63,6 +66,15 @@ def server(session_model, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("home"), session_model.env).start()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def workspace(server):
+    """The one that `server` serves."""
+    space = Workspace(server.home)
+    yield space
+    with ThreadPoolExecutor() as elsewhere:  # This thread's event loop is Playwright's.
+        elsewhere.submit(asyncio.run, space.aclose()).result()
 
 
 @pytest.fixture

@@ -1,22 +1,10 @@
-import asyncio
 import re
-from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from playwright.sync_api import expect
 
 from builder_app.template.schema import Template
-from builder_app.workspace import Workspace
 
 EDITOR = re.compile(r"/w/(\w+)$")
-
-
-@pytest.fixture
-def workspace(server):
-    space = Workspace(server.home)
-    yield space
-    with ThreadPoolExecutor() as elsewhere:  # This thread's event loop is Playwright's.
-        elsewhere.submit(asyncio.run, space.aclose()).result()
 
 
 def opened(page, workspace):

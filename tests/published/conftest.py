@@ -14,7 +14,7 @@ from builder_app.testing import ScriptedModel
 
 
 @pytest.fixture
-async def workspace(home):
+async def workspace(home, database_kind):
     yield workspaces.current()
     await workspaces.current().aclose()
 

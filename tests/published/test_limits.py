@@ -39,6 +39,7 @@ async def test_runs_a_minute(workspace, api, later):
     assert (await start(api, "greet", {"who": "A"})).status_code == 200
 
 
+@pytest.mark.both_databases
 async def test_runs_at_once_are_counted_over_all_servers(workspace, api, home):
     workspace.publishing.releases.limit(publish(workspace, NAP), Limits(at_once=3))
     other = Workspace(home)
@@ -55,6 +56,7 @@ async def test_runs_at_once_are_counted_over_all_servers(workspace, api, home):
     await other.aclose()
 
 
+@pytest.mark.both_databases
 async def test_the_daily_cap(workspace, api, provider, later):
     id, publishing = publish(workspace, ASK), workspace.publishing
     publishing.releases.limit(id, Limits(usd_per_day=1))

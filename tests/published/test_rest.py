@@ -38,6 +38,7 @@ async def stream(api, run, **headers):
     return [(each.get("id"), each["event"], json.loads(each["data"])) for each in messages]
 
 
+@pytest.mark.both_databases
 async def test_a_release_is_frozen_with_its_sub_workflows_and_can_be_rolled_back(workspace, api):
     async def said():
         return (await start(api, "outer")).json()["outputs"]["said"]
@@ -125,6 +126,7 @@ async def test_a_key_reaches_only_its_workflow_and_scopes_and_no_drafts(workspac
     assert (await api.post(f"/runs/{mine}/answers", json=decision, headers=own)).status_code == 403
 
 
+@pytest.mark.both_databases
 async def test_submit_poll_list_and_cancel(workspace, api):
     publish(workspace, NAP)
     short, long = [await start(api, "nap", {"seconds": s}, wait=0) for s in (0.2, 30)]
@@ -140,6 +142,7 @@ async def test_submit_poll_list_and_cancel(workspace, api):
     assert (await api.post(f"/runs/{id}/cancel")).json()["status"] == "cancelled"
 
 
+@pytest.mark.both_databases
 async def test_an_idempotency_key_starts_one_run(workspace, api):
     publish(workspace, GREET)
     once = {"Idempotency-Key": "order 7"}

@@ -57,6 +57,7 @@ async def test_a_lone_json_input_gets_the_whole_payload(workspace, api, url):
     assert workspace.runs.get(sent.json()["run"]).inputs == {"draft": [{"action": "opened"}]}
 
 
+@pytest.mark.both_databases
 async def test_each_firing_runs_once_among_several_servers(workspace, home):
     id, publishing = publish(workspace, GREET), workspace.publishing
     publishing.schedules.set(id, "0 9 * * *", "Asia/Tokyo", {"who": "Ada"})

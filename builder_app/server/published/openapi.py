@@ -21,4 +21,9 @@ def description() -> dict[str, Any]:
     about = "Runs published workflows."
     document = get_openapi(title="Wayline", version="1", summary=about, routes=rest.router.routes)
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    # FastAPI describes a stream in the terms of OpenAPI 3.2, and takes its refusals for streams.
+    stream = document["paths"]["/api/v1/runs/{run}/events"]["get"]["responses"]
+    events = stream["200"]["content"]["text/event-stream"]
+    events["schema"] = events.pop("itemSchema")
+    stream["4XX"] = document["paths"]["/api/v1/runs"]["get"]["responses"]["4XX"]
     return document | {"security": [{"key": []}]}
