@@ -35,9 +35,8 @@ def account(comparison: Comparison) -> Iterator[str]:
 
 def _bills(pair: Pair, comparison: Comparison) -> str:
     return " -> ".join(
-        "reused"
-        if step.reused
-        else ", ".join(filter(None, [duration(seconds_of(step, run)), spending(step.usage)]))
+        step.provenance
+        or ", ".join(filter(None, [duration(seconds_of(step, run)), spending(step.usage)]))
         for step, run in ((pair.a, comparison.a), (pair.b, comparison.b))
         if step
     )

@@ -24,7 +24,7 @@ def step_details(step: Step) -> str:
         duration(step.end - step.attempts[0].start) if step.end and step.attempts else "",
         spending(step.usage),
         f"{len(step.attempts)} attempts" if len(step.attempts) > 1 else "",
-        "reused" if step.reused else "",
+        step.provenance,
     ]
     return ", ".join(filter(None, parts))
 

@@ -2,7 +2,7 @@
 
 import networkx as nx
 
-from builder_app.trace.run import Run
+from builder_app.trace.run import Run, Step
 
 
 def realized_graph(run: Run) -> "nx.DiGraph[str]":
@@ -13,3 +13,15 @@ def realized_graph(run: Run) -> "nx.DiGraph[str]":
             graph.add_node(step.id, step=step)
             graph.add_edges_from((earlier, step.id) for earlier in step.after)
     return graph
+
+
+def makers(run: Run, reader: Step) -> dict[str, Step]:
+    """Where its values came from: by node id, the latest step among those that led to it."""
+    upstream, unvisited = set[str](), [reader]
+    while unvisited:
+        step = unvisited.pop()
+        earlier = {id for id in (*step.after, step.parent) if id and id not in upstream}
+        upstream |= earlier
+        unvisited += (run.steps[id] for id in earlier)
+    led = (step for step in run.steps.values() if step.id in upstream and not step.part)
+    return {step.local_node: step for step in led if step.within is reader.within}

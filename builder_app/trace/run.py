@@ -140,6 +140,12 @@ class Step:
         return self.reused_from is not None
 
     @property
+    def provenance(self) -> str:
+        """One word for why it did not have to run. Empty if it ran."""
+        words = {"run": "reused", "pin": "pinned", "edit": "edited", "cache": "cached"}
+        return words[self.reused_from.kind] if self.reused_from else ""
+
+    @property
     def is_finished(self) -> bool:
         """Its way out is decided, so no resume repeats it."""
         return self.port is not None or self.status == "skipped"

@@ -1,8 +1,6 @@
 """Finding a run, replaying it, and taking it elsewhere; and what a restart does to one."""
 
-import asyncio
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
@@ -10,6 +8,7 @@ from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
 from tests.browser.drawing import Person
+from tests.browser.elsewhere import run_elsewhere
 from tests.samples import ECHO_TEXT
 
 INVOICES = """
@@ -36,18 +35,6 @@ def button(scope, name):
 
 def link(page, name):
     return page.get_by_role("link", name=name, exact=True)
-
-
-def run_elsewhere(home, text, inputs, **options):
-    async def run():
-        space = Workspace(home)
-        id = await space.runs.start(read_text(text).template, inputs, **options)
-        await space.runs.wait(id)
-        await space.aclose()
-        return id
-
-    with ThreadPoolExecutor() as thread:  # Playwright has this thread's event loop.
-        return thread.submit(asyncio.run, run()).result()
 
 
 def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
@@ -106,6 +93,10 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     expect(page).to_have_url(f"{address}?step=work%5B0%5D%2Fcheck")
     page.reload()
     expect(panel).to_have_attribute("data-step", "work[0]/check")
+
+    # The fan-out opened for its selected step, and folds again.
+    button(page, "Steps inside work").click()
+    expect(page.locator("[data-row^=work]")).to_have_text([re.compile("work9 items")])
 
     # A scrub shows that moment in both graphs and in the panel.
     greeting = page.locator("[data-run-node=greet]")
@@ -170,6 +161,24 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     expect(page).to_have_url(address)
     expect(button(page, "Thumbs down")).to_have_attribute("aria-pressed", "true")
     expect(button(panel, "Resume")).to_have_count(0)
+
+
+def test_the_editor_opens_on_a_run_that_is_going(page, server):
+    person, chosen = Person(page, server).open(ECHO_TEXT), page.get_by_role("tab", selected=True)
+    person.run(pause="600")
+    expect(button(page, "Stop")).to_be_visible()
+    page.get_by_role("tab", name="Settings").click()
+    expect(chosen).to_contain_text("Settings")
+    page.reload()
+    expect(chosen).to_contain_text("Last run")
+
+    going = person.workflow
+    person.open(ECHO_TEXT)
+    expect(chosen).to_contain_text("Settings")
+    person.open(workflow=going)
+    expect(chosen).to_contain_text("Last run")
+    button(page, "Stop").click()
+    expect(button(page, "Run")).to_be_visible()
 
 
 def test_an_open_page_sees_its_run_through_a_crash(page, page_faults, start_server):

@@ -74,7 +74,9 @@ def test_a_step_is_tested_compared_and_pinned(page, server, model):
     me.run(product="tea")
     expect(me.card("done")).to_contain_text("POLISH SELL TEA. SHORTER!")
 
-    me.pick("draft")
+    me.card("draft").locator(".card-title").click()
+    expect(page.locator(".run-panel")).to_have_attribute("data-step", "draft#2")
+    me.press("Test this step")
     expect(me.section("Values it reads").locator("code")).to_have_text(
         ["start.product", "judge.feedback"]
     )
@@ -106,6 +108,8 @@ def test_a_step_is_tested_compared_and_pinned(page, server, model):
     expect(me.mark("draft", "pin")).to_be_visible()
     expect(me.mark("polish", "outdated")).to_be_visible()
     expect(me.mark("start", "outdated")).to_have_count(0)
+    me.press("Clear")
+    expect(me.section("Result")).to_have_count(0)
     me.write("pinned text", "Mine!")
     me.run(product="tea")
     expect(me.card("done")).to_contain_text("POLISH MINE!")

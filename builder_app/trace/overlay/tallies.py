@@ -38,7 +38,8 @@ class NodeTally:
     """The items that it ran for, or for a container, those that ran inside it."""
     _latest: dict[Worker, StepStatus] = field(default_factory=dict)
     _statuses: Counter[StepStatus] = field(default_factory=Counter)
-    _reused: set[str] = field(default_factory=set)
+    _reused: dict[str, set[str]] = field(default_factory=dict)
+    """Its steps that did not have to run, by their provenance."""
     _retries_by_step: dict[str, int] = field(default_factory=dict)
     _retries: int = 0
     _rounds: int = 0
@@ -66,7 +67,7 @@ class NodeTally:
         if step.item is not None and not self.is_container:
             self.workers.add(worker)
         if step.reused:
-            self._reused.add(step.id)
+            self._reused.setdefault(step.provenance, set()).add(step.id)
         self._rounds = max(self._rounds, *step.rounds[-1:], 0)
         self._retries += row["retries"] - self._retries_by_step.get(step.id, 0)
         self._retries_by_step[step.id] = row["retries"]
@@ -93,7 +94,7 @@ class NodeTally:
             "rounds": self._rounds,
             "workers": len(self.workers),
             "retries": self._retries,
-            "reused": len(self._reused),
+            "reused": {word: len(steps) for word, steps in self._reused.items()} or None,
             **usage_row(self.usage),
             **self._line,
         }

@@ -1,6 +1,6 @@
 """What the page says of two runs, or of one step of both, as plain values ready to show."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -68,13 +68,14 @@ class Focus:
     """The letter of each run that has the step, and the step's address in it."""
 
 
-def overview(comparison: Comparison) -> Overview:
+def overview(comparison: Comparison, versions: Mapping[str, int | None]) -> Overview:
+    """`versions` are those of their workflow, by run id."""
     a, b, differing = comparison.a, comparison.b, comparison.differing
     tally = f"Steps that differ: {len(differing):,} of {len(comparison.pairs):,}"
     if len(differing) > MAX_LISTED_STEPS:
         tally += f". The first {MAX_LISTED_STEPS}:"
     return Overview(
-        sides=[_side("A", a, b), _side("B", b, a)],
+        sides=[_side("A", a, b, versions[a.id]), _side("B", b, a, versions[b.id])],
         figures=_figures(a.seconds, b.seconds, a.usage, b.usage),
         parting=comparison.parting.id if comparison.parting else "",
         tally=tally if differing else "Every step is the same",
@@ -118,10 +119,11 @@ def _outcome(step: Step) -> str:
     return mark_of(step.status).label
 
 
-def _side(letter: str, run: Run, other: Run) -> Side:
+def _side(letter: str, run: Run, other: Run, version: int | None) -> Side:
     point = run.forked_from
     of_other = point and point.run == other.id
     note = f"Forked from {'B' if letter == 'A' else 'A'} at {point.step}" if of_other else ""
+    note = " · ".join(filter(None, [version and f"v{version}", note]))
     started = datetime.fromtimestamp(run.started, UTC).isoformat()
     return Side(letter, run.id, run.template.name, started, note, mark_of(run.status))
 
@@ -146,7 +148,9 @@ def _passages(fields: Iterable[Field]) -> list[Passage]:
     telling = [
         each
         for each in fields
-        if (each.differs or each.part != "outcome") and {each.a, each.b} - {None, "", "null"}
+        # The gist has already told of the status and the port.
+        if each.part != "outcome" or (each.name == "error" and each.differs)
+        if {each.a, each.b} - {None, "", "null"}
     ]
     return [
         Passage(_label(each), list(_shortened(each)), each.differs)

@@ -106,7 +106,7 @@ def _step_card(comparison: Comparison, pair: Pair, catalogue: Catalogue) -> dict
 
 
 def _half(step: Step, run: Run) -> dict[str, Any]:
-    return {"status": step.status, "seconds": seconds_of(step, run), "reused": step.reused}
+    return {"status": step.status, "seconds": seconds_of(step, run), "provenance": step.provenance}
 
 
 def _group_card(id: str, pairs: list[Pair]) -> dict[str, Any]:

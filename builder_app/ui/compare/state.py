@@ -40,7 +40,8 @@ class CompareState(rx.State):
         # Reflex loads a page again at each reconnection, which must not disturb what is shown.
         is_shown = [side.run for side in self.overview.sides] == [a.id, b.id]
         self._comparison = comparison = Comparison(a, b)
-        self.overview, self.missing = await asyncio.to_thread(overview, comparison), ""
+        versions = {run.id: space.runs.summary(run.id).version for run in (a, b)}
+        self.overview, self.missing = await asyncio.to_thread(overview, comparison, versions), ""
         draft = keeping.draft_of(space, b.id)
         self.offer, self.workflow = offer_of(space, b), draft.id if draft else ""
         await self._show(self.focus.step if is_shown else self.overview.parting)

@@ -35,7 +35,10 @@ def compare_page() -> rx.Component:
         rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft"),
     )
     graph = CompareGraph.create(
-        picture=CompareState.picture, selected=_focus.step, on_select=CompareState.select
+        picture=CompareState.picture,
+        selected=_focus.step,
+        on_select=CompareState.select,
+        key=f"{_overview.sides[0].run} {_overview.sides[1].run}",
     )
     body = rx.el.main(
         rx.el.div(

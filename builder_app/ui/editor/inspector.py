@@ -8,7 +8,7 @@ from builder_app.ui.editor.state import EditorState, Listed
 from builder_app.ui.editor.widgets import TextEditor
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run import run_panel
-from builder_app.ui.steptest.view import keeping_up, test_tab
+from builder_app.ui.steptest.view import keeping_up, test_tab, test_this_step
 
 SHOWN = EditorState.inspection
 
@@ -18,6 +18,9 @@ def inspector() -> rx.Component:
         SHOWN.node,
         _node_settings(),
         rx.cond(EditorState.selected_count, _many(), _workflow_settings()),
+    )
+    last_run = run_panel(
+        test_this_step(), on_keep=EditorState.keep_fork, on_select=EditorState.select_step
     )
     return rx.el.aside(
         rx.tabs.root(
@@ -29,11 +32,12 @@ def inspector() -> rx.Component:
             ),
             rx.tabs.content(settings, value="settings"),
             rx.tabs.content(test_tab(), value="test"),
-            rx.tabs.content(run_panel(on_keep=EditorState.keep_fork), value="run"),
+            rx.tabs.content(last_run, value="run"),
             value=EditorState.tab,
             on_change=EditorState.show_tab,
         ),
         keeping_up(),
+        on_mount=EditorState.join_run,
         aria_label="Inspector",
         class_name="inspector",
     )

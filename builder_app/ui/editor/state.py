@@ -23,7 +23,7 @@ from builder_app.ui.editor.listing import Listing, listing
 from builder_app.ui.editor.offers import Section, sections
 from builder_app.ui.editor.picture import picture
 from builder_app.ui.run import RunState
-from builder_app.ui.run.fork import ForkState
+from builder_app.ui.run.watching import run_to_show
 from builder_app.workspace.keeping import edits_to_keep
 
 MAX_LISTED_PROBLEMS = 50
@@ -84,6 +84,7 @@ class EditorState(rx.State):
                 self.refusals += self._draft.catch_up()
             else:
                 self._draft, self._selected, self.tab = Draft(current, id), (), "settings"
+                self._join_run()
                 self.palette = sections(current)
                 self.palette_folds = len(self._draft.template.nodes) > FEW_NODES
                 self.offers = [offer for section in sections(current) for offer in section.offers]
@@ -101,6 +102,11 @@ class EditorState(rx.State):
         self.focus = {"nodes": list(self._selected), "serial": self.focus["serial"]}
         self._refresh(self._draft)
         return [RunState.attach(id)]
+
+    @rx.event
+    def join_run(self) -> None:
+        """For a reload, which `load` cannot tell from a reconnection."""
+        self._join_run()
 
     @rx.event
     def gesture(self, reported: dict) -> Events:
@@ -153,8 +159,7 @@ class EditorState(rx.State):
     @rx.event
     def keep_fork(self, run: str) -> Events:
         fork = workspace.current().runs.get(str(run))
-        events = self._edit(lambda draft: draft.edit(edits_to_keep(fork, draft.template)))
-        return [*events, ForkState.look_again]
+        return self._edit(lambda draft: draft.edit(edits_to_keep(fork, draft.template)))
 
     @rx.event
     def extract_selected(self, form: dict) -> Events:
@@ -214,6 +219,13 @@ class EditorState(rx.State):
             self._inspect()
             self.tab = "run"
         return [RunState.ask(self.workflow)]
+
+    def _join_run(self) -> None:
+        """Whoever arrives during a run wants to see it, unless a link brought them for a test."""
+        run = run_to_show(self._asked_for())
+        is_going = run and run.status in ("running", "waiting")
+        if is_going and not self.is_unreadable and "test" not in self.router.url.query_parameters:
+            self.tab = "run"
 
     def _asked_for(self) -> str:
         return self.router.url.path.rstrip("/").rpartition("/")[2]

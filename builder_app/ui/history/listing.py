@@ -75,7 +75,7 @@ def origin_label(origin: str) -> str:
 def origin_choices(origins: Iterable[str]) -> list[tuple[str, str]]:
     choices = [(origin, origin_label(origin)) for origin in origins]
     has_tests = any(origin in TESTS for origin, _ in choices)
-    return [("", "Any but tests" if has_tests else "Any origin"), *choices]
+    return [("", "Any origin but tests" if has_tests else "Any origin"), *choices]
 
 
 def row(run: RunSummary) -> RunRow:

@@ -42,12 +42,10 @@ class ReplayState(Watching):
 
     @rx.var
     def test_address(self) -> str:
-        """A step in a sub-workflow, or an agent's turn, is no node of this workflow."""
-        run = self._playhead.run if self._playhead else None
-        step = run.steps.get(self.marked) if run else None
-        if not (step and self.heading.workflow) or step.part or step.within:
+        if not (self.details.can_test and self.heading.workflow):
             return ""
-        return f"/w/{self.heading.workflow}?{urlencode({'run': self.run_id, 'test': step.id})}"
+        query = urlencode({"run": self.run_id, "test": self.details.step})
+        return f"/w/{self.heading.workflow}?{query}"
 
     @rx.event
     async def load(self) -> None:

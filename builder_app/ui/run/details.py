@@ -1,8 +1,9 @@
 """What the run panel says of a run, a node or a step, as plain values ready to show."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import Alone, StepStatus, ToolRequest, Until, Usage
+from builder_app.trace.graph import makers
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.home.listing import ago
@@ -21,6 +23,12 @@ MAX_SHOWN_CALLS = 40
 MAX_SHOWN_WARNINGS = 10
 MAX_CHOICES = 200
 MAX_ITEMS_APART = 100
+PROVENANCES = {
+    "reused": "An earlier result was reused, at no cost.",
+    "pinned": "It did not run: this is its pinned output.",
+    "edited": "It did not run: its output was set for a fork.",
+    "cached": "Reused from the cache, at no cost. It had run {age}.",
+}
 
 
 @dataclass
@@ -38,6 +46,8 @@ class Block:
     """Or `result`, `code`, `quiet` or `fault`."""
     left_out: int = 0
     """How many more characters there are."""
+    maker: str = ""
+    """The step whose output it is, if that is another."""
 
 
 @dataclass
@@ -71,6 +81,8 @@ class Details:
     """The id and label of each step of the same node."""
     sections: list[Section] = field(default_factory=list)
     can_fork: bool = False
+    can_test: bool = False
+    """A step in a sub-workflow, or an agent's turn, is no node of this workflow."""
 
 
 def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
@@ -123,13 +135,9 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         notices.append(Notice("info", "The search gave up this branch for a better one."))
     if step.status == "skipped":
         notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
-    if step.reused_from and step.reused_from.kind == "pin":
-        notices.append(Notice("info", "It did not run: this is its pinned output."))
-    elif step.reused_from and step.reused_from.kind == "cache":
-        age = ago(timedelta(seconds=step.reused_from.age or 0))
-        notices.append(Notice("info", f"Reused from the cache, at no cost. It had run {age}."))
-    elif step.reused:
-        notices.append(Notice("info", "An earlier result was reused, at no cost."))
+    if source := step.reused_from:
+        age = ago(timedelta(seconds=source.age or 0))
+        notices.append(Notice("info", PROVENANCES[step.provenance].format(age=age)))
     seconds = (run.seconds if step.end is None else step.end) - step.start
     facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
     facts += [("Left by", step.port)] if step.port and step.port != NEXT else []
@@ -145,6 +153,7 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         choices=[] if step.part else _choices(step, siblings),
         sections=[Section("Step", [_json(step_report(step))])] if as_json else _story(run, step),
         can_fork=step.status != "skipped" and not step.part and not isinstance(run.extent, Alone),
+        can_test=not (step.part or step.within),
     )
 
 
@@ -172,8 +181,16 @@ def _story(run: Run, step: Step) -> list[Section]:
             blocks.append(text_block("Before it was edited", readable(ask.value), "quiet"))
         sections.append(Section("Question", blocks, answer.verdict.replace("_", " ").capitalize()))
     if step.reads:
-        sections.append(Section("Values read", _blocks(step.reads), is_open=not calls))
+        sections.append(Section("Values read", _reads(run, step), is_open=not calls))
     return sections
+
+
+def _reads(run: Run, step: Step) -> list[Block]:
+    ids = {node: maker.id for node, maker in makers(run, step).items()}
+    return [
+        replace(block, maker=ids.get(re.split(r"\W", block.label)[0], ""))
+        for block in _blocks(step.reads)
+    ]
 
 
 def _of_call(run: Run, call: Call, title: str, is_last: bool) -> Section:

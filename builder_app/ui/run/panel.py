@@ -16,14 +16,16 @@ from builder_app.ui.run.sections import section_view
 _details = cast(Details, RunState.details)
 
 
-def run_panel(*actions: rx.Component, on_keep: Any = ForkState.keep) -> rx.Component:
-    """A page that holds the draft itself gives `on_keep`, to take a fork's changes into it."""
+def run_panel(
+    *actions: rx.Component, on_keep: Any = ForkState.keep, on_select: Any = RunState.select_step
+) -> rx.Component:
+    """The editor holds the draft and the selection itself, so it gives handlers of its own."""
     return rx.cond(
         RunState.run_id,
         rx.el.div(
             lineage(on_keep),
-            _head(),
-            rx.foreach(_details.notices, _notice_with_step),
+            _head(on_select),
+            rx.foreach(_details.notices, lambda each: _notice_with_step(each, on_select)),
             rx.cond(_details.choices, _picker()),
             questions(),
             rx.el.dl(
@@ -33,7 +35,9 @@ def run_panel(*actions: rx.Component, on_keep: Any = ForkState.keep) -> rx.Compo
                 class_name="run-figures",
             ),
             run_actions(*actions),
-            rx.foreach(_details.sections, lambda each: section_view(each, RunState.run_id)),
+            rx.foreach(
+                _details.sections, lambda each: section_view(each, RunState.run_id, on_select)
+            ),
             fork_dialog(),
             class_name="run-panel",
             data_step=_details.step,
@@ -44,12 +48,12 @@ def run_panel(*actions: rx.Component, on_keep: Any = ForkState.keep) -> rx.Compo
     )
 
 
-def _notice_with_step(item: Notice) -> rx.Component:
-    look = rx.el.button("Show that step", on_click=RunState.select_step(item.step))
+def _notice_with_step(item: Notice, on_select: Any) -> rx.Component:
+    look = rx.el.button("Show that step", on_click=on_select(item.step))
     return notice(item.tone, item.text, rx.cond(item.step, look))
 
 
-def _head() -> rx.Component:
+def _head(on_select: Any) -> rx.Component:
     has_selection = (RunState.node != "") | (RunState.step != "")
     return rx.el.div(
         rx.el.div(
@@ -74,9 +78,7 @@ def _head() -> rx.Component:
         rx.el.div(
             rx.cond(
                 has_selection,
-                rx.el.button(
-                    icon("arrow-left", 12), "Whole run", on_click=RunState.select_step("")
-                ),
+                rx.el.button(icon("arrow-left", 12), "Whole run", on_click=on_select("")),
             ),
             rx.el.span(_details.subtitle, title=_details.subtitle),
         ),

@@ -1,5 +1,7 @@
 """Draws the outputs, messages and tool calls of a step."""
 
+from typing import Any
+
 import reflex as rx
 
 from builder_app.ui.parts import Text, icon
@@ -7,7 +9,8 @@ from builder_app.ui.run.details import Block, Section
 from builder_app.ui.run.marks import status_mark
 
 
-def section_view(section: Section, run_id: Text) -> rx.Component:
+def section_view(section: Section, run_id: Text, on_select: Any = None) -> rx.Component:
+    """With `on_select`, each value leads to the step that made it."""
     return rx.el.details(
         rx.el.summary(
             icon("chevron-right", 14),
@@ -16,17 +19,18 @@ def section_view(section: Section, run_id: Text) -> rx.Component:
             rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
             rx.cond(section.error, rx.el.span(section.error, class_name="run-fault")),
         ),
-        rx.foreach(section.blocks, lambda block: block_view(block, run_id)),
+        rx.foreach(section.blocks, lambda block: block_view(block, run_id, on_select)),
         open=section.is_open,
         class_name="run-section",
         data_section=section.title,
     )
 
 
-def block_view(block: Block, run_id: Text) -> rx.Component:
+def block_view(block: Block, run_id: Text, on_select: Any = None) -> rx.Component:
     return rx.el.div(
         rx.el.div(
             rx.el.h4(block.label),
+            rx.cond(block.maker, _maker(block, on_select)) if on_select else rx.fragment(),
             rx.cond(
                 block.left_out == 0,
                 rx.el.button(
@@ -49,4 +53,13 @@ def block_view(block: Block, run_id: Text) -> rx.Component:
         class_name="run-block",
         data_style=block.style,
         data_block=block.label,
+    )
+
+
+def _maker(block: Block, on_select: Any) -> rx.Component:
+    return rx.el.button(
+        f"From {block.maker}",
+        title="Show the step that made this value",
+        on_click=on_select(block.maker),
+        class_name="run-maker",
     )

@@ -16,7 +16,7 @@ from builder_app.ui.questions import Question, shown
 from builder_app.ui.run.details import Details, describe
 from builder_app.ui.run.playhead import Playhead
 from builder_app.ui.run.words import step_url
-from builder_app.workspace import NotFound
+from builder_app.workspace import NotFound, RunSummary
 from builder_app.workspace.history import IMPORTED
 
 RECENT_RUNS = 20
@@ -144,11 +144,7 @@ class Watching(rx.State):
         if workflow_id != self._workflow:
             self._workflow, self.view, self.node = workflow_id, "template", ""
             self.run_id = ""
-        runs = workspace.current().runs.list(
-            workflow=self._workflow, limit=RECENT_RUNS, step_tests=False
-        )
-        run = next((run for run in runs if run.status == "running"), runs[0] if runs else None)
-        if not run:
+        if not (run := run_to_show(workflow_id)):
             self.run_id = self.stream_url = self.status = self.step = ""
             self._playhead, self.questions, self.unanswered = None, [], 0
         # Reflex loads a page again at each reconnection, which must not disturb what is shown.
@@ -186,6 +182,12 @@ class Watching(rx.State):
         )
         self.questions = list(map(shown, islice(inside, MAX_SHOWN_QUESTIONS)))
         self.unanswered = len(found)
+
+
+def run_to_show(workflow: str) -> RunSummary | None:
+    """One that is going, or else the newest."""
+    runs = workspace.current().runs.list(workflow=workflow, limit=RECENT_RUNS, step_tests=False)
+    return next((run for run in runs if run.status == "running"), runs[0] if runs else None)
 
 
 def _card_of(node: str) -> str:

@@ -22,6 +22,11 @@ def results() -> rx.Component:
         title="The node or its values have changed since this test",
         class_name="test-flag",
     )
+    actions = rx.el.div(
+        rx.cond(StepTestState.is_superseded, superseded),
+        link_button("Clear", on_click=StepTestState.clear_results),
+        class_name="test-buttons",
+    )
     columns = rx.el.div(
         rx.foreach(StepTestState.columns, _column),
         data_columns=StepTestState.columns.length(),
@@ -29,7 +34,7 @@ def results() -> rx.Component:
     )
     return rx.cond(
         StepTestState.columns,
-        section("Result", [rx.cond(StepTestState.is_superseded, superseded)], columns),
+        section("Result", [actions], columns),
     )
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -50,6 +50,7 @@ class StepTestState(EditorState):
     pin: rx.Field[PinForm] = rx.field(default_factory=PinForm)
     columns: rx.Field[list[Column]] = rx.field(default_factory=list)
     latest_test: rx.Field[str] = rx.field("")
+    is_starting: rx.Field[bool] = rx.field(False)
     is_testing: rx.Field[bool] = rx.field(False)
     is_superseded: rx.Field[bool] = rx.field(False)
     """The node or its values have changed since the test."""
@@ -66,7 +67,7 @@ class StepTestState(EditorState):
         """The page asks for this after each edit, selection and run."""
         if not (draft := self._draft):
             return
-        self._follow_link(draft)
+        self._follow_link()
         runs = await self.get_state(RunState)
         if self._shown_run != (runs.run_id, runs.status):
             self._shown_run = (runs.run_id, runs.status)
@@ -83,6 +84,10 @@ class StepTestState(EditorState):
         choices = self._bench(self.setup.node).choices
         choices.run, choices.step, choices.typed = str(run), str(step), {}
         self._show_bench()
+
+    @rx.event
+    def open_on_step(self, run: str, step: str) -> None:
+        self._open_on_step(str(run), str(step))
 
     @rx.event
     def change_value(self, address: str, action: str, text: str) -> None:
@@ -125,12 +130,19 @@ class StepTestState(EditorState):
         self._bench(self.setup.node).models = []
         refused = self._edit(lambda draft: draft.edit([edit]))
         self._show_bench()
-        return refused or [
-            rx.toast(f"{self.setup.node} now uses {name}.", position="bottom-center")
-        ]
+        return refused or [rx.toast(f"{self.setup.node} now uses {name}.", position="top-center")]
 
     @rx.event
-    async def test(self) -> Events:
+    async def test(self) -> AsyncIterator[Events]:
+        self.is_starting = True
+        yield []
+        try:
+            events = await self._start_test()
+        finally:
+            self.is_starting = False
+        yield events
+
+    async def _start_test(self) -> Events:
         node, runs = self.inspection.node, await self.get_state(RunState)
         if not (self._draft and node):
             return []
@@ -167,6 +179,14 @@ class StepTestState(EditorState):
             await trials.stop()
 
     @rx.event
+    async def clear_results(self) -> None:
+        bench = self._bench(self.setup.node)
+        if bench.trials:
+            await bench.trials.stop()
+        bench.trials = None
+        self._show_bench()
+
+    @rx.event
     async def answer(self, run: str, step: str, approves: bool) -> Events:
         await workspace.current().runs.resume(run, answers={step: Reply(bool(approves))})
         return [StepTestState.follow(self.setup.node)]
@@ -181,9 +201,7 @@ class StepTestState(EditorState):
         step = tested_step(workspace.current().steps.run(str(run)))
         self._change_pin(self.setup.node, lambda pinning: pinning.pin(step))
         return [
-            rx.toast(
-                "Pinned. You can edit it at the top of the Test tab.", position="bottom-center"
-            )
+            rx.toast("Pinned. You can edit it at the top of the Test tab.", position="top-center")
         ]
 
     @rx.event
@@ -210,15 +228,19 @@ class StepTestState(EditorState):
     def _bench(self, node: str) -> Bench:
         return self._benches.setdefault((self.workflow, node), Bench())
 
-    def _follow_link(self, draft: Draft) -> None:
+    def _follow_link(self) -> None:
         """A run's page links here with `?run=RUN&test=STEP`."""
         query = self.router.url.query_parameters
         link = (query.get("run", ""), query.get("test", ""))
         is_new, self._link = link != self._link, link
-        node = link[1].rpartition("/")[2].partition("#")[0]
-        if is_new and all(link) and node in draft.analysis.nodes:
+        if is_new and all(link):
+            self._open_on_step(*link)
+
+    def _open_on_step(self, run: str, step: str) -> None:
+        node = step.rpartition("/")[2].partition("#")[0]
+        if self._draft and node in self._draft.analysis.nodes:
             choices = self._bench(node).choices
-            choices.run, choices.step, choices.typed = *link, {}
+            choices.run, choices.step, choices.typed = run, step, {}
             self._focus([node])
             self._inspect()
             self.tab = "test"

@@ -10,6 +10,8 @@ from builder_app.ui.editor.inspection import Inspection
 from builder_app.ui.editor.state import EditorState
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run import RunState
+from builder_app.ui.run.details import Details
+from builder_app.ui.run.fork import ForkState
 from builder_app.ui.run.marks import notice
 from builder_app.ui.run.sections import block_view
 from builder_app.ui.steptest.parts import link_button, section, value_field
@@ -41,10 +43,24 @@ class TestForm(rx.Component):
 
 
 def keeping_up() -> rx.Component:
-    """Keep it on the page: the marks on cards need it whichever tab is open."""
+    """Keep it on the page: the marks on cards and a fork's offer need it in every tab."""
     editor = f"{EditorState.workflow} {EditorState.revision} {SHOWN.node} {EditorState.tab}"
     cue = f"{editor} {EditorState.refusals} {RunState.run_id} {RunState.status}"
-    return Whenever.create(cue=cue, on_change=StepTestState.catch_up)
+    return Whenever.create(cue=cue, on_change=[StepTestState.catch_up, ForkState.look_again])
+
+
+def test_this_step() -> rx.Component:
+    """For the run panel."""
+    details = cast(Details, RunState.details)
+    button = rx.button(
+        icon("flask-conical", 13),
+        "Test this step",
+        size="1",
+        variant="soft",
+        title="Open the Test tab with the values that it read here",
+        on_click=StepTestState.open_on_step(RunState.run_id, details.step),
+    )
+    return rx.cond(details.can_test, button)
 
 
 def test_tab() -> rx.Component:
@@ -174,7 +190,7 @@ def _settings() -> rx.Component:
     rendered = rx.foreach(READS.rendered, lambda block: block_view(block, ""))
     return rx.fragment(
         section("Settings", [], rx.foreach(SHOWN.controls, text_setting), data_optional=True),
-        rx.cond(READS.rendered, section("Rendered", [], rendered)),
+        rx.cond(READS.rendered, section("Rendered", [], rendered, data_rendered=True)),
     )
 
 
@@ -192,7 +208,11 @@ def _footer() -> rx.Component:
         on_click=StepTestState.add_model,
     )
     start = rx.button(
-        icon("flask-conical", 14), "Test step", title="Ctrl+Enter", on_click=StepTestState.test
+        icon("flask-conical", 14),
+        "Test step",
+        title="Ctrl+Enter",
+        loading=StepTestState.is_starting,
+        on_click=StepTestState.test,
     )
     stop = rx.button(
         icon("square", 12),

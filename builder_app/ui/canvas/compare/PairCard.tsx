@@ -9,7 +9,7 @@ import { duration, STATUSES } from "../run/words";
 interface Half {
   status: Status;
   seconds: number;
-  reused: boolean;
+  provenance: string;
 }
 
 export interface Card {
@@ -72,7 +72,7 @@ function Outcome({ letter, half }: { letter: string; half: Half }) {
       <span className="run-status" data-state={half.status} title={label}>
         <i className={`icon-${icon}`} role="img" aria-label={label} />
       </span>
-      {half.reused ? "reused" : duration(half.seconds)}
+      {half.provenance || duration(half.seconds)}
     </span>
   );
 }

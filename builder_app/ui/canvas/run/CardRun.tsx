@@ -31,11 +31,11 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
       />
       <Facts status={status} usage={row} seconds={row.seconds} since={row.since} />
       <div className="run-badges">
-        {reused > 0 && (
-          <span className="run-badge" data-run="reused" title="Taken from before, at no cost">
-            {rounds || workers ? `${reused} reused` : "reused"}
+        {Object.entries(reused ?? {}).map(([word, count]) => (
+          <span key={word} className="run-badge" data-run={word} title="Not run, so at no cost">
+            {rounds || workers ? `${count} ${word}` : word}
           </span>
-        )}
+        ))}
         <Badge name="rounds" icon="repeat" count={rounds} one="round" />
         <Badge name="workers" icon="layers" count={workers} one="worker" />
         <Badge name="retries" icon="rotate-ccw" count={retries} one="retry" />

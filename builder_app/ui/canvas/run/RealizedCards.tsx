@@ -80,7 +80,7 @@ export const StepCard = memo(function StepCard({
         />
         <div className="run-badges">
           {step.isPruned && <span className="run-badge">pruned</span>}
-          {step.reused && <span className="run-badge">reused</span>}
+          {step.provenance && <span className="run-badge">{step.provenance}</span>}
           <Badge name="retries" icon="rotate-ccw" count={step.retries} one="retry" />
         </div>
       </div>

@@ -125,12 +125,24 @@ function Timeline({ selected, isOwnPage, onSelect, onMoment }: Props) {
           {tokens(run) && <span data-run="tokens">{tokens(run)}</span>}
           {price && <span data-run="cost">{price}</span>}
         </div>
-        <button className="run-toggle" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        <button
+          className="run-toggle"
+          aria-label="Waterfall"
+          aria-expanded={isOpen}
+          onClick={() => setOpen(!isOpen)}
+        >
           <i className="icon-chart-gantt" aria-hidden />
-          Waterfall
+          <span>Waterfall</span>
         </button>
       </div>
-      {isOpen && <Waterfall store={store} onSelect={onSelect} />}
+      {isOpen && (
+        <Waterfall
+          key={store.url}
+          store={store}
+          onSelect={onSelect}
+          onSeek={(time) => move(() => store.seekTime(time))()}
+        />
+      )}
     </div>
   );
 }

@@ -1,11 +1,13 @@
 // The whole run against time: each step, and under it its calls and the waits between attempts.
 
-import { useEffect, useMemo, useRef, useState } from "react";
+import { Fragment, type PointerEvent, useEffect, useMemo, useRef, useState } from "react";
 
+import { UNFOLDED_ITEMS } from "./placement";
 import type { RunStore } from "./store";
-import { duration, STATUSES } from "./words";
+import { duration, plural, STATUSES } from "./words";
 
 const ROW_HEIGHT = 24;
+const INDENT = 14;
 /** Only rows in view are drawn, since a run may have thousands. */
 const ROWS_DRAWN = 16;
 
@@ -13,10 +15,18 @@ interface Entry {
   step: string;
   span?: string;
   depth: number;
+  /** Only for a step with steps inside it. */
+  group?: { isOpen: boolean; items: number };
 }
 
-/** Each step, followed by its spans and then by the steps inside it. */
-function outline(store: RunStore): Entry[] {
+interface Props {
+  store: RunStore;
+  onSelect(step: string): void;
+  onSeek(time: number): void;
+}
+
+/** Each step, followed by its spans and then by the steps inside it. Large fan-outs start folded. */
+function outline(store: RunStore, opened: Map<string, boolean>): Entry[] {
   const { latest } = store;
   const spans = Map.groupBy(
     store.list("spans", latest),
@@ -27,18 +37,29 @@ function outline(store: RunStore): Entry[] {
     (id) => store.row("steps", id, latest)!.parent,
   );
   const under = (parent: string | undefined, depth: number): Entry[] =>
-    (inside.get(parent) ?? []).flatMap((step) => [
-      { step, depth },
-      ...(spans.get(step) ?? []).map((span) => ({ step, span, depth: depth + 1 })),
-      ...under(step, depth + 1),
-    ]);
+    (inside.get(parent) ?? []).flatMap((step) => {
+      const numbers = inside.get(step)?.flatMap((id) => store.row("steps", id, latest)!.item ?? []);
+      const items = new Set(numbers).size;
+      const isOpen = opened.get(step) ?? items <= UNFOLDED_ITEMS;
+      return [
+        { step, depth, group: numbers && { isOpen, items } },
+        ...(spans.get(step) ?? []).map((span) => ({ step, span, depth: depth + 1 })),
+        ...(isOpen ? under(step, depth + 1) : []),
+      ];
+    });
   return under(undefined, 0);
 }
 
-export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step: string): void }) {
+function containersOf(store: RunStore, step: string): string[] {
+  const parent = store.row("steps", step, store.latest)?.parent;
+  return parent ? [parent, ...containersOf(store, parent)] : [];
+}
+
+export function Waterfall({ store, onSelect, onSeek }: Props) {
   const { latest, selected, duration: total } = store;
   const size = store.count("steps", latest) + store.count("spans", latest);
-  const entries = useMemo(() => outline(store), [store, size]);
+  const [opened, setOpened] = useState(new Map<string, boolean>());
+  const entries = useMemo(() => outline(store, opened), [store, size, opened]);
   const path = store.row("run", "", latest)?.criticalPath;
   const critical = useMemo(() => new Set(path), [path]);
   const scroller = useRef<HTMLDivElement>(null);
@@ -47,23 +68,35 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
   // A long run arrives in pieces, so the selected step may come after the first of them.
   const hasArrived = store.row("steps", selected, latest) !== undefined;
   useEffect(() => {
+    const around = containersOf(store, selected).map((id) => [id, true] as const);
+    setOpened((before) => new Map([...before, ...around]));
+  }, [selected, hasArrived]);
+  const isListed = useMemo(() => entries.some(({ step }) => step === selected), [entries, selected]);
+  useEffect(() => {
     const top = entries.findIndex(({ step }) => step === selected) * ROW_HEIGHT;
     const view = scroller.current!;
     const isHidden = top < view.scrollTop || top + ROW_HEIGHT > view.scrollTop + view.clientHeight;
     if (top >= 0 && isHidden) view.scrollTop = top - 2 * ROW_HEIGHT;
-  }, [selected, hasArrived, store.isOver]);
+  }, [selected, isListed, store.isOver]);
 
   const percent = (seconds: number) => `${(100 * Math.min(seconds, total)) / (total || 1)}%`;
-  const draw = ({ step, span, depth }: Entry, offset: number) => {
+  const seek = ({ buttons, clientX, currentTarget, pointerId }: PointerEvent) => {
+    if (buttons !== 1) return;
+    currentTarget.setPointerCapture(pointerId);
+    const { left, width } = currentTarget.getBoundingClientRect();
+    onSeek(Math.max(0, (clientX - left) / width) * total);
+  };
+  const draw = ({ step, span, depth, group }: Entry, offset: number) => {
     const detail = span ? store.row("spans", span, latest) : undefined;
     const { start, end, status } = detail ?? store.row("steps", step, latest)!;
     const seconds = Math.min(end ?? total, total) - start;
     const icon = detail?.kind === "retry" ? "rotate-ccw" : STATUSES[status!].icon;
-    return (
+    const top = (first + offset) * ROW_HEIGHT;
+    const provenance = !span && store.row("steps", step, latest)!.provenance;
+    const row = (
       <button
-        key={span ?? step}
         className="waterfall-row"
-        style={{ top: (first + offset) * ROW_HEIGHT }}
+        style={{ top }}
         data-row={step}
         data-kind={detail?.kind ?? "step"}
         data-state={status}
@@ -72,11 +105,12 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
         aria-pressed={step === selected}
         onClick={() => onSelect(step === selected ? "" : step)}
       >
-        <span className="waterfall-name" style={{ paddingLeft: depth * 14 }}>
+        <span className="waterfall-name" style={{ paddingLeft: depth * INDENT }}>
           <i className={`icon-${icon}`} aria-hidden />
           <span>{detail?.label ?? step}</span>
+          {!!group?.items && <small>{plural(group.items, "item")}</small>}
         </span>
-        <span className="waterfall-time">{duration(seconds)}</span>
+        <span className="waterfall-time">{provenance || duration(seconds)}</span>
         <span className="waterfall-track">
           <span
             className="waterfall-bar"
@@ -84,6 +118,22 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
           />
         </span>
       </button>
+    );
+    return (
+      <Fragment key={span ?? step}>
+        {row}
+        {group && (
+          <button
+            className="waterfall-fold"
+            style={{ top, left: depth * INDENT }}
+            aria-label={`Steps inside ${step}`}
+            aria-expanded={group.isOpen}
+            onClick={() => setOpened(new Map(opened).set(step, !group.isOpen))}
+          >
+            <i className={`icon-chevron-${group.isOpen ? "down" : "right"}`} aria-hidden />
+          </button>
+        )}
+      </Fragment>
     );
   };
 
@@ -93,7 +143,7 @@ export function Waterfall({ store, onSelect }: { store: RunStore; onSelect(step:
         <span>
           {path ? <span className="waterfall-key">Critical path</span> : "Steps, calls and retries"}
         </span>
-        <span className="waterfall-axis">
+        <span className="waterfall-axis" onPointerDown={seek} onPointerMove={seek}>
           {[0, 0.25, 0.5, 0.75, 1].map((share) => (
             <span key={share}>{share ? duration(share * total) : "0"}</span>
           ))}

@@ -34,8 +34,8 @@ export interface NodeRow extends Usage, Line {
   since?: number | null;
   rounds: number;
   workers: number;
-  /** How many of its steps took an earlier result. */
-  reused: number;
+  /** How many of its steps did not have to run, by their provenance. */
+  reused?: Record<string, number> | null;
   retries: number;
 }
 
@@ -52,11 +52,12 @@ export interface StepRow extends Usage, Line {
   /** The port that it left by, unless that is the plain way on. */
   choice?: string;
   retries: number;
-  reused: boolean;
   /** A search gave up its branch. */
   isPruned?: boolean;
   /** How a search rated it, from 0 to 1. */
   score?: number | null;
+  /** Why it did not have to run: it was reused, pinned, edited or cached. */
+  provenance?: string;
   /** The name of the template that runs inside it, and of the inner template that it is in. */
   runs?: string;
   within?: string;

@@ -1,0 +1,36 @@
+from builder_app.ui.run.details import describe
+from tests.harness import Bench
+
+ROUNDS = """
+nodes:
+  start: {kind: input, fields: {topic: {type: text, default: tea}}}
+  draft: {kind: llm, prompt: "{{ start.topic }} {{ run.round }} {{ draft.text }}"}
+  work:
+    kind: for_each
+    items: [a, b]
+    nodes:
+      write: {kind: llm, prompt: "{{ work.item }}"}
+      check: {kind: llm, prompt: "{{ write.text }} {{ draft.text }}"}
+    edges: [{from: write, to: check}]
+  enough: {kind: gate, when: "{{ run.round >= 3 }}"}
+  done: {kind: output, values: {text: "{{ draft.text }}"}}
+edges:
+  - {from: start, to: draft}
+  - {from: draft, to: work}
+  - {from: work, to: enough}
+  - {from: enough, port: fail, to: draft, max_rounds: 5}
+  - {from: enough, port: pass, to: done}
+"""
+
+
+async def test_a_value_leads_to_the_round_and_item_that_made_it():
+    run = await Bench(ROUNDS).run()
+
+    def makers(step):
+        reads = describe(run, "", step, as_json=False).sections[-1]
+        return {block.label: block.maker for block in reads.blocks}
+
+    assert makers("draft#3") == {"start.topic": "start", "run.round": "", "draft.text": "draft#2"}
+    assert makers("work#2[0]/write") == {"work.item": "work#2"}
+    assert makers("work#2[1]/check") == {"write.text": "work#2[1]/write", "draft.text": "draft#2"}
+    assert makers("done") == {"draft.text": "draft#3"}
