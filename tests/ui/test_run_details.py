@@ -4,7 +4,7 @@ from tests.harness import Bench
 ROUNDS = """
 nodes:
   start: {kind: input, fields: {topic: {type: text, default: tea}}}
-  draft: {kind: llm, prompt: "{{ start.topic }} {{ run.round }} {{ draft.text }}"}
+  draft: {kind: llm, prompt: "{{ start.topic }} {{ run.round }} {{ draft.text | default(0) }}"}
   work:
     kind: for_each
     items: [a, b]

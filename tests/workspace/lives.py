@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from builder_app.models.library import litellm
+from builder_app.store import journal
 from builder_app.workspace import Workspace
 
 
@@ -19,6 +20,7 @@ def live(home, env, template, starting_line):
             await asyncio.Event().wait()
 
     os.environ.update(env)
+    journal.LINGER_SECONDS = 60  # So a flush that is missing loses events at any kill.
     asyncio.run(serve())
 
 

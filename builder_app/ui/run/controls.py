@@ -25,7 +25,13 @@ def run_controls(on_run: Any) -> rx.Component:
     return rx.cond(
         RunState.status == "running",
         stop_button(),
-        rx.button(icon("play", 14), "Run", on_click=on_run, class_name="run-button"),
+        rx.button(
+            icon("play", 14),
+            "Run",
+            loading=RunState.is_starting,
+            on_click=on_run,
+            class_name="run-button",
+        ),
     )
 
 

@@ -85,7 +85,7 @@ def _inputs() -> rx.Component:
         _footer(
             rx.el.span("Enter runs · Shift+Enter adds a line", class_name="run-hint"),
             _dismiss(),
-            rx.button(icon("play", 14), "Run", type="submit"),
+            rx.button(icon("play", 14), "Run", type="submit", loading=RunState.is_starting),
         ),
         max_bytes=MAX_INPUT_BYTES,
         faulty=RunState.first_faulty,

@@ -1,7 +1,8 @@
 """The way from a press of Run to a run: problems, inputs, a model to download, the start."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import reflex as rx
@@ -48,6 +49,7 @@ class RunState(Watching):
     progress: rx.Field[str] = rx.field("")
     """Empty unless a download is under way."""
     percent: rx.Field[int] = rx.field(0)
+    is_starting: rx.Field[bool] = rx.field(False)
 
     _launch: Launch | None = None
     _form: Form | None = None
@@ -65,14 +67,18 @@ class RunState(Watching):
         await self._show_newest(str(workflow_id))
 
     @rx.event
-    async def ask(self, workflow_id: str) -> None:
+    async def ask(self, workflow_id: str) -> AsyncIterator[None]:
         """Runs the saved draft, after asking for whatever that needs."""
-        await self._ask(lambda: Launch(str(workflow_id)))
+        with starting(self):
+            yield
+            await self._ask(lambda: Launch(str(workflow_id)))
 
     @rx.event
-    async def ask_for_part(self, workflow_id: str, node: str, way: str) -> None:
+    async def ask_for_part(self, workflow_id: str, node: str, way: str) -> AsyncIterator[None]:
         checked = "to" if way == "to" else "from"
-        await self._ask(lambda: PartLaunch(str(workflow_id), str(node), checked))
+        with starting(self):
+            yield
+            await self._ask(lambda: PartLaunch(str(workflow_id), str(node), checked))
 
     async def _ask(self, prepare: Callable[[], Launch]) -> None:
         self._close()
@@ -97,7 +103,7 @@ class RunState(Watching):
             await self._proceed(launch)
 
     @rx.event
-    async def receive_form(self, sent: dict) -> None:
+    async def receive_form(self, sent: dict) -> AsyncIterator[None]:
         piece = Piece.model_validate(sent)
         self._pieces = (*self._pieces[: piece.index], piece.text)
         if len(self._pieces) < piece.count:
@@ -110,7 +116,9 @@ class RunState(Watching):
             except InvalidInputs as invalid:
                 self.faults = invalid.faults
                 return
-            await self._proceed(self._launch)
+            with starting(self):
+                yield
+                await self._proceed(self._launch)
 
     @rx.event
     async def use_key(self, provider: str) -> None:
@@ -173,6 +181,16 @@ class RunState(Watching):
 
     def _close(self) -> None:
         self.stage, self.progress, self._launch, self._form = "", "", None, None
+
+
+@contextmanager
+def starting(state: RunState) -> Iterator[None]:
+    """Yield inside it, to show a spinner: a server's first run waits seconds for litellm."""
+    state.is_starting = True
+    try:
+        yield
+    finally:
+        state.is_starting = False
 
 
 def _in_words(progress: Progress) -> tuple[str, int]:

@@ -15,6 +15,7 @@ from builder_app.trace.spread import tested_step
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.state import EditorState, Events
 from builder_app.ui.run import RunState
+from builder_app.ui.run.launching import starting
 from builder_app.ui.steptest.bench import (
     Bench,
     TrialLaunch,
@@ -50,7 +51,6 @@ class StepTestState(EditorState):
     pin: rx.Field[PinForm] = rx.field(default_factory=PinForm)
     columns: rx.Field[list[Column]] = rx.field(default_factory=list)
     latest_test: rx.Field[str] = rx.field("")
-    is_starting: rx.Field[bool] = rx.field(False)
     is_testing: rx.Field[bool] = rx.field(False)
     is_superseded: rx.Field[bool] = rx.field(False)
     """The node or its values have changed since the test."""
@@ -134,12 +134,9 @@ class StepTestState(EditorState):
 
     @rx.event
     async def test(self) -> AsyncIterator[Events]:
-        self.is_starting = True
-        yield []
-        try:
+        with starting(await self.get_state(RunState)):
+            yield []
             events = await self._start_test()
-        finally:
-            self.is_starting = False
         yield events
 
     async def _start_test(self) -> Events:

@@ -211,7 +211,7 @@ def _footer() -> rx.Component:
         icon("flask-conical", 14),
         "Test step",
         title="Ctrl+Enter",
-        loading=StepTestState.is_starting,
+        loading=RunState.is_starting,
         on_click=StepTestState.test,
     )
     stop = rx.button(

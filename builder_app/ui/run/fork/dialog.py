@@ -121,6 +121,11 @@ def _footer() -> rx.Component:
             class_name="run-hint",
         ),
         rx.button("Cancel", variant="soft", color_scheme="gray", on_click=ForkState.close_fork),
-        rx.button(icon("git-fork", 14), "Fork", on_click=ForkState.start_fork),
+        rx.button(
+            icon("git-fork", 14),
+            "Fork",
+            loading=ForkState.is_starting,
+            on_click=ForkState.start_fork,
+        ),
         class_name="run-dialog-footer",
     )

@@ -1,6 +1,7 @@
 """The Fork dialog, and what the run on show has to do with other runs."""
 
 import asyncio
+from collections.abc import AsyncIterator
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -10,7 +11,7 @@ from builder_app.models.providers import KNOWN
 from builder_app.template.problems import Refusal
 from builder_app.ui.run.fork.form import ForkForm, Sheet
 from builder_app.ui.run.fork.kin import Offer, Origin, Other, offer_of, origin_of, others_like
-from builder_app.ui.run.launching import RunState
+from builder_app.ui.run.launching import RunState, starting
 from builder_app.workspace import keeping
 
 
@@ -50,6 +51,8 @@ class ForkState(RunState):
     async def open_fork(self) -> None:
         space = workspace.current()
         self._forking = await asyncio.to_thread(ForkForm, space, self.run_id, self.details.step)
+        if space.runs.summary(self.run_id).usage.calls:
+            space.models.warm_up()
         self.models = ["local", *(provider.example_model for provider in KNOWN)]
         await self._present()
 
@@ -78,21 +81,23 @@ class ForkState(RunState):
             await self._present()
 
     @rx.event
-    async def start_fork(self) -> EventSpec | None:
+    async def start_fork(self) -> AsyncIterator[EventSpec | None]:
         if not (form := self._forking):
-            return None
+            return
         try:
-            fork = await asyncio.to_thread(form.fork)
-            id = await fork.start(workspace.current().runs, origin="fork")
+            with starting(self):
+                yield None
+                fork = await asyncio.to_thread(form.fork)
+                id = await fork.start(workspace.current().runs, origin="fork")
         except Refusal as refusal:
             await self._present(refusal)
-            return None
+            return
         self._forking, self.sheet = None, Sheet()
         self._pick("")
         if self.router.url.path.startswith("/runs/"):
-            return rx.redirect(f"/runs/{id}")
-        await self._show(id)
-        return None
+            yield rx.redirect(f"/runs/{id}")
+        else:
+            await self._show(id)
 
     @rx.event
     def close_fork(self) -> None:
