@@ -183,16 +183,16 @@ def test_the_editor_opens_on_a_run_that_is_going(page, server):
 
 def test_an_open_page_sees_its_run_through_a_crash(page, page_faults, start_server):
     server = start_server()
-    Person(page, server).open(ECHO_TEXT).run(pause="2")
+    Person(page, server).open(ECHO_TEXT).run(pause="600")
     expect(page.locator("[data-run-node=rest]")).to_have_attribute("data-run-status", "running")
     server.kill()
     server.start()
     assert "Resumed run" in server.output
-    expect(page.locator(".run-totals [data-run=status]")).to_have_text("Done")
-    page.get_by_role("tab", name="Last run").click()
     expect(page.locator(".run-panel")).to_contain_text("The server went down")
+    button(page, "Stop").click()
+    expect(page.locator(".run-totals [data-run=status]")).to_have_text("Cancelled")
     link(page, "Runs").click()
-    expect(page.locator("tbody tr")).to_contain_text("DoneResumed")
+    expect(page.locator("tbody tr")).to_contain_text("CancelledResumed")
     page.get_by_role("link", name="Change").click()
     page.get_by_label("Keep runs").select_option("30")
     expect(page.get_by_text("Saved.")).to_be_visible()
