@@ -55,7 +55,9 @@ class StepContext:
         self._step = recorder.run.steps[frame.step_id(node.id)]
         self.id = self._step.id
         calls_models = bool(node.common.timeout and node.kind.models(node.settings))
-        self.deadline = Deadline(node.common.timeout, is_passing=calls_models)
+        # Trying again unasked would repeat a tool call that the timeout had cut off.
+        is_passing = calls_models and not node.kind.has_tools
+        self.deadline = Deadline(node.common.timeout, is_passing=is_passing)
 
     @property
     def inputs(self) -> dict[str, Any]:

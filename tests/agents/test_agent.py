@@ -111,6 +111,15 @@ async def test_each_turn_has_its_own_attempts_and_a_tool_its_uses(workspace, pro
     assert (run.status, len(provider.requests)) == ("failed", 2)
 
 
+async def test_a_timeout_does_not_send_a_call_again(workspace, provider, site):
+    site.pages["slow"] = lambda request: asyncio.sleep(60)
+    provider.script(calling(("slow", {})))
+    await workspace.models.test(provider.model)  # So that loading litellm is not timed.
+    tools = {"slow": {"kind": "http", "url": f"{site.url}/slow"}}
+    step = (await finished(workspace, agent(tools, timeout=0.5))).steps["it"]
+    assert "timeout" in step.error and len(step.attempts) == 1
+
+
 async def test_a_person_edits_one_call_refuses_another_and_answers_a_question(
     workspace, provider, site
 ):

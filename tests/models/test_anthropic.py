@@ -107,3 +107,29 @@ async def test_an_unfinished_reply_is_a_failure_and_is_sent_once(
     with pytest.raises(ModelError, match=words) as caught:
         await ask(anthropic.gateway, MODEL)
     assert (caught.value.is_passing, len(anthropic.requests)) == (is_passing, 1)
+
+
+async def test_an_agent_calls_tools_in_this_protocol_too(anthropic):
+    def tool_use(index, *pieces):
+        use = {"type": "tool_use", "id": f"toolu_{index}", "name": "echo", "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+        return [
+            {"type": "content_block_start", "index": index, "content_block": use},
+            *({"type": "content_block_delta", "index": index, "delta": each} for each in deltas),
+            {"type": "content_block_stop", "index": index},
+        ]
+
+    anthropic.replies = [
+        whole(tool_use(0, '{"prom', 'pt": "a"}'), tool_use(1), stop="tool_use"),
+        whole(block(0, "text", "Echoed")),
+        whole(block(0, "text", "Done")),
+    ]
+    template = fan(
+        kind="agent", prompt=None, task="Go", max_turns=2, tools={"echo": {"kind": "llm"}}
+    )
+    output = (await run(template, anthropic.gateway, MODEL)).steps["ask0"].output
+    assert [call["arguments"] for call in output["calls"]] == [{"prompt": "a"}, {}]
+    last = anthropic.requests[-1]
+    assert (output["text"], last["tool_choice"]["type"]) == ("Done", "none")
+    results = [each for each in last["messages"][-1]["content"] if each["type"] == "tool_result"]
+    assert [each["tool_use_id"] for each in results] == ["toolu_0", "toolu_1"]

@@ -53,9 +53,13 @@ def _tool_shape(tool: Settings, catalogue: Catalogue) -> Shape:
     for name, shape in shape_for(kind, settings).fields.items():
         if name in left_open and name not in settings:
             shape = replace(shape, default=_LEFT_OPEN)
+        if shape.widget == "select" and shape.default is None:
+            shape = replace(shape, options=("", *shape.options))
         if name in settings or name not in unused:
             is_advanced = shape.is_advanced or name in Kind.model_fields
             own[name] = replace(shape, is_required=False, is_advanced=is_advanced)
-    first["description"] = replace(terms.pop("description"), default=kind.purpose(settings))
+    members = kind.members(settings)
+    told = f"Offers all of: {', '.join(members)}" if members else kind.purpose(settings)
+    first["description"] = replace(terms.pop("description"), default=told)
     ordered = sorted(own, key=lambda name: name in ModelKind.model_fields)
     return Shape("object", fields=first | {name: own[name] for name in ordered} | terms)
