@@ -91,7 +91,8 @@ class Retrieve(ModelKind, NeedsSetup):
 
     @classmethod
     def purpose(cls, settings: Settings) -> str:
-        return f"Search the knowledge base '{settings.get('base')}' for passages on a query."
+        named = f" '{base}'" if (base := settings.get("base")) else ""
+        return f"Search the knowledge base{named} for passages on a query."
 
     @classmethod
     def summary(cls, settings: Settings) -> str:

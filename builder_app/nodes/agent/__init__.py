@@ -27,14 +27,14 @@ class Agent(TooledKind):
     """What it is to find out or do."""
     system: Text = ""
     """Standing instructions, sent ahead of the task."""
-    history: Annotated[bool, Verbatim()] = Field(default=False, title="Chat history")
-    """In a chat, sends the earlier turns first: as many as the model has room for."""
     tools: Tools = {}
-    """By the name that the model sees. It fills in what you leave empty, and no more."""
+    """Each by the name that the model sees. The model cannot change what you set."""
     max_turns: int = Field(default=10, ge=1, le=200)
     """The last is for the answer, and has no tools."""
     can_ask: bool = Field(default=False, title="Can ask the person")
     """Lets it put a question to a person, and wait for the reply."""
+    history: Annotated[bool, Verbatim()] = Field(default=False, title="Chat history")
+    """In a chat, sends the earlier turns first: as many as the model has room for."""
     parallel: bool = Field(default=True, json_schema_extra=hints(advanced=True))
     """The calls of one turn run at once. Otherwise each waits for the one before."""
     max_tools: int = Field(default=12, ge=1, le=127, json_schema_extra=hints(advanced=True))
@@ -119,7 +119,7 @@ class Agent(TooledKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return f"With {', '.join(names)}" if (names := tools_in(settings)) else "No tools yet"
+        return f"Tools: {', '.join(names)}" if (names := tools_in(settings)) else "No tools yet"
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:
