@@ -88,9 +88,9 @@ def test_sigterm_lets_a_caller_have_its_result_and_the_log_is_json(start_server)
     client = httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60)
     with closing(workspace.database), client, ThreadPoolExecutor() as pool:
         assert client.get("/api/ready").status_code == 200
-        address = "/api/v1/workflows/Nap/runs?wait=30"
+        address = "/api/v1/workflows/nap/runs?wait=30"
         calling = pool.submit(client.post, address, json={"inputs": {"seconds": 1}})
-        until(workspace.runs.list)
+        until(lambda: workspace.runs.list() or calling.done())
         server.process.terminate()
         until(lambda: client.get("/api/ready").status_code == 503)
         assert calling.result().json()["outputs"] == {"slept": 1}
