@@ -1,0 +1,167 @@
+"""What the engine itself costs, beside LangGraph: python -m tests.benchmarks.engine
+
+Both write every step to a new SQLite file. They take turns, so that both meet the same load, and
+each figure is a median. Every Wayline step also evaluates an expression; LangGraph's do not.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from ulid import ULID
+
+from builder_app.engine.extent import compile_extent
+from builder_app.template.files import read_text
+from builder_app.template.schema import Budget
+from builder_app.workspace import Workspace
+from builder_app.workspace.runs import Prepared
+
+REPEATS = 5
+PEER = ("langgraph==1.2.25", "langgraph-checkpoint-sqlite")
+ROOMY = Budget(steps=100_000)
+
+
+def text_of(nodes, edges):
+    lines = ["nodes:", "  start: {kind: input}", *(f"  {id}: {n}" for id, n in nodes.items())]
+    return "\n".join([*lines, "edges:", *(f"  - {edge}" for edge in edges)])
+
+
+def path(*ids):
+    return [f"{{from: {source}, to: {target}}}" for source, target in pairwise(ids)]
+
+
+def chain(length, pause=0):
+    ids = [f"n{number}" for number in range(length)]
+    values = ["0", *(f'"{{{{ {id}.value + 1 }}}}"' for id in ids[:-1])]
+    nodes = {
+        id: f"{{kind: wait, seconds: {pause}}}" if pause else f"{{kind: transform, value: {value}}}"
+        for id, value in zip(ids, values, strict=True)
+    }
+    return text_of(nodes, path("start", *ids)), length
+
+
+def loop(rounds):
+    gate = f'{{kind: gate, when: "{{{{ run.round < {rounds} }}}}"}}'
+    back = f"{{from: again, port: pass, to: again, max_rounds: {rounds}}}"
+    return text_of({"again": gate}, [*path("start", "again"), back]), rounds
+
+
+def fan_out(width):
+    item = '{item: {kind: transform, value: "{{ each.item + 1 }}"}}'
+    settings = f'items: {[*range(width)]}, concurrency: 100, collect: "{{{{ item.value }}}}"'
+    each = f"{{kind: for_each, {settings}, nodes: {item}}}"
+    return text_of({"each": each}, path("start", "each")), width
+
+
+def uneven():
+    pauses = {**dict.fromkeys("abcd", 0.1), "slow": 0.4, "meet": 0}
+    nodes = {id: f"{{kind: wait, seconds: {seconds}}}" for id, seconds in pauses.items()}
+    return text_of(nodes, path("start", *"abcd", "meet") + path("start", "slow", "meet")), 6
+
+
+@asynccontextmanager
+async def new_workspace():
+    with tempfile.TemporaryDirectory() as home:
+        workspace = Workspace(Path(home))
+        await workspace.runs.wait(await workspace.runs.start(read_text(chain(2)[0]).template, {}))
+        yield workspace
+        await workspace.aclose()
+
+
+async def run(workspace, template, steps, **options):
+    id = await workspace.runs.start(template, {}, budget=ROOMY, **options)
+    done = await workspace.runs.wait(id)
+    assert done.status == "succeeded" and len(done.steps) > steps
+
+
+async def measure(shape, arguments, runs):
+    """As for the peer, compiling is not timed."""
+    text, steps = shape(*arguments)
+    template = read_text(text).template
+    async with new_workspace() as workspace:
+        plan = compile_extent(template, workspace.catalogue, None)
+        ready = [Prepared(str(ULID()), plan) for _ in range(runs)]
+        clock, cpu = time.perf_counter(), time.process_time()
+        await asyncio.gather(*(run(workspace, template, steps, prepared=each) for each in ready))
+        return time.perf_counter() - clock, time.process_time() - cpu
+
+
+async def whole_cost(shape, size):
+    """CPU seconds for each step, from the file's text to the run's end."""
+    text, steps = shape(size)
+    async with new_workspace() as workspace:
+        cpu = time.process_time()
+        await run(workspace, read_text(text).template, steps)
+        return (time.process_time() - cpu) / steps
+
+
+CLOCK, CPU = 0, 1
+COMPARISONS = {  # The shape, its arguments, runs at once, which time, and how many times less.
+    "chain of 100": (chain, [100], 1, CPU, 3),
+    "loop of 200": (loop, [200], 1, CPU, 3),
+    "chain of 1,000": (chain, [1000], 1, CPU, 5),
+    "fan-out of 1,000": (fan_out, [1000], 1, CPU, 5),
+    "200 runs at once": (chain, [5, 0.05], 200, CLOCK, 5),
+    "uneven branches": (uneven, [], 1, CLOCK, None),
+}
+UNEVEN_MS, GROWTH = 425, 1.2
+
+
+def compare(ask):
+    print(f"{'ms':26} Wayline  LangGraph  times less  at equal sync")
+    for name, (shape, arguments, runs, which, factor) in COMPARISONS.items():
+        turns = [
+            [asyncio.run(measure(shape, arguments, runs))[which]]
+            + [ask(shape.__name__, arguments, runs, sync)[which] for sync in ("FULL", "NORMAL")]
+            for _ in range(REPEATS)
+        ]
+        per = 1000 / shape(*arguments)[1] if which == CPU else 1000
+        ours, shipped, equal = (median(column) * per for column in zip(*turns, strict=True))
+        label = f"{name}{', CPU/step' if which == CPU else ''}"
+        figures = f"{ours:7.3f} {shipped:10.3f} {shipped / ours:11.1f} {equal / ours:14.1f}"
+        yield f"{label:26} {figures}", (shipped / ours >= factor if factor else ours <= UNEVEN_MS)
+
+
+def grow():
+    for shape in (chain, fan_out, loop):
+        sizes = (1_000, 10_000)
+        turns = [[asyncio.run(whole_cost(shape, size)) for size in sizes] for _ in range(3)]
+        small, large = (median(column) * 1000 for column in zip(*turns, strict=True))
+        figures = f"{small:.3f} ms a step at 1,000, {large:.3f} at 10,000: {large / small:.2f}"
+        yield f"{shape.__name__}, loaded and checked: {figures}", large / small <= GROWTH
+
+
+def main():
+    wanted = [word for package in PEER for word in ("--with", package)]
+    script = Path(__file__).with_name("langgraph_side.py")
+    with subprocess.Popen(
+        ["uv", "run", "--quiet", "--isolated", "--no-project", *wanted, "python", "-P", script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"LANGSMITH_TRACING": "false"},
+    ) as peer:
+
+        def ask(*question):
+            print(json.dumps(question), file=peer.stdin, flush=True)
+            return json.loads(peer.stdout.readline())
+
+        ask("chain", [5], 1, "FULL")
+        misses = 0
+        for rows in (compare(ask), grow()):
+            for line, is_met in rows:
+                print(line if is_met else f"{line}  MISSED", flush=True)
+                misses += not is_met
+    return int(bool(misses))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
