@@ -17,6 +17,7 @@ from builder_app.ui import (
     home,
     inbox,
     knowledge,
+    memory,
     not_found,
     publish,
     replay,
@@ -54,5 +55,6 @@ history.register(app)
 replay.register(app)
 compare.register(app)
 knowledge.register(app)
+memory.register(app)
 settings.register(app)
 not_found.register(app)

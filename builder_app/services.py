@@ -200,6 +200,48 @@ class Knowledge(Protocol):
 
 
 @dataclass(frozen=True)
+class Mind:
+    """The memories under one key, as one run sees them."""
+
+    space: str
+    key: str
+    run: str
+    scratch_from: float | None = None
+    reused: frozenset[tuple[str | None, str | None]] = frozenset()
+    """The run and the step of each result that this run took from another."""
+
+
+@dataclass(frozen=True)
+class Recollection:
+    query: str
+    top_k: int
+    min_similarity: float
+    weights: tuple[float, float, float]
+    """Of relevance, recency and importance."""
+
+
+class Recalled(BaseModel):
+    text: str
+    score: float
+    similarity: float
+    recency: float
+    importance: float
+    id: str
+
+
+class Memories(Protocol):
+    """Both raise Refusal or ModelError."""
+
+    async def remember(
+        self, mind: Mind, step: str, text: str, importance: float, model: str | None, meter: Meter
+    ) -> str:
+        """Gives the memory's id. A second call for the same run and step changes nothing."""
+        ...
+
+    async def recall(self, mind: Mind, wanted: Recollection, meter: Meter) -> list[Recalled]: ...
+
+
+@dataclass(frozen=True)
 class Services:
     journal: Journal
     models: Models
@@ -210,3 +252,4 @@ class Services:
     """Their values by name, as they are now. It may block."""
     encoders: Encoders | None = None
     knowledge: Knowledge | None = None
+    memories: Memories | None = None

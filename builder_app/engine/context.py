@@ -17,6 +17,7 @@ from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError, StepFailed
 from builder_app.engine.frame import Frame, Item
+from builder_app.engine.memory import Memory
 from builder_app.engine.nesting import enter
 from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
@@ -86,6 +87,10 @@ class StepContext:
     def knowledge(self) -> Retrieval:
         """Embeds texts, finds the nearest of some, and searches knowledge bases."""
         return Retrieval(self._recorder, self.id, self.once)
+
+    def memory(self, space: str, key: str | None) -> Memory:
+        """With no key it is the chat's user's, so the kind must declare `user` in `chat_reads`."""
+        return Memory(self._recorder, self.id, self.knowledge, space, key)
 
     def history(self, turns: int | None = None) -> list[Message]:
         """The conversation before this run. The kind must declare `history` in `chat_reads`."""

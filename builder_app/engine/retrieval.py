@@ -37,7 +37,7 @@ class Retrieval:
             vectors = await self._encoders.embed(texts, model, meter)
             return vectors.astype(float).round(6).tolist()
 
-        return await self._recorded(key, work)
+        return await self.recorded(key, work)
 
     async def nearest(
         self,
@@ -54,7 +54,7 @@ class Retrieval:
             ranked = sorted(enumerate(similarities), key=lambda pair: -pair[1])
             return [[index, round(similarity, 4)] for index, similarity in ranked[:count]]
 
-        return [(index, similarity) for index, similarity in await self._recorded(key, work)]
+        return [(index, similarity) for index, similarity in await self.recorded(key, work)]
 
     async def classify(
         self,
@@ -69,7 +69,7 @@ class Retrieval:
             index, similarity = await self._encoders.classify(query, examples, model, meter)
             return [index, round(similarity, 4)]
 
-        index, similarity = await self._recorded(key, work)
+        index, similarity = await self.recorded(key, work)
         return index, similarity
 
     async def search(self, search: Search, key: str = "search") -> Findings:
@@ -79,7 +79,7 @@ class Retrieval:
             faults = Injector(self._recorder, self._recorder.run.steps[self._step], key)
             return (await faults.search(bases, search, meter)).model_dump()
 
-        return Findings.model_validate(await self._recorded(key, work))
+        return Findings.model_validate(await self.recorded(key, work))
 
     @property
     def _encoders(self) -> Encoders:
@@ -87,7 +87,7 @@ class Retrieval:
             raise StepError("This run was given no embedding models.")
         return encoders
 
-    async def _recorded(self, key: str, work: Callable[[Meter], Awaitable[Any]]) -> Any:
+    async def recorded(self, key: str, work: Callable[[Meter], Awaitable[Any]]) -> Any:
         try:
             return await self._once(key, partial(work, partial(self._metered, key)))
         except ModelError as error:

@@ -20,7 +20,8 @@ class Assign(NodeKind):
     """One more item for a list, or more text for the end of a text."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        return {"set": self.set, "append": self.append}
+        # A card shows the first output, so that is one with something in it.
+        return ({} if self.set else {"append": {}}) | {"set": self.set, "append": self.append}
 
     @classmethod
     def writes(cls, settings: Settings) -> Iterator[tuple[Location, str]]:

@@ -34,6 +34,10 @@ class Turn:
     vars: dict[str, Any] = field(default_factory=dict)
     """Those of the conversation's scope, as the turn left them."""
 
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in ("running", "waiting")
+
 
 _SAID = ("message", "answer", "error", "vars")
 

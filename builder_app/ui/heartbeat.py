@@ -9,3 +9,11 @@ class Heartbeat(rx.Component):
     tag = "Heartbeat"
 
     on_beat: rx.EventHandler[no_args_event_spec]
+
+
+class Whenever(rx.Component):
+    library = "$/canvas/StepTest.tsx"
+    tag = "Whenever"
+
+    cue: rx.Var[str]
+    on_change: rx.EventHandler[no_args_event_spec]

@@ -12,6 +12,7 @@ SECTIONS = {
     "Workflows": "/",
     "Runs": "/runs",
     "Knowledge": "/knowledge",
+    "Memory": "/memory",
     "Inbox": "/inbox",
 }
 WORKFLOW_TABS = {

@@ -13,6 +13,7 @@ import platformdirs
 from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.intake import Intake
+from builder_app.knowledge.memories import LongTermMemory
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import catalogue
 from builder_app.nodes.setup import NeedsSetup, Setup
@@ -22,6 +23,7 @@ from builder_app.store.conversations import Conversations
 from builder_app.store.database import Database
 from builder_app.store.datasets import Datasets
 from builder_app.store.experiments import ExperimentStore
+from builder_app.store.memories import MemoryStore
 from builder_app.store.pins import PinStore
 from builder_app.store.questions import Questions
 from builder_app.store.run_list import RunFilter
@@ -82,6 +84,7 @@ class Workspace:
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
         self.knowledge = KnowledgeBases(self._database, self.encoder)
+        self.memory = LongTermMemory(MemoryStore(self.database), self.encoder)
         self.intake = Intake(self.knowledge)
         self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
         self.tool_setup = ToolSetup(self._database, self.secrets)
@@ -148,6 +151,7 @@ class Workspace:
             secrets=self.secrets.values,
             encoders=self.encoder,
             knowledge=self.knowledge,
+            memories=self.memory,
         )
 
 

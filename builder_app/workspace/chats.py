@@ -52,7 +52,7 @@ class Chats:
         else:
             held = Conversation(str(ULID()), workflow, _checked(user), origin, _title(message))
         turns = self.turns(held.id)
-        if turns and turns[-1].status in _UNFINISHED:
+        if turns and turns[-1].is_unfinished:
             raise Refusal(_UNFINISHED[turns[-1].status])
         answered = [turn for turn in turns if turn.status == "succeeded"]
         chat = Chat(

@@ -20,6 +20,7 @@ from builder_app.store.journal import FenceLost
 from builder_app.store.questions import Questions, give_answer
 from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
+from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.template.workflows import FindWorkflow, WithWorkflows, with_snapshot
@@ -106,7 +107,7 @@ class Runs:
         # A run keeps its model, so a misspelt one would leave a run that no resume can finish.
         if default in plan.models(default):
             await self._means.models.check_name(default)
-        if scratch_memory is True or isinstance(extent, Alone):
+        if scratch_memory is True or (not scratch_memory and (trial or isinstance(extent, Alone))):
             scratch_memory = time.time()
         opening = await starting(
             plan,
@@ -211,6 +212,12 @@ class Runs:
     def summary(self, id: str) -> RunSummary:
         """Reads no events, so it is quick for a run of any size."""
         return self._history.find(id)
+
+    def exists(self, id: str) -> bool:
+        try:
+            return bool(self._history.find(id))
+        except NotFound:
+            return False
 
     def list(
         self, *, workflow: str | None = None, limit: int | None = 50, step_tests: bool = True

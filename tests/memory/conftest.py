@@ -5,7 +5,7 @@ from builder_app.testing import ScriptedModel
 
 @pytest.fixture(scope="session")
 def echo():
-    with ScriptedModel(lambda request: f"re {request.prompt}") as model:
+    with ScriptedModel("") as model:
         yield model
 
 
@@ -13,5 +13,6 @@ def echo():
 def provider(echo, monkeypatch):
     for name, value in (echo.env | {"WAYLINE_MODEL": "openai/scripted"}).items():
         monkeypatch.setenv(name, value)
+    echo.script(lambda request: f"re {request.prompt}")
     echo.requests.clear()
     return echo

@@ -38,6 +38,7 @@ def said(request):
     return [message["content"] for message in request["messages"]]
 
 
+@pytest.mark.both_databases
 async def test_turns_share_history_and_variables_but_a_failed_turn_leaves_none(workspace, provider):
     run = await say(workspace, chatbot(), "one", "x", "two {{ vars }}\0")
     assert said(provider.requests[-1]) == ["Be kind.", "one", "re one", "two {{ vars }}\0"]
@@ -118,6 +119,7 @@ async def test_a_turn_that_waits_holds_the_conversation_until_it_is_resumed(work
     assert (turn.answer, turn.vars) == ("re one", {"all": [1]})
 
 
+@pytest.mark.both_databases
 async def test_of_two_messages_sent_at_once_one_is_refused(workspace, provider):
     id = (await say(workspace, chatbot(), "one")).chat.id
     sending = (workspace.chats.send(chatbot(), text, conversation=id, user="ann") for text in "ab")

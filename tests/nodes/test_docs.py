@@ -2,6 +2,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from builder_app.nodes.reference import reference
 from tests.harness import Bench, problems_in
 
@@ -13,8 +15,9 @@ def test_the_node_reference_is_current():
     assert (DOCS / "nodes.md").read_text(encoding="utf-8") == reference(), how
 
 
-async def test_the_example_gives_what_it_says():
-    page = (DOCS / "templates.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["templates.md", "memory.md"])
+async def test_the_example_gives_what_it_says(name):
+    page = (DOCS / name).read_text(encoding="utf-8")
     ((example, gives),) = re.findall(r"```yaml\n(.*?)# Gives (.*?)\n```", page, re.DOTALL)
     assert problems_in(example) == []
     assert (await Bench(example).run()).outputs == json.loads(gives)

@@ -2,6 +2,7 @@
 
 import reflex as rx
 
+from builder_app.ui.chat import chat_tab
 from builder_app.ui.editor.fields import complaint, field, small_button
 from builder_app.ui.editor.inspection import Exit
 from builder_app.ui.editor.state import EditorState, Listed
@@ -28,11 +29,13 @@ def inspector() -> rx.Component:
                 rx.tabs.trigger("Settings", value="settings"),
                 rx.tabs.trigger("Test", value="test"),
                 rx.tabs.trigger("Last run", value="run"),
+                rx.tabs.trigger("Chat", value="chat"),
                 size="2",
             ),
             rx.tabs.content(settings, value="settings"),
             rx.tabs.content(test_tab(), value="test"),
             rx.tabs.content(last_run, value="run"),
+            rx.tabs.content(chat_tab(EditorState.workflow), value="chat"),
             value=EditorState.tab,
             on_change=EditorState.show_tab,
         ),

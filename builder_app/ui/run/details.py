@@ -124,7 +124,8 @@ def _of_run(run: Run, as_json: bool) -> Details:
 
 
 def _ends(run: Run) -> dict[str, dict[str, Any]]:
-    return {"Outputs": run.outputs, "Inputs": run.inputs}
+    variables = {"Variables": run.variables.values} if run.variables.values else {}
+    return {"Outputs": run.outputs, "Inputs": run.inputs, **variables}
 
 
 def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> Details:

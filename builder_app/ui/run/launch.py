@@ -22,6 +22,8 @@ class Launch:
         self.workflow_id, self._extent = workflow_id, extent
         self.template = self._space.workflows.get(workflow_id).template
         self.plan = compile_extent(self.template, self._space.catalogue, extent)
+        self.asked = self.plan.fields
+        """The inputs that are the dialog's to fill in."""
         self.inputs: dict[str, Any] = {}
         self.model: str | None = None
 
@@ -32,12 +34,15 @@ class Launch:
 
     async def last_inputs(self) -> dict[str, Any]:
         """Those of the last run, but for fields that have been edited since."""
-        runs = self._space.runs
-        for summary in runs.list(workflow=self.workflow_id, limit=1, step_tests=False):
-            async for _, event in runs.events(summary.id):
+        if run := self._last_run():
+            async for _, event in self._space.runs.events(run):
                 assert isinstance(event, RunStarted)
                 return self._still_fitting(event)
         return {}
+
+    def _last_run(self) -> str | None:
+        runs = self._space.runs.list(workflow=self.workflow_id, limit=1, step_tests=False)
+        return runs[0].id if runs else None
 
     def _still_fitting(self, last: RunStarted) -> dict[str, Any]:
         template = Template.model_validate(last.template)
@@ -45,7 +50,7 @@ class Launch:
             then = compile_extent(template, self._space.catalogue, last.extent)
         except InvalidTemplate:
             return {}  # A kind that it used is no longer installed.
-        same = (name for name, field in self.plan.fields.items() if then.fields.get(name) == field)
+        same = (name for name, field in self.asked.items() if then.fields.get(name) == field)
         return {name: last.inputs[name] for name in same}
 
     def missing_models(self, default: str | None = None) -> list[str]:

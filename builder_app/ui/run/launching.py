@@ -94,7 +94,7 @@ class RunState(Watching):
             self.refusal, self.stage = str(refusal), "problems"
             return
         launch.warm_up()
-        fields, last = launch.plan.fields, await launch.last_inputs()
+        fields, last = launch.asked, await launch.last_inputs()
         if fields and (launch.asks_again or fields.keys() - last.keys()):
             self._form = Form(fields, last)
             self.controls, self.stage = self._form.controls(), "inputs"

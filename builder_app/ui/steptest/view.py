@@ -8,6 +8,7 @@ from builder_app.ui.editor.fields import field, small_button
 from builder_app.ui.editor.forms.controls import Control
 from builder_app.ui.editor.inspection import Inspection
 from builder_app.ui.editor.state import EditorState
+from builder_app.ui.heartbeat import Whenever
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run import RunState
 from builder_app.ui.run.details import Details
@@ -23,14 +24,6 @@ from builder_app.workspace.steps import MAX_MODELS, MAX_TIMES
 
 SHOWN, READS = cast(Inspection, EditorState.inspection), cast(Reads, StepTestState.reads)
 TIMES = (1, 3, 5, 10, MAX_TIMES)
-
-
-class Whenever(rx.Component):
-    library = "$/canvas/StepTest.tsx"
-    tag = "Whenever"
-
-    cue: rx.Var[str]
-    on_change: rx.EventHandler[rx.event.no_args_event_spec]
 
 
 class TestForm(rx.Component):

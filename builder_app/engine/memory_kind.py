@@ -1,0 +1,34 @@
+"""What the kinds that use long-term memory have in common: whose memory it is."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from builder_app.engine.node import NodeKind
+from builder_app.template.kinds import Settings, Text
+
+MAX_NAME_CHARACTERS = 200
+
+
+def _name(text: str) -> str:
+    # An empty key must not fall back on the default, which would mix two people's memories.
+    if not (name := text.strip()) or len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
+        raise ValueError(f"It must be one line, of 1 to {MAX_NAME_CHARACTERS} characters.")
+    return name
+
+
+Name = Annotated[Text, AfterValidator(_name)]
+
+
+class MemoryKind(NodeKind):
+    group = "Memory"
+    is_tool, kept_from_model = True, ("key", "space")
+
+    key: Name | None = None
+    """Whose memories these are. Left empty, it is the user in a chat, and otherwise `shared`."""
+    space: Name = "main"
+    """Workflows that name the same space share their memories."""
+
+    @classmethod
+    def chat_reads(cls, settings: Settings) -> tuple[str, ...]:
+        return () if settings.get("key") else ("user",)

@@ -1,0 +1,49 @@
+format: 1
+name: Chat with memory
+description: >-
+  A chat that follows the conversation, and remembers what each user tells it from one conversation
+  to the next. Open the Chat tab, say something about yourself, then start anew and ask about it.
+nodes:
+  start:
+    kind: input
+    title: Message
+    fields:
+      query: {type: text, default: "I am Noor, and I keep bees on my roof."}
+  known:
+    kind: recall
+    title: Recall the user
+    space: chat-with-memory
+    query: "{{ start.query }}"
+    top_k: 3
+  reply:
+    kind: llm
+    title: Reply
+    system: |-
+      You are a friendly assistant. Reply to the user in one or two sentences.
+      {% if known.memories %}Use what you know about the user, if it helps:
+      {% for memory in known.memories %}The user told you: "{{ memory.text }}"
+      {% endfor %}{% endif %}
+    prompt: "{{ start.query }}"
+    history: true
+    temperature: 0
+    max_tokens: 150
+  tells:
+    kind: gate
+    title: Not a question?
+    when: "{{ (start.query | trim)[-1:] not in ['?', '？'] }}"
+  keep:
+    kind: remember
+    title: Remember it
+    space: chat-with-memory
+    text: "{{ start.query[:1000] }}"
+  done:
+    kind: output
+    title: Answer
+    values:
+      answer: "{{ reply.text }}"
+edges:
+  - {from: start, to: known}
+  - {from: known, to: reply}
+  - {from: reply, to: done}
+  - {from: known, to: tells}
+  - {from: tells, port: pass, to: keep}

@@ -1,0 +1,116 @@
+"""Long-term memory, ranked as in Generative Agents: by relevance, recency and importance."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic_core import to_json
+
+from builder_app.knowledge.encoders import Encoder, embedder
+from builder_app.services import Meter, Mind, ModelError, Recalled, Recollection
+from builder_app.store.memories import Memory, MemoryStore
+
+HOURLY_DECAY = 0.995
+MAX_IMPORTANCE = 10
+MIN_SPREAD = 0.2
+"""Of similarities. A smaller one is not stretched to the full scale, since it is mostly noise."""
+
+
+class LongTermMemory:
+    def __init__(self, store: MemoryStore, encoder: Encoder) -> None:
+        self.store, self._encoder = store, encoder
+
+    async def remember(
+        self, mind: Mind, step: str, text: str, importance: float, model: str | None, meter: Meter
+    ) -> str:
+        (vector,) = await self._encoder.embed([text], model, meter)
+        now = time.time()
+        memory = Memory(
+            id=hashlib.sha256(to_json([mind.run, step])).hexdigest()[:26],
+            space=mind.space,
+            key=mind.key,
+            text=text.replace("\0", ""),  # PostgreSQL refuses it.
+            importance=importance,
+            created=now,
+            recalled=now,
+            run=mind.run,
+            step=step,
+            scratch=None if mind.scratch_from is None else mind.run,
+            embedding_model=embedder(model),
+            vector=vector.astype("<f4").tobytes(),
+        )
+        await asyncio.to_thread(self.store.add, memory)
+        return memory.id
+
+    async def recall(self, mind: Mind, wanted: Recollection, meter: Meter) -> list[Recalled]:
+        held = distinct(await asyncio.to_thread(self._visible, mind))
+        similarities, now = await self._similarities(wanted.query, held, meter), time.time()
+        best = await asyncio.to_thread(ranked, held, similarities, wanted, now)
+        if best and mind.scratch_from is None:
+            await asyncio.to_thread(self.store.mark_recalled, [each.id for each in best], now)
+        return best
+
+    def _visible(self, mind: Mind) -> list[Memory]:
+        """A trial sees the past, its own memories, and those of the steps that it reused."""
+        if (before := mind.scratch_from) is None:
+            return self.store.real(mind.space, mind.key)
+        runs = {mind.run, *(run for run, _ in mind.reused)}
+        return [
+            each
+            for each in self.store.for_trial(mind.space, mind.key, before, runs)
+            if each.run == mind.run
+            or (each.run, each.step) in mind.reused
+            or (each.created < before and not each.scratch)
+        ]
+
+    async def _similarities(self, query: str, held: Sequence[Memory], meter: Meter) -> np.ndarray:
+        """Each memory is compared by the model that it was kept with."""
+        similarities = np.zeros(len(held))
+        for model in sorted({each.embedding_model for each in held}) if query.strip() else ():
+            (vector,) = await self._encoder.embed([query], model, meter)
+            own = [index for index, each in enumerate(held) if each.embedding_model == model]
+            if any(len(held[index].vector) != 4 * len(vector) for index in own):
+                raise ModelError(
+                    f"{model} now gives vectors of another length than these memories have. "
+                    "Restore that model, or delete them on the Memory page."
+                )
+            vectors = np.frombuffer(b"".join(held[index].vector for index in own), "<f4")
+            similarities[own] = vectors.reshape(len(own), -1) @ vector
+        return similarities
+
+
+def distinct(newest_first: Sequence[Memory]) -> list[Memory]:
+    """What was remembered twice counts once, as its latest."""
+    latest: dict[str, Memory] = {}
+    for memory in newest_first:
+        latest.setdefault(memory.text, memory)
+    return list(latest.values())
+
+
+def ranked(
+    newest_first: Sequence[Memory], similarities: np.ndarray, wanted: Recollection, now: float
+) -> list[Recalled]:
+    """Only relevance is scaled to the set. Scaled too, a second's age would outweigh meaning."""
+    if not newest_first:
+        return []
+    relevance = (similarities - similarities.min()) / max(np.ptp(similarities), MIN_SPREAD)
+    hours = np.array([max(now - each.recalled, 0) for each in newest_first]) / 3600
+    importance = np.array([each.importance for each in newest_first]) / MAX_IMPORTANCE
+    weights = np.array(wanted.weights)
+    scores = weights @ [relevance, HOURLY_DECAY**hours, importance] / weights.sum()
+    order = np.argsort(-scores.round(4), kind="stable")
+    if wanted.min_similarity and wanted.query.strip():
+        order = order[similarities[order] >= wanted.min_similarity]
+    return [
+        Recalled(
+            id=newest_first[index].id,
+            text=newest_first[index].text,
+            score=round(scores[index], 4),
+            similarity=round(similarities[index], 4),
+            recency=round(HOURLY_DECAY ** hours[index], 4),
+            importance=newest_first[index].importance,
+        )
+        for index in order[: wanted.top_k]
+    ]

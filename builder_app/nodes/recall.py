@@ -1,0 +1,58 @@
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from builder_app.engine.context import StepContext
+from builder_app.engine.memory_kind import MemoryKind
+from builder_app.services import Recollection
+from builder_app.template.kinds import Settings, Text, hints, reading
+from builder_app.template.schema import Frozen
+
+
+class Weights(Frozen):
+    relevance: float = Field(default=2, ge=0)
+    recency: float = Field(default=1, ge=0)
+    importance: float = Field(default=1, ge=0)
+
+    @model_validator(mode="after")
+    def _ranks(self) -> Self:
+        if not (self.relevance or self.recency or self.importance):
+            raise ValueError("At least one weight must be above 0.")
+        return self
+
+
+class Recall(MemoryKind):
+    """Find the long-term memories that best suit a query: relevant, recent and important."""
+
+    name, label, icon = "recall", "Recall", "lightbulb"
+    left_to_model = ("query",)
+
+    query: Text = ""
+    """What to look for. With none, only recency and importance count."""
+    top_k: int = Field(default=5, ge=1, le=100, title="Maximum results")
+    """The most memories to give."""
+    min_similarity: float = Field(default=0, ge=0, le=1, title="Minimum similarity")
+    """Leaves out memories further than this in meaning, however recent or important."""
+    weights: Weights = Field(default=Weights(), json_schema_extra=hints(advanced=True))
+    """How much each of the three counts."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        weights = (self.weights.relevance, self.weights.recency, self.weights.importance)
+        wanted = Recollection(self.query, self.top_k, self.min_similarity, weights)
+        found = await step.memory(self.space, self.key).recall(wanted)
+        return {
+            "text": "\n".join(f"- {each.text}" for each in found),
+            "memories": [each.model_dump() for each in found],
+        }
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {"text": "text", "memories": "list"}
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        return f"Best {settings.get('top_k', 5)} for {settings.get('query') or 'now'}"
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"query": reading(source)}

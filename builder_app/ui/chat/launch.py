@@ -1,0 +1,38 @@
+"""One message from the Chat tab, on its way to becoming a turn."""
+
+from builder_app.store.conversations import Turn
+from builder_app.ui.run.launch import Launch
+from builder_app.workspace.answers import message_field
+
+ORIGIN = "canvas"
+
+
+class ChatLaunch(Launch):
+    """The workflow's other inputs are asked for once, as a conversation starts."""
+
+    def __init__(self, workflow_id: str, message: str, conversation: str, user: str) -> None:
+        super().__init__(workflow_id)
+        self._message, self._conversation, self._user = message, conversation, user
+        own = message_field(self.plan.fields)
+        self.asked = {name: field for name, field in self.asked.items() if name != own}
+        self.asks_again = not conversation
+        self.turn: Turn | None = None
+
+    def _last_run(self) -> str | None:
+        turns = self._space.chats.turns(self._conversation)
+        kept = (turn.run for turn in reversed(turns) if self._space.runs.exists(turn.run))
+        return next(kept, None) or super()._last_run()
+
+    async def start(self) -> str:
+        self.turn = await self._space.chats.send(
+            self.template,
+            self._message,
+            conversation=self._conversation,
+            user=self._user,
+            inputs=self.inputs,
+            workflow=self.workflow_id,
+            origin=ORIGIN,
+            model=self.model,
+            reuse=self._reuse(),
+        )
+        return self.turn.run

@@ -1,0 +1,151 @@
+"""Draws the Chat tab. Styles: assets/chat.css."""
+
+import reflex as rx
+from reflex.event import no_args_event_spec, passthrough_event_spec
+
+from builder_app.ui.chat.state import ChatState, Exchange
+from builder_app.ui.heartbeat import Whenever
+from builder_app.ui.parts import confirm_delete, empty_state, icon
+from builder_app.ui.run import RunState
+from builder_app.ui.run.answering import questions
+from builder_app.ui.run.marks import notice
+
+
+class Composer(rx.Component):
+    library = "$/canvas/Composer.tsx"
+    tag = "Composer"
+
+    accepted: rx.Var[int]
+    is_busy: rx.Var[bool]
+    on_send: rx.EventHandler[passthrough_event_spec(str)]
+    on_stop: rx.EventHandler[no_args_event_spec]
+
+
+def chat_tab(workflow: rx.Var[str]) -> rx.Component:
+    cue = f"{workflow} {RunState.run_id} {RunState.status}"
+    return rx.el.div(
+        Whenever.create(cue=cue, on_change=ChatState.attach(workflow)),
+        rx.cond(ChatState.conversations, _head()),
+        rx.cond(ChatState.conversation, _thread(), _welcome()),
+        rx.cond(ChatState.variables, _variables()),
+        Composer.create(
+            accepted=ChatState.accepted,
+            is_busy=ChatState.unfinished != "",
+            on_send=ChatState.send,
+            on_stop=ChatState.stop,
+        ),
+        class_name="chat",
+    )
+
+
+def _head() -> rx.Component:
+    def button(icon_name: str, label: str, **more: object) -> rx.Component:
+        return rx.el.button(
+            icon(icon_name, 14), aria_label=label, title=label, class_name="small-button", **more
+        )
+
+    return rx.el.header(
+        rx.el.select(
+            rx.el.option("New conversation", value=""),
+            rx.foreach(ChatState.conversations, lambda each: rx.el.option(each[1], value=each[0])),
+            value=ChatState.conversation,
+            on_change=ChatState.open,
+            aria_label="Conversation",
+        ),
+        rx.cond(
+            ChatState.conversation,
+            rx.fragment(
+                button("square-pen", "Start a new conversation", on_click=ChatState.open("")),
+                confirm_delete(
+                    button("trash-2", "Delete this conversation"),
+                    "Delete this conversation?",
+                    ChatState.delete,
+                ),
+            ),
+        ),
+    )
+
+
+def _welcome() -> rx.Component:
+    user = rx.el.label(
+        "Chat as",
+        rx.el.input(
+            default_value=ChatState.user,
+            on_blur=ChatState.speak_as,
+            max_length=200,
+            spell_check=False,
+            key=ChatState.user,
+        ),
+        title="Each user has a long-term memory of their own",
+    )
+    return rx.el.div(
+        empty_state(
+            "message-circle",
+            "Chat with this workflow",
+            "Each message is a run: it goes into the input named query, and the output named "
+            "answer comes back. Turn on Chat history in an LLM node for it to see earlier turns.",
+            user,
+        ),
+        class_name="chat-welcome",
+    )
+
+
+def _thread() -> rx.Component:
+    earlier = rx.el.button(
+        f"Show earlier turns ({ChatState.earlier:,})",
+        on_click=ChatState.show_earlier,
+        class_name="field-link",
+    )
+    return rx.el.div(
+        rx.el.div(
+            rx.cond(ChatState.earlier, earlier),
+            rx.foreach(ChatState.exchanges, _exchange),
+            role="log",
+            aria_label="Turns",
+        ),
+        class_name="chat-thread",
+        key=ChatState.conversation,
+    )
+
+
+def _exchange(each: Exchange) -> rx.Component:
+    is_running, is_shown = each.status == "running", each.run == RunState.run_id
+    text = rx.cond(is_running, ChatState.reply, each.answer)
+    is_fault = (each.status == "failed") | (each.status == "stopped")
+    links = rx.el.footer(
+        rx.el.button(
+            icon("workflow", 12),
+            each.figures,
+            on_click=ChatState.show_run(each.run),
+            aria_pressed=is_shown,
+            title="Show this turn's run on the canvas",
+        ),
+        rx.el.a("Open run", href=f"/runs/{each.run}"),
+    )
+    return rx.el.article(
+        rx.el.p(each.message, dir="auto", class_name="chat-message"),
+        rx.cond(
+            is_running | (each.answer != ""),
+            rx.el.p(text, dir="auto", aria_busy=is_running, class_name="chat-answer"),
+        ),
+        rx.cond(
+            (each.status == "waiting") & is_shown & (RunState.questions.length() > 0),
+            questions(),
+            rx.cond(each.note, notice(rx.cond(is_fault, "error", "info"), each.note)),
+        ),
+        rx.cond(each.figures, links),
+        key=each.run,
+        data_status=each.status,
+    )
+
+
+def _variables() -> rx.Component:
+    return rx.el.details(
+        rx.el.summary("Conversation variables"),
+        rx.el.dl(
+            rx.foreach(
+                ChatState.variables, lambda each: rx.fragment(rx.el.dt(each[0]), rx.el.dd(each[1]))
+            )
+        ),
+        class_name="chat-variables",
+    )

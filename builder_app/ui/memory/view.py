@@ -1,0 +1,101 @@
+"""Draws the Memory page. It is laid out as the Knowledge page is, with assets/memory.css."""
+
+import reflex as rx
+
+from builder_app.ui.memory.state import HolderRow, MemoryRow, MemoryState
+from builder_app.ui.navigation import app_bar
+from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet
+
+
+def memory() -> rx.Component:
+    nothing = empty_state(
+        "brain",
+        "Nothing has been remembered yet",
+        "What a Remember node keeps is listed here, by user or key, to read and to delete. "
+        "To see it at work, open Chat with memory from the gallery.",
+    )
+    body = rx.cond(MemoryState.key, _memories(), rx.el.div(nothing, class_name="panel"))
+    head = rx.el.div(rx.el.h1("Memory"), class_name="home-head")
+    return page(app_bar("Memory"), sheet(rx.cond(MemoryState.is_loaded, rx.fragment(head, body))))
+
+
+def _memories() -> rx.Component:
+    forget_all = confirm_delete(
+        rx.button("Forget all", variant="soft", color_scheme="red"),
+        f"Delete all that is remembered for {MemoryState.key}?",
+        MemoryState.forget_all,
+    )
+    more = rx.button(
+        f"Show more ({MemoryState.unlisted:,})",
+        on_click=MemoryState.show_more,
+        variant="soft",
+        color_scheme="gray",
+    )
+    return rx.el.div(
+        rx.el.nav(
+            rx.cond(
+                MemoryState.has_many_holders, _search("Find a key", MemoryState.search_holders)
+            ),
+            rx.foreach(MemoryState.holders, _holder),
+            aria_label="Spaces and keys",
+        ),
+        rx.el.div(
+            rx.el.div(
+                rx.el.div(
+                    rx.el.h2(MemoryState.key), rx.el.p(MemoryState.about, class_name="muted")
+                ),
+                forget_all,
+                class_name="base-head",
+            ),
+            _search("Search these memories", MemoryState.search),
+            rx.cond(
+                MemoryState.rows,
+                rx.el.ul(rx.foreach(MemoryState.rows, _row), class_name="panel"),
+                rx.el.p("No memory has those words.", class_name="muted"),
+            ),
+            rx.cond(MemoryState.unlisted, more),
+            key=f"{MemoryState.space}/{MemoryState.key}",
+            class_name="base memories",
+        ),
+        class_name="bases",
+    )
+
+
+def _search(label: str, on_change: rx.EventHandler) -> rx.Component:
+    return rx.input(
+        rx.input.slot(icon("search", 14)),
+        type="search",
+        placeholder=label,
+        aria_label=label,
+        on_change=on_change.debounce(200),
+    )
+
+
+def _holder(row: HolderRow) -> rx.Component:
+    is_open = (row.space == MemoryState.space) & (row.key == MemoryState.key)
+    return rx.fragment(
+        rx.cond(row.starts_space, rx.el.h3(row.space, class_name="memory-space")),
+        rx.el.a(
+            rx.el.bdi(row.key),
+            rx.el.span(row.count, title="Memories"),
+            href=row.link,
+            custom_attrs={"aria-current": is_open},
+        ),
+    )
+
+
+def _row(row: MemoryRow) -> rx.Component:
+    delete = rx.el.button(
+        icon("trash-2", 14),
+        aria_label="Forget this",
+        title="Forget this",
+        class_name="quiet-button",
+    )
+    return rx.el.li(
+        rx.el.div(
+            rx.el.p(row.text, dir="auto"),
+            rx.el.small(row.facts, rx.cond(row.link, rx.el.a("Open run", href=row.link))),
+        ),
+        confirm_delete(delete, "Delete this memory?", MemoryState.forget(row.id)),
+        key=row.id,
+    )
