@@ -59,17 +59,15 @@ function Graph({ picture, selected, onSelect }: Props) {
     const state = { selected: card.id === selected, measured: SIZE };
     return { id: card.id, type: "pair", position: { x, y }, data: { card }, ...SIZE, ...state };
   });
-  const edges = (picture.links ?? []).map(
-    ({ source, target, side }): Edge => ({
-      id: `${source} → ${target}`,
-      source,
-      target,
-      selectable: false,
-      className: `compare-link-${side}`,
-      style: { stroke: COLORS[side] },
-      markerEnd: { type: MarkerType.ArrowClosed, color: COLORS[side], width: 16, height: 16 },
-    }),
-  );
+  const edges = (picture.links ?? []).map(({ source, target, side }): Edge => ({
+    id: `${source} → ${target}`,
+    source,
+    target,
+    selectable: false,
+    className: `compare-link-${side}`,
+    style: { stroke: COLORS[side] },
+    markerEnd: { type: MarkerType.ArrowClosed, color: COLORS[side], width: 16, height: 16 },
+  }));
   useInView(places, selected);
 
   const pick = (id: Node["id"]) =>
@@ -90,7 +88,9 @@ function Graph({ picture, selected, onSelect }: Props) {
         minZoom={0.1}
         maxZoom={1.5}
         onNodesChange={(changes) =>
-          changes.forEach((change) => change.type === "select" && change.selected && pick(change.id))
+          changes.forEach(
+            (change) => change.type === "select" && change.selected && pick(change.id),
+          )
         }
       >
         <Background gap={20} size={1.5} />

@@ -71,7 +71,10 @@ export function Waterfall({ store, onSelect, onSeek }: Props) {
     const around = containersOf(store, selected).map((id) => [id, true] as const);
     setOpened((before) => new Map([...before, ...around]));
   }, [selected, hasArrived]);
-  const isListed = useMemo(() => entries.some(({ step }) => step === selected), [entries, selected]);
+  const isListed = useMemo(
+    () => entries.some(({ step }) => step === selected),
+    [entries, selected],
+  );
   useEffect(() => {
     const top = entries.findIndex(({ step }) => step === selected) * ROW_HEIGHT;
     const view = scroller.current!;
