@@ -61,7 +61,7 @@ export function commands(surface: Surface) {
     cut: command("Cut", "scissors", ["mod+x"], () => (copy(), remove())),
     duplicate: command("Duplicate", "copy-plus", ["mod+d"], () => duplicate(surface)),
     extract: command("Extract to a sub-workflow", "workflow", ["mod+g"], () =>
-      send({ type: "extract", nodes: ids() }),
+      send({ type: "extract", nodes: selectedCards(flow).map((node) => node.id) }),
     ),
     remove: command("Delete", "trash-2", ["delete", "backspace"], remove),
     note: command("Add a note", "sticky-note", ["n"], () =>
