@@ -38,7 +38,11 @@ class Scheduler:
                 for follower in ready:
                     team.start(settle, follower)
 
-        for unit in [unit for unit, count in waits.items() if not count]:
+        roots = [unit for unit, count in waits.items() if not count]
+        # So does a lone root, but for a loop's: loops can nest deeper than Python's stack.
+        if len(roots) == 1 and not first:
+            await team.attend(settle, roots.pop())
+        for unit in roots:
             team.start(settle, unit)
         await team.finish()
 
