@@ -6,7 +6,7 @@ from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepFailed
 from builder_app.engine.node import NodeKind
 from builder_app.template.jinja import to_text
-from builder_app.template.kinds import OnDemand, Settings, Value, reading, widget
+from builder_app.template.kinds import OnDemand, Settings, Value, hints, reading, widget
 
 MAX_ITEMS = 20_000
 
@@ -22,8 +22,10 @@ class ForEach(NodeKind):
     """What to keep from each item, in `results`."""
     concurrency: int = Field(default=8, ge=1, le=1_000)
     """How many items run at once."""
-    on_error: Literal["fail", "skip"] = "fail"
-    """With `skip`, a failed item's result is null and it is listed in `failed`."""
+    on_error: Literal["fail", "skip", "drop"] = "fail"
+    """A failed item's result is null with `skip`, and left out with `drop`. `failed` lists it."""
+    flatten: bool = Field(default=False, json_schema_extra=hints(advanced=True))
+    """If every result is a list or null, joins them into one list."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
         async def run_item(index: int) -> Any:
@@ -46,6 +48,11 @@ class ForEach(NodeKind):
                 f"{len(failed)} of {len(results)} items failed and were skipped. "
                 f"The first: {failed[0]['error']}"
             )
+        if self.on_error == "drop":
+            dropped = {each["index"] for each in failed}
+            results = [result for index, result in enumerate(results) if index not in dropped]
+        if self.flatten and {type(each) for each in results if each is not None} == {list}:
+            results = [item for each in results for item in each or ()]
         return {"results": results, "failed": failed}
 
     @classmethod

@@ -48,6 +48,8 @@ class Router(ModelKind):
     """Who chooses. `embedding` takes the route with the nearest example, and asks no model."""
     routes: Annotated[dict[str, Route], OnDemand()] = Field(min_length=1)
     """Each is a port. What fits none leaves by `other`."""
+    instructions: Text = Field(default="", json_schema_extra=hints(by="model", advanced=True))
+    """Anything else that the model should know, such as what to do in doubt."""
     threshold: float = Field(default=0.3, ge=0, le=1, json_schema_extra=hints(by="embedding"))
     """A text that is less similar than this to its nearest example leaves by `other`."""
     embedding_model: Annotated[ModelName, widget("embedder")] | None = Field(
@@ -86,6 +88,7 @@ class Router(ModelKind):
         if step.is_wired(OTHER):
             lines[OTHER] = "anything that fits none of the above"
         listing = "\n".join(f"- {name}: {line}".rstrip(": ") for name, line in lines.items())
+        listing = f"{listing}\n{self.instructions}".rstrip()
         system = (
             f"Classify the user's message into exactly one of these categories:\n{listing}\n"
             'Reply with only JSON: {"route": "<category>"}'

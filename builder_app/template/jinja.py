@@ -166,6 +166,7 @@ environment = Environment(  # pyright: ignore[reportCallIssue]
         "truncate": _truncate,
         "wordcount": lambda text: len(to_text(text).split()),
     },
+    tests={"containing": operator.contains},
     globals={
         "_ordered": _ordered,
         "_times": _times,
