@@ -12,6 +12,7 @@ from builder_app.cli.diff import diff
 from builder_app.cli.eval import evaluate
 from builder_app.cli.experiments import experiments
 from builder_app.cli.fork import fork
+from builder_app.cli.importing import import_file
 from builder_app.cli.inbox import answer, inbox
 from builder_app.cli.kb import kb
 from builder_app.cli.mcp import mcp
@@ -37,6 +38,7 @@ for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff
 for command in (worker, backup, restore):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command("import")(import_file)
 app.add_typer(runs)
 app.add_typer(experiments)
 app.add_typer(secret)

@@ -1,35 +1,35 @@
-"""Turns a file into a template. Importing runs nothing.
+"""Turns a file into a template. Importing runs nothing."""
 
-To read another product's files, add a module here with the two functions of `Converter`, and list
-it in `CONVERTERS`. The Import button and dropping a file then take them too.
-"""
+from dataclasses import dataclass, field
 
-from typing import Any, Protocol
-
+from builder_app.importers.foreign import maker_of
+from builder_app.importers.report import Remark
 from builder_app.template import yaml_text
-from builder_app.template.files import Source, decode, read_text
+from builder_app.template.files import decode, read_text, write_text
+from builder_app.template.kinds import Catalogue
+from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 
 
-class Converter(Protocol):
-    def recognises(self, document: Any, /) -> bool:
-        """Given the parsed YAML or JSON, which may have any shape."""
-        ...
-
-    def convert(self, document: Any, /) -> Template:
-        """Says in sticky notes what it could not carry over, or raises Refusal."""
-        ...
+@dataclass(frozen=True)
+class Imported:
+    template: Template
+    text: str
+    """The template as YAML, with any comments."""
+    remarks: list[Remark] = field(default_factory=list)
 
 
-CONVERTERS: tuple[Converter, ...] = ()
+def read(data: bytes, catalogue: Catalogue, name: str = "") -> Imported:
+    """`name` is for a template that has none. Raises Refusal."""
+    from builder_app.importers import dify  # Slow to load, and seldom needed.
 
-
-def read(data: bytes) -> Source:
     text = decode(data)
-    if CONVERTERS:
-        document, _ = yaml_text.parse(text)
-        for converter in CONVERTERS:
-            if converter.recognises(document):
-                return Source(converter.convert(document))
-    source = read_text(text)
-    return Source(source.template) if yaml_text.is_json(text) else source
+    document, _ = yaml_text.parse(text)
+    if dify.recognises(document):
+        return Imported(*dify.convert(document, catalogue, name))
+    if what := maker_of(document):
+        raise Refusal(f"This is {what}. Wayline imports its own templates and Dify's workflows.")
+    template = read_text(text).template
+    if name and "name" not in template.model_fields_set:
+        template = template.model_copy(update={"name": name})
+    return Imported(template, write_text(template) if yaml_text.is_json(text) else text)

@@ -49,8 +49,6 @@ async def import_workflow(request: Request, file: str = "") -> dict[str, str]:
 
 
 def _create(data: bytes, name: str) -> str:
-    source = importers.read(data)
-    template = source.template
-    if name and "name" not in template.model_fields_set:
-        template = template.model_copy(update={"name": name})
-    return workspace.current().workflows.create(template, source.text).id
+    space = workspace.current()
+    imported = importers.read(data, space.catalogue, name)
+    return space.workflows.create(imported.template, imported.text).id

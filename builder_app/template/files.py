@@ -34,9 +34,14 @@ class Source:
 
 
 def read_file(path: Path, catalogue: Catalogue | None = None) -> Source:
+    return read_bytes(contents(path), catalogue)
+
+
+def contents(path: Path) -> bytes:
+    """No more than it takes to tell that the file is too large."""
     try:
         with path.open("rb") as file:
-            return read_bytes(file.read(MAX_FILE_BYTES + 1), catalogue)
+            return file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
 

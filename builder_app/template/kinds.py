@@ -22,7 +22,7 @@ from pydantic import (
 from builder_app.template.expressions import parse
 from builder_app.template.jinja import ExpressionError, to_text
 from builder_app.template.problems import describe
-from builder_app.template.schema import NEXT, Frozen, Label, Location
+from builder_app.template.schema import NEXT, Frozen, Label, Location, Node
 
 Settings = Mapping[str, Any]
 
@@ -126,6 +126,8 @@ class Kind(Frozen):
     """It uses `step.previous`, so that is part of what its result depends on."""
     passes_on: ClassVar[Mapping[str, str]] = {}
     """The outputs that give a value of one of its settings unchanged, and which setting."""
+    is_unfinished: ClassVar[bool] = False
+    """It only holds the place of a node, and is drawn so."""
     stands_for_workflow: ClassVar[bool] = False
     """Its `inputs` and its outputs are those of the one workflow that it names."""
 
@@ -184,6 +186,11 @@ class Kind(Frozen):
     def starter(cls, source: str | None) -> dict[str, Any]:
         """Settings for a new node, reading `source` (such as `draft.text`) if it has one."""
         return {}
+
+    @classmethod
+    def successor(cls, settings: Settings, catalogue: "Catalogue") -> Node | None:
+        """The node that the inspector offers to put in this one's place."""
+        return None
 
     @classmethod
     def presets(cls) -> Iterator[Preset]:

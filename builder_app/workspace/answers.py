@@ -50,6 +50,9 @@ def _passed_on(analysis: Analysis, setting: Any, seen: set[str]) -> Iterator[str
     for _, source in strings_in(setting):
         expression = parse(source) if _CHOICE.fullmatch(source) else None
         for reference in expression.references if expression else ():
+            if reference.root == "vars" and str(reference) not in seen:
+                written = list(_written_to(analysis, reference.path[-1]))
+                yield from _passed_on(analysis, written, seen | {str(reference)})
             placed = analysis.nodes.get(reference.root)
             if not (placed and placed.kind) or placed.id in seen:
                 continue
@@ -57,6 +60,13 @@ def _passed_on(analysis: Analysis, setting: Any, seen: set[str]) -> Iterator[str
                 yield placed.id
             elif name := placed.kind.passes_on.get(str(reference.path[-1])):
                 yield from _passed_on(analysis, placed.node.settings.get(name), seen | {placed.id})
+
+
+def _written_to(analysis: Analysis, variable: object) -> Iterator[Any]:
+    for placed in (each for each in analysis.nodes.values() if not each.container):
+        for where, name in placed.kind.writes(placed.node.settings) if placed.kind else ():
+            if name == variable:
+                yield pick(placed.node.settings, where)
 
 
 def _is_unvetted(analysis: Analysis, speaker: str, end: str) -> bool:

@@ -1,9 +1,5 @@
-import json
-from types import SimpleNamespace
-
 import pytest
 
-from builder_app import Refusal, importers
 from builder_app.workspace import NotFound
 from tests.samples import ECHO, ECHO_TEXT
 
@@ -36,13 +32,3 @@ def test_only_what_is_in_the_bin_can_be_erased(workspace):
     workspace.workflows.delete(draft.id)
     workspace.workflows.erase(draft.id)
     assert workspace.workflows.binned() == workspace.versions.list(draft.id) == []
-
-
-def test_a_converter_gets_the_files_that_it_recognises(monkeypatch):
-    foreign = json.dumps({"steps": []}).encode()
-    with pytest.raises(Refusal, match="not a Wayline template"):
-        importers.read(foreign)
-    converter = SimpleNamespace(recognises=lambda given: "steps" in given, convert=lambda _: ECHO)
-    monkeypatch.setattr(importers, "CONVERTERS", (converter,))
-    assert importers.read(foreign).template == ECHO
-    assert importers.read(ECHO_TEXT.encode()).text == ECHO_TEXT

@@ -99,12 +99,12 @@ def _out_of_sight(analysis: Analysis, reader: str, reference: Reference) -> Prob
 
 
 def _check_presence(analysis: Analysis, reference: Reference, sight: Sight) -> Iterator[Problem]:
-    if reason := _why_missing(analysis, reference, sight):
+    if reason := why_missing(analysis, reference, sight):
         hint = f"Allow for that with {{{{ {reference} | default('') }}}} or an {{% if %}}."
         yield Problem("may-be-missing", f"{reference} {reason}.", hint, "warning")
 
 
-def _why_missing(analysis: Analysis, reference: Reference, sight: Sight) -> str | None:
+def why_missing(analysis: Analysis, reference: Reference, sight: Sight) -> str | None:
     id, container = reference.root, analysis.nodes[reference.root].container
     shape = analysis.shapes.get(container)
     if not shape or sight.round is None:

@@ -28,6 +28,7 @@ export const Card = memo(function Card({
       data-status={status}
       data-problem={node.problems[0]?.severity}
       data-selected={selected || undefined}
+      data-unfinished={node.isUnfinished || undefined}
       data-change={node.change}
     >
       {node.change && node.change !== "same" && <span className="change-mark">{node.change}</span>}

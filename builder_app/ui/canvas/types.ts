@@ -16,6 +16,7 @@ export interface NodePicture {
   summary: string;
   isContainer: boolean;
   isStart: boolean;
+  isUnfinished: boolean;
   ports: string[];
   catchesErrors: boolean;
   problems: { severity: "error" | "warning"; text: string }[];

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from builder_app.template.analysis import Analysis
+from builder_app.template.document import Document
 from builder_app.template.edits import (
     AddNode,
     Connect,
@@ -19,7 +20,7 @@ from builder_app.template.edits import (
     UnsetSetting,
     apply_edits,
 )
-from builder_app.template.files import read_text
+from builder_app.template.files import from_document, read_text
 from builder_app.template.names import unused_name
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Edge, Frozen, Node, Position, Template
@@ -201,6 +202,21 @@ class Extract(Frozen):
         return [extract_selection(draft, self.nodes, self.name)]
 
 
+class Succeed(Frozen):
+    """The inspector's, not the canvas's: a placeholder gives way to the node that it stood for."""
+
+    type: Literal["succeed"]
+    node: str
+
+    def perform(self, draft: Draft) -> Selection:
+        _known(draft.analysis, self.node)
+        placed, catalogue = draft.analysis.nodes[self.node], draft.analysis.catalogue
+        if successor := placed.kind and placed.kind.successor(placed.node.settings, catalogue):
+            document = Document(draft.template, catalogue)
+            document.home(self.node)["nodes"][self.node] = successor.to_document()
+            draft.replace(from_document(document.root))
+
+
 class Travel(Frozen):
     type: Literal["undo", "redo"]
 
@@ -220,6 +236,7 @@ Gesture = (
     | InsertPattern
     | Duplicate
     | Extract
+    | Succeed
     | Travel
 )
 GESTURE = TypeAdapter[Gesture](Annotated[Gesture, Field(discriminator="type")])

@@ -51,6 +51,8 @@ class Inspection:
     label: str = ""
     icon: str = "workflow"
     about: str = ""
+    successor: str = ""
+    """The label of the kind that one click puts in this node's place."""
     controls: list[Control] = field(default_factory=list)
     advanced: list[Control] = field(default_factory=list)
     has_advanced_problem: bool = False
@@ -103,6 +105,7 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
         control.options = list(dict.fromkeys([control.value, *subflows.choices(draft)]))
     shown = " ".join(control.problem for control in (*controls, *advanced))
     graph = analysis.nodes[placed.container].node if placed.container else draft.template
+    successor = kind.successor(placed.node.settings, analysis.catalogue)
     return Inspection(
         node=node,
         title=str(settings.get("title") or ""),
@@ -110,6 +113,7 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
         label=placed.kind.label if placed.kind else placed.node.kind,
         icon=placed.kind.icon if placed.kind else "circle-help",
         about=(kind.__doc__ or "").replace("`", "") if placed.kind else "",
+        successor=analysis.catalogue[successor.kind].label if successor else "",
         controls=controls,
         advanced=advanced,
         has_advanced_problem=any(control.problem for control in advanced),

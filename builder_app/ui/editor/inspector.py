@@ -56,6 +56,7 @@ def _node_settings() -> rx.Component:
         rx.el.p(SHOWN.about, class_name="inspector-about"),
         rx.el.div(_title_field(), _id_field(), class_name="field-pair"),
         rx.foreach(SHOWN.problems, lambda each: complaint(each.problem, each.severity)),
+        rx.cond(SHOWN.successor, _replace_button()),
         rx.foreach(SHOWN.controls, field),
         rx.el.details(
             rx.el.summary("Connections"),
@@ -70,6 +71,15 @@ def _node_settings() -> rx.Component:
         # A new form for each node, so that no field carries its text or its undo history across.
         key=SHOWN.node,
         class_name="inspector-form",
+    )
+
+
+def _replace_button() -> rx.Component:
+    return rx.button(
+        icon("replace", 14),
+        f"Replace with {SHOWN.successor}",
+        on_click=EditorState.gesture({"type": "succeed", "node": SHOWN.node}),
+        variant="soft",
     )
 
 

@@ -1,0 +1,49 @@
+"""Dify's models and their parameters, by litellm's names."""
+
+from typing import Any
+
+from builder_app.importers.dify.document import Part
+from builder_app.importers.dify.site import Site
+
+_ALIKE = "anthropic bedrock deepseek gemini groq minimax moonshot openai openrouter vertex_ai"
+_PREFIXES = {name: name for name in _ALIKE.split()} | {
+    "azure_openai": "azure",
+    "cohere": "cohere_chat",
+    "fireworks": "fireworks_ai",
+    "google": "gemini",
+    "mistralai": "mistral",
+    "ollama": "ollama_chat",
+    "togetherai": "together_ai",
+    "tongyi": "dashscope",
+    "x": "xai",
+}
+_CARRIED = {
+    "temperature": "temperature",
+    "max_tokens": "max_tokens",
+    "max_output_tokens": "max_tokens",
+    "max_tokens_to_sample": "max_tokens",
+    "num_predict": "max_tokens",
+}
+_NEUTRAL = (("top_p", 1), ("response_format", "text"))
+
+
+class Model(Part):
+    provider: str = ""
+    """A bare name, or since plugins `maker/plugin/name`."""
+    name: str = ""
+    completion_params: dict[str, Any] = {}
+
+    def settings(self, site: Site) -> dict[str, Any]:
+        provider, settings = self.provider.rpartition("/")[2], {}
+        if provider in _PREFIXES and self.name:
+            settings["model"] = f"{_PREFIXES[provider]}/{self.name}"
+        elif self.name:
+            site.changed(
+                f"Uses the workflow's model, as {self.name} from {provider} has no name here."
+            )
+        for name, value in self.completion_params.items():
+            if name in _CARRIED:
+                settings[_CARRIED[name]] = value
+            elif value and (name, value) not in _NEUTRAL:
+                site.changed(f"The model's {name} of {value} is left out.")
+        return settings

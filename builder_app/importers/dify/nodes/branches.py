@@ -1,0 +1,79 @@
+"""Where paths part, and where they meet."""
+
+from pydantic import Field
+
+from builder_app.importers.dify.conditions import Case, Condition, Joiner, joined
+from builder_app.importers.dify.document import Part, Selector
+from builder_app.importers.dify.nodes.spec import Spec
+from builder_app.importers.dify.site import Site
+from builder_app.importers.dify.sketch import Port
+from builder_app.importers.dify.values import NOTHING, Value, literal, output
+from builder_app.nodes.router import OTHER
+
+ELSE = "false"
+
+
+class IfElse(Spec):
+    cases: list[Case] = []
+    conditions: list[Condition] = []
+    """With `logical_operator`, the one case of an older file."""
+    logical_operator: Joiner = "and"
+
+    @property
+    def routes(self) -> dict[str, Case]:
+        only = Case(logical_operator=self.logical_operator, conditions=self.conditions)
+        return {f"case_{number}": case for number, case in enumerate(self.cases or [only], 1)}
+
+    def build(self, site: Site) -> None:
+        cases = self.routes
+        whens = {n: joined(site, c.conditions, c.logical_operator).whole for n, c in cases.items()}
+        if len(cases) == 1:
+            site.put("gate", when=whens["case_1"])
+            ports = {cases["case_1"].case_id: "pass", ELSE: "fail"}
+        else:
+            site.put("router", by="rules", routes={n: {"when": when} for n, when in whens.items()})
+            ports = {case.case_id: name for name, case in cases.items()} | {ELSE: OTHER}
+        site.exits = {handle: [Port(site.id, port)] for handle, port in ports.items()}
+
+    def output(self, site: Site, name: str) -> Value | None:
+        passed = f"{site.id}.route != {literal(OTHER)}" if self.cases[1:] else f"{site.id}.passed"
+        return Value(passed, "boolean") if name == "result" else None
+
+
+class Group(Part):
+    group_name: str
+    output_type: str = "any"
+    variables: list[Selector] = []
+
+
+class Grouping(Part):
+    group_enabled: bool = False
+    groups: list[Group] = []
+
+
+class Aggregator(Spec):
+    variables: list[Selector] = []
+    output_type: str = "any"
+    grouping: Grouping = Field(default=Grouping(), alias="advanced_settings")
+
+    def build(self, site: Site) -> None:
+        def present(selectors: list[Selector]) -> list[Value]:
+            return [value for value in map(site.value, selectors) if value != NOTHING]
+
+        def first_of(selectors: list[Selector]) -> str:
+            first, *rest = [*present(selectors), NOTHING]
+            return Value(first.operand + "".join(f" | default({v.code})" for v in rest)).whole
+
+        if self.grouping.group_enabled:
+            groups = {each.group_name: first_of(each.variables) for each in self.grouping.groups}
+            site.put("transform", value=groups)
+        else:
+            site.put("merge", values=[value.whole for value in present(self.variables)])
+
+    def read(self, site: Site, name: str, keys: list[str], reader: Site) -> Value | None:
+        if not self.grouping.group_enabled:
+            first = output(site.id, "first", type=self.output_type)
+            return first.under(*keys) if name == "output" else None
+        for group in (each for each in self.grouping.groups if each.group_name == name):
+            return output(site.id, "value", name, type=group.output_type).under(*keys[1:])
+        return None

@@ -1,0 +1,154 @@
+"""Iterations, which stay containers, and loops, which become an edge drawn backwards."""
+
+from itertools import takewhile
+from typing import Any
+
+from pydantic import Field
+
+from builder_app.importers.dify.conditions import Condition, Joiner, joined
+from builder_app.importers.dify.document import Part, Selector
+from builder_app.importers.dify.nodes.spec import Spec
+from builder_app.importers.dify.site import SOURCE, Site, Untranslatable
+from builder_app.importers.dify.sketch import Port
+from builder_app.importers.dify.values import Value, as_plain, constant, output
+from builder_app.template.schema import EXHAUSTED
+
+_ON_ERROR = {"continue-on-error": "skip", "remove-abnormal-output": "drop"}
+_WRITERS = ("answer", "assigner", "loop", "loop-end")
+_LEFT = " left"
+"""Among a loop's variables, the one that says that it has been left. Dify's have no spaces."""
+
+
+class Iteration(Spec):
+    iterator_selector: Selector = []
+    output_selector: Selector = []
+    output_type: str = "array[any]"
+    is_parallel: bool = False
+    parallel_nums: int = 10
+    error_handle_mode: str = "terminated"
+    flatten_output: bool = True
+    unneeded = ("iterator_input_type",)
+
+    def build(self, site: Site) -> None:
+        items, kept = site.value(self.iterator_selector), site.value(self.output_selector)
+        concurrency = max(self.parallel_nums, 1) if self.is_parallel else 1
+        inside = (each for each in site.flow.sites.values() if site in each.around)
+        if concurrency > 1 and any(each.box.type in _WRITERS for each in inside):
+            site.changed("Its items run one at a time, as they write to variables.")
+            concurrency = 1
+        settings: dict[str, Any] = {"concurrency": concurrency}
+        if self.error_handle_mode in _ON_ERROR:
+            settings["on_error"] = _ON_ERROR[self.error_handle_mode]
+        if self.flatten_output and (kept.is_list or kept.type == "any"):
+            settings["flatten"] = True
+        listed = Value(f"{items.operand} or []") if items.may_be_null else items
+        site.put("for_each", items=listed.whole, collect=kept.whole, **settings)
+
+    def read(self, site: Site, name: str, keys: list[Any], reader: Site) -> Value | None:
+        is_circular = self.iterator_selector[:1] == [site.box.id] or reader is site
+        if name == "item" and not is_circular:
+            type = site.flow.resolve(site, self.iterator_selector).item_type
+        else:
+            type = {"item": "any", "index": "number", "output": self.output_type}.get(name)
+        ours = "results" if name == "output" else name
+        return output(site.id, ours, type=type).under(*keys) if type else None
+
+
+class LoopVariable(Part):
+    label: str
+    var_type: str = "string"
+    value_type: str = "constant"
+    value: Any = None
+
+
+class Loop(Spec):
+    """Sets its variables, then tests its conditions ahead of each round, as `while` does."""
+
+    loop_count: int = Field(default=10, ge=1)
+    loop_variables: list[LoopVariable] = []
+    break_conditions: list[Condition] = []
+    logical_operator: Joiner = "and"
+    unneeded = ("error_handle_mode",)
+
+    def prepare(self, site: Site) -> None:
+        for each in self.loop_variables:
+            empty = constant(None, each.var_type)
+            site.variables[each.label] = site.declare(each.label, each.var_type, default=empty)
+        if any(each.box.type == "loop-end" and _loop_of(each) is site for each in site.flow.specs):
+            site.variables[_LEFT] = site.declare(f"{site.id}_left", "boolean", default=False)
+
+    def build(self, site: Site) -> None:
+        first: dict[str, Any] = {_LEFT: False} if _LEFT in site.variables else {}
+        for each in self.loop_variables:
+            is_read = each.value_type == "variable" and isinstance(each.value, list)
+            plain = as_plain(constant(each.value, each.var_type))
+            first[each.label] = site.value(each.value).whole if is_read else plain
+        site.put("assign", set={_name(site.variables[label]): v for label, v in first.items()})
+
+    def close(self, site: Site) -> None:
+        sketch, (head, into_body) = site.flow.sketch, self._head(site)
+        results = {_name(value): value.whole for k, value in site.variables.items() if k != _LEFT}
+        after = site.add("done", "transform", value=results)
+        for child in site.flow.first_in(site):
+            sketch.connect(into_body, child.entry)
+        if into_body.name == "fail":
+            sketch.connect(Port(head, "pass"), after)
+        wired = {(edge.source, edge.port) for edge in sketch.edges}
+        ports = [p for child in site.children for ports in child.exits.values() for p in ports]
+        ends = [port for port in dict.fromkeys(ports) if port not in wired] or [into_body]
+        for port in ends:
+            sketch.connect(port, head, self.loop_count)
+            sketch.connect(Port(port.node, EXHAUSTED), after)
+        site.exits[SOURCE] = [Port(after)]
+        level = min((sketch.cards[child.entry].y for child in site.children), default=None)
+        for id in (site.id, head, after) if level is not None else ():
+            sketch.cards[id].y = level
+
+    def output(self, site: Site, name: str) -> Value | None:
+        return site.variables.get(name)
+
+    def _head(self, site: Site) -> tuple[str, Port]:
+        try:
+            reasons = self._reasons_to_stop(site)
+        except Untranslatable as reason:
+            site.needs(f"It runs all its rounds until it has a condition again. {reason}")
+            reasons = []
+        if _LEFT in site.variables:
+            reasons.insert(0, site.variables[_LEFT].code)
+        if not reasons:
+            head = site.then("round", "transform", value="{{ run.round }}")
+            return head, Port(head)
+        head = site.then("until", "gate", when=Value(" or ".join(reasons)).whole)
+        return head, Port(head, "fail")
+
+    def _reasons_to_stop(self, site: Site) -> list[str]:
+        """Ahead of round 1, Dify gives up at the first condition that reads a node of the loop."""
+
+        def is_known_at_first(condition: Condition) -> bool:
+            source = site.flow.sites.get(next(iter(condition.variable_selector), ""))
+            return not (source and site in source.around)
+
+        conditions, joiner = self.break_conditions, self.logical_operator
+        early = list(takewhile(is_known_at_first, conditions))
+        if joiner == "and" and early != conditions:
+            early = []
+        reasons = [joined(site, early, joiner).code] if early else []
+        if late := conditions[len(early) :]:
+            reasons.append(f"run.round > 1 and {joined(site, late, joiner).operand}")
+        return reasons
+
+
+class LoopEnd(Spec):
+    def build(self, site: Site) -> None:
+        loop = _loop_of(site)
+        if not (loop and _LEFT in loop.variables):
+            raise Untranslatable("It ends a loop, but is in none. Delete it.")
+        site.put("assign", set={_name(loop.variables[_LEFT]): True})
+
+
+def _loop_of(site: Site) -> Site | None:
+    return next((each for each in site.around if each.box.type == "loop"), None)
+
+
+def _name(variable: Value) -> str:
+    return variable.code.removeprefix("vars.")

@@ -1,0 +1,205 @@
+"""The nodes that work on values."""
+
+import re
+from typing import Any
+
+from builder_app.importers.dify import jinja
+from builder_app.importers.dify.conditions import Condition, compared_with
+from builder_app.importers.dify.document import Part, Selector
+from builder_app.importers.dify.files import files_with
+from builder_app.importers.dify.nodes.spec import Spec
+from builder_app.importers.dify.nodes.stand_ins import put_placeholder
+from builder_app.importers.dify.site import Site, Untranslatable
+from builder_app.importers.dify.values import (
+    Value,
+    as_operand,
+    as_plain,
+    constant,
+    literal,
+    output,
+)
+
+
+class Declared(Part):
+    type: str = "any"
+
+
+class Code(Spec):
+    code: str = ""
+    code_language: str = "python3"
+    variables: list[jinja.Binding] = []
+    outputs: dict[str, Declared] = {}
+
+    def build(self, site: Site) -> None:
+        args = {each.variable: site.value(each.value_selector).whole for each in self.variables}
+        code = re.sub(r"\r\n?", "\n", self.code).strip("\n") + "\n"
+        if self.code_language != "python3":
+            needs = f"Its code is {self.code_language}. Rewrite it in Python."
+            put_placeholder(site, needs, "code", {"args": args}, {"code": code}, list(self.outputs))
+            return
+        if re.search(r"(?<![\w.])json\.\w", code) and not re.search(r"import\b.*\bjson\b", code):
+            site.changed("Its code now imports json, which Dify did for it.")
+            code = f"import json\n{code}"
+        site.put("code", **({"args": args} if args else {}), code=code)
+
+    def output(self, site: Site, name: str) -> Value | None:
+        return output(site.id, name, type=self.outputs[name].type) if name in self.outputs else None
+
+
+class TemplateTransform(Spec):
+    template: str = ""
+    variables: list[jinja.Binding] = []
+    outputs_here = {"output": ("value", "string")}
+
+    def build(self, site: Site) -> None:
+        for each in self.variables:
+            site.value(each.value_selector)  # So that a placeholder would have them all.
+        site.put("transform", value=jinja.rewritten(site, self.template, self.variables))
+
+
+class DocumentExtractor(Spec):
+    """A file input has been read by the time that it is a value."""
+
+    variable_selector: Selector = []
+    is_array_file: bool = False
+
+    def build(self, site: Site) -> None:
+        site.put("transform", value=site.value(self.variable_selector).whole)
+
+    def output(self, site: Site, name: str) -> Value | None:
+        type = "array[string]" if self.is_array_file else "string"
+        return output(site.id, "value", type=type) if name == "text" else None
+
+
+class Assignment(Part):
+    variable_selector: Selector
+    operation: str = "over-write"
+    input_type: str = "variable"
+    value: Any = None
+
+
+_FROM_OLD = {"extend": "+", "+=": "+", "-=": "-", "*=": "*", "/=": "/"}
+_TRIMMED = {"remove-first": "[1:]", "remove-last": "[:-1]"}
+
+
+class Assigner(Spec):
+    items: list[Assignment] = []
+    assigned_variable_selector: Selector = []
+    """With the next two, the one assignment of an older file."""
+    input_variable_selector: Selector = []
+    write_mode: str = "over-write"
+
+    def build(self, site: Site) -> None:
+        older = Assignment(
+            variable_selector=self.assigned_variable_selector,
+            operation=self.write_mode,
+            value=self.input_variable_selector,
+        )
+        # Ours works out all its values at once, so one that rests on another needs a second node.
+        batches: list[dict[str, dict[str, Any]]] = [{}]
+        for each in self.items or ([older] if older.variable_selector else []):
+            name, way, setting = _assigned(site, each)
+            written = [name for names in batches[-1].values() for name in names]
+            if name in written or any(f"vars.{other}" in str(setting) for other in written):
+                batches.append({})
+            batches[-1].setdefault(way, {})[name] = setting
+        site.put("assign", **batches[0])
+        for batch in batches[1:]:
+            site.then("more", "assign", **batch)
+
+
+def _assigned(site: Site, item: Assignment) -> tuple[str, str, Any]:
+    """The variable, `set` or `append`, and the value."""
+    old, operation = site.value(item.variable_selector), item.operation
+    if not (name := old.code.partition("vars.")[2]).isidentifier():
+        raise Untranslatable("It writes to a variable that does not exist. Declare and set one.")
+    if operation == "clear":
+        return name, "set", constant(None, old.type)
+    if operation in _TRIMMED:
+        return name, "set", Value(old.code + _TRIMMED[operation]).whole
+    if item.input_type == "variable" and isinstance(item.value, list):
+        new = site.value(item.value)
+        operand, setting = new.operand, new.whole
+    else:
+        given = constant(item.value, old.item_type if operation == "append" else old.type)
+        operand, setting = literal(given), as_plain(given)
+    if operation in _FROM_OLD:
+        return name, "set", Value(f"{old.code} {_FROM_OLD[operation]} {operand}").whole
+    if operation not in ("append", "over-write", "set"):
+        raise Untranslatable(f"There is no operation '{operation}'. Put Set variables here.")
+    return name, "append" if operation == "append" else "set", setting
+
+
+class Stage(Part):
+    enabled: bool = False
+    conditions: list[Condition] = []
+    serial: str = "1"
+    key: str = ""
+    value: str = "asc"
+    size: int = 0
+
+
+_TESTS = {
+    "contains": "containing",
+    "start with": "startingwith",
+    "end with": "endingwith",
+    "is": "eq",
+    "in": "in",
+    "=": "eq",
+    "≠": "ne",
+    "<": "lt",
+    ">": "gt",
+    "≤": "le",
+    "≥": "ge",
+}
+
+
+class ListOperator(Spec):
+    variable: Selector = []
+    var_type: str = "array[any]"
+    filter_by: Stage = Stage()
+    extract_by: Stage = Stage()
+    order_by: Stage = Stage()
+    limit: Stage = Stage()
+    unneeded = ("item_var_type",)
+
+    def build(self, site: Site) -> None:
+        given = site.value(self.variable)
+        items = Value(given.operand, given.type if given.is_list else self.var_type)
+        code = items.code
+        if self.filter_by.enabled and self.filter_by.conditions:
+            filters = (_filter(site, each, items) for each in self.filter_by.conditions)
+            code = " | ".join([code, *filters, "list"])
+        if self.extract_by.enabled:
+            serial = self.extract_by.serial.strip()
+            place = f"{as_operand(serial, site.value).operand} | int - 1"
+            code = f"[{Value(code).operand}[{int(serial) - 1 if serial.isdecimal() else place}]]"
+        if self.order_by.enabled:
+            if items.item_type == "file":
+                files_with(self.order_by.key or "name", ())
+            descending = ", reverse=true" if self.order_by.value == "desc" else ""
+            code += f" | sort(case_sensitive=true{descending})"
+        if self.limit.enabled:
+            code = f"{Value(code).operand}[:{self.limit.size}]"
+        site.put("transform", value=Value(code).whole)
+
+    def read(self, site: Site, name: str, keys: list[Any], reader: Site) -> Value | None:
+        result = output(site.id, "value", type=self.var_type)
+        if end := {"first_record": "first", "last_record": "last"}.get(name):
+            record = Value(f"{result.code} | {end} | default(none)", result.item_type, True)
+            return None if keys and record.type == "file" else record.under(*keys)
+        return result.under(*keys) if name == "result" else None
+
+
+def _filter(site: Site, condition: Condition, items: Value) -> str:
+    operator = condition.comparison_operator
+    is_negated = "not" in operator.split()
+    name = " ".join(word for word in operator.split() if word != "not")
+    if items.item_type == "file":
+        return files_with(condition.key, condition.value, is_negated=is_negated)
+    if name == "empty":
+        return "select" if is_negated else "reject"
+    if name not in _TESTS:
+        raise Untranslatable(f"There is no comparison '{operator}'. Write the filter anew.")
+    wanted = compared_with(site, condition, items)
+    return f'{"reject" if is_negated else "select"}("{_TESTS[name]}", {wanted})'

@@ -1,0 +1,200 @@
+"""HTTP requests. A key that was typed into one becomes a secret."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from pydantic import field_validator
+
+from builder_app.importers.dify import secrets
+from builder_app.importers.dify.document import Part, Selector
+from builder_app.importers.dify.failures import Handling
+from builder_app.importers.dify.nodes.spec import Spec
+from builder_app.importers.dify.site import Site, Untranslatable
+from builder_app.importers.dify.values import SELECTOR, Value, as_text, pieces
+
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token) +", re.IGNORECASE)
+_STRING_OR_SELECTOR = re.compile(rf'"(?:[^"\\]|\\.)*"|{SELECTOR.pattern}', re.DOTALL)
+_BARE = "\0"
+"""Marks a selector that stands in JSON as a value of its own."""
+
+
+class Key(Part):
+    type: str = "bearer"
+    api_key: str = ""
+    header: str = ""
+
+
+class Authorization(Part):
+    type: str = "no-auth"
+    config: Key = Key()
+
+
+class Entry(Part):
+    key: str = ""
+    type: str = "text"
+    value: str = ""
+
+
+class Body(Part):
+    type: str = "none"
+    data: list[Entry] = []
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _older_files_hold_text(cls, given: Any) -> Any:
+        return [{"value": given}] if isinstance(given, str) else given
+
+
+class Timeout(Part):
+    connect: int = 0
+    read: int = 0
+    write: int = 0
+
+
+class HttpRequest(Spec):
+    method: str = "get"
+    url: str = ""
+    authorization: Authorization = Authorization()
+    headers: str = ""
+    params: str = ""
+    body: Body = Body()
+    timeout: Timeout = Timeout()
+    ssl_verify: bool = True
+    unneeded = ("variables",)
+    outputs_here = {
+        "body": ("text", "string"),
+        "status_code": ("status", "number"),
+        "headers": ("headers", "object"),
+    }
+
+    def build(self, site: Site) -> None:
+        writer, handling = _Writer(site), Handling.of(site)
+        query: dict[str, Any] = {}
+        for name, value in writer.pairs(_lines(self.params)):
+            earlier = query.get(name, [])
+            earlier = earlier if isinstance(earlier, list) else [earlier]
+            query[name] = [*earlier, value] if earlier else value
+        settings: dict[str, Any] = {"method": self.method.upper(), "url": writer.url(self.url)}
+        settings |= {"query": query, "headers": dict(writer.pairs(_lines(self.headers)))}
+        self._authorize(writer, settings)
+        self._fill(writer, settings)
+        limits = self.timeout
+        settings["timeout"] = limits.read and limits.connect + limits.write + limits.read
+        # Dify fails on a bad status only where the node has a way of dealing with failure.
+        settings["any_status"] = not (handling.catches or handling.retry_config.retry_enabled)
+        if not self.ssl_verify:
+            site.changed("The server's certificate is checked. Dify was told not to.")
+        site.put("http", **{name: value for name, value in settings.items() if value})
+
+    def _authorize(self, writer: "_Writer", settings: dict[str, Any]) -> None:
+        key = self.authorization.config
+        if self.authorization.type != "api-key":
+            return
+        user, colon, password = key.api_key.partition(":")
+        if key.type == "basic" and colon:
+            settings["login"] = {
+                "user": writer.text(user),
+                "password": writer.key("password", password),
+            }
+        else:
+            scheme = {"bearer": "Bearer ", "basic": "Basic "}.get(key.type, "")
+            value = scheme + writer.key("api_key", key.api_key)
+            settings["headers"][key.header or "Authorization"] = value
+
+    def _fill(self, writer: "_Writer", settings: dict[str, Any]) -> None:
+        type, entries = self.body.type, self.body.data
+        text = "".join(entry.value for entry in entries[:1])
+        if type == "binary" or (type == "form-data" and any(e.type == "file" for e in entries)):
+            raise Untranslatable("It uploads a file, which an HTTP node cannot. Send its text.")
+        if type != "none" and settings["method"] in ("GET", "HEAD", "OPTIONS"):
+            if text:
+                writer.site.changed(f"Its body is left out, as a {settings['method']} has none.")
+        elif type in ("form-data", "x-www-form-urlencoded"):
+            is_older = len(entries) == 1 and not entries[0].key
+            pairs = _lines(text) if is_older else [(e.key, e.value) for e in entries if e.key]
+            settings["form"] = dict(writer.pairs(pairs))
+            if type == "form-data":
+                writer.site.changed("Its form is sent URL-encoded, not as multipart.")
+        elif type == "json" and (value := writer.json(text)):
+            settings["json"] = value
+        elif type != "none" and text:
+            settings["body"] = writer.text(secrets.in_text(text, writer.hide))
+            if "content-type" not in map(str.lower, settings["headers"]):
+                is_json = type == "json"
+                settings["headers"]["Content-Type"] = (
+                    "application/json" if is_json else "text/plain"
+                )
+
+
+class _Writer:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._hidden: list[Value] = []
+
+    def hide(self, name: str, value: str) -> str:
+        """A selector that stands for the value, which is now a secret."""
+        self._hidden.append(self.site.secret(f"{self.site.id}_{name}".upper(), value))
+        return f"{{{{#hidden.n{len(self._hidden) - 1}#}}}}"
+
+    def text(self, text: str) -> str:
+        return as_text(text, self._resolve)
+
+    def key(self, name: str, text: str) -> str:
+        scheme = found[0] if (found := _SCHEME.match(text)) else ""
+        is_typed = not SELECTOR.search(text)
+        return self.text(scheme + self.hide(name, text[len(scheme) :]) if is_typed else text)
+
+    def named(self, name: str, text: str) -> str:
+        return self.key(name, text) if text and secrets.is_telling(name) else self.text(text)
+
+    def pairs(self, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        if any(SELECTOR.search(name) for name, _ in pairs):
+            raise Untranslatable("It works out the name of a header or a field. Give a fixed one.")
+        return [(name, self.named(name, text)) for name, text in pairs]
+
+    def url(self, url: str) -> str:
+        """Dify lets a value in the path add to it, where ours would be escaped."""
+
+        def unescaped(selector: Selector) -> Value:
+            value = self._resolve(selector)
+            is_secret = value.code.startswith("secrets.")
+            return value if is_secret else Value(f"{value.operand} | safe", "string")
+
+        path, mark, query = secrets.in_address(url.strip(), self.hide).partition("?")
+        is_one_value = len(list(pieces(path, self._resolve))) == 1
+        return as_text(path, self._resolve if is_one_value else unescaped) + mark + self.text(query)
+
+    def json(self, text: str) -> Any:
+        """None unless it is JSON whatever is put in: Dify pastes bare text in as more JSON."""
+        bare = [found[1] for found in _STRING_OR_SELECTOR.finditer(text) if found[1]]
+        if any(self._resolve(each.split(".")).type in ("string", "any") for each in bare):
+            return None
+        quoted = _STRING_OR_SELECTOR.sub(lambda m: json.dumps(_BARE + m[1]) if m[1] else m[0], text)
+        with suppress(ValueError, RecursionError):
+            return self._setting("", json.loads(quoted, strict=False, parse_constant=str))
+        return None
+
+    def _setting(self, name: str, value: Any) -> Any:
+        match value:
+            case dict():
+                self.pairs([(key, "") for key in value])
+                return {key: self._setting(key, item) for key, item in value.items()}
+            case list():
+                return [self._setting(name, item) for item in value]
+            case str() if value.startswith(_BARE):
+                return self._resolve(value[1:].split(".")).whole
+            case str():
+                return self.named(name, value)
+            case _:
+                return value
+
+    def _resolve(self, selector: Selector) -> Value:
+        hidden = {("hidden", f"n{index}"): value for index, value in enumerate(self._hidden)}
+        return hidden.get((selector[0], selector[-1])) or self.site.value(selector)
+
+
+def _lines(text: str) -> list[tuple[str, str]]:
+    parted = (line.partition(":") for line in text.splitlines())
+    return [(name.strip(), value.strip()) for name, _, value in parted if name.strip()]

@@ -1,0 +1,90 @@
+"""Keeps keys and passwords out of the template: those that Dify marks, and those that look it."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from builder_app.importers.dify.values import SELECTOR
+
+HIDDEN = "(secret)"
+_TELLING = re.compile(
+    r"(?:^|[^a-z])(?:key|token|auth|pwd|sig)$|api.?key|access.?(?:key|token)|secret|passw(?:or)?d"
+    r"|authorization|cookie|credential|signature",
+    re.IGNORECASE,
+)
+_IN_ADDRESS = re.compile(r"(?<=[?&])([\w.-]+)=([^&#\s\"'{}]+)")
+_LOGIN = re.compile(r"(?<=://)([^/\s:@]+):([^/\s@{}]+)(?=@)")
+_IN_TEXT = re.compile(
+    r"""(["']?([\w-]+)["']?\s*[:=]\s*["'](?:Bearer )?)([\w.~+/=-]{12,})(?=["'])"""
+)
+MIN_LENGTH = 6
+"""A shorter value would be found in innocent text."""
+
+
+def is_telling(name: str) -> bool:
+    return bool(_TELLING.search(name))
+
+
+def secret_name(wish: str) -> str:
+    name = "_".join(re.findall("[A-Za-z0-9]+", wish))[:90]
+    return name if name[:1].isalpha() else f"SECRET_{name}".rstrip("_")
+
+
+def in_address(address: str, replace: Callable[[str, str], str]) -> str:
+    """`replace` is given each key's name and value."""
+    address = _LOGIN.sub(lambda found: f"{found[1]}:{replace('password', found[2])}", address)
+    return _IN_ADDRESS.sub(
+        lambda found: (
+            f"{found[1]}={replace(*found.groups())}" if is_telling(found[1]) else found[0]
+        ),
+        address,
+    )
+
+
+def in_text(text: str, replace: Callable[[str, str], str]) -> str:
+    """For code and JSON, where a key is a long quoted word under a telling name."""
+
+    def replaced(found: re.Match[str]) -> str:
+        is_key = is_telling(found[2]) and any(map(str.isdigit, found[3]))
+        return found[1] + replace(found[2], found[3]) if is_key else found[0]
+
+    return _IN_TEXT.sub(replaced, text)
+
+
+def without_keys(value: Any, name: str = "") -> Any:
+    """For settings that are only kept to be read."""
+    match value:
+        case {"type": _, "value": inner}:
+            return value | {"value": without_keys(inner, name)}
+        case {"key": str(label), "value": inner}:
+            return value | {"value": without_keys(inner, label)}
+        case dict():
+            return {key: without_keys(item, key) for key, item in value.items()}
+        case list():
+            return [without_keys(item, name) for item in value]
+        case str() if value and is_telling(name) and not SELECTOR.search(value):
+            return HIDDEN
+        case str() if name in ("headers", "params") and "\n" in value:
+            return "\n".join(without_keys(line, name) for line in value.split("\n"))
+        case str() if name in ("headers", "params") and ":" in value:
+            label, _, text = value.partition(":")
+            return f"{label}:{without_keys(text, label.strip())}"
+        case str():
+            return in_address(value, lambda *_: HIDDEN)
+        case _:
+            return value
+
+
+def scrubbed(value: Any, secrets: Mapping[str, str]) -> Any:
+    """Without the secrets' values or anything like one, wherever they were pasted."""
+    match value:
+        case dict():
+            return {key: scrubbed(item, secrets) for key, item in value.items()}
+        case list():
+            return [scrubbed(item, secrets) for item in value]
+        case str():
+            for secret in (each for each in secrets.values() if len(each) >= MIN_LENGTH):
+                value = value.replace(secret, HIDDEN)
+            return in_text(value, lambda *_: HIDDEN)
+        case _:
+            return value

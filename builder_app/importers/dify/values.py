@@ -1,0 +1,162 @@
+"""Dify's values and texts, written as our expressions."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from builder_app.importers.dify.document import Selector
+from builder_app.template.expressions import is_expression, parse
+from builder_app.template.syntax import spell
+
+SELECTOR = re.compile(r"\{\{#((?:[\w-]+(?:\.\w+)+)|context|histories)#\}\}", re.ASCII)
+_EMPTY = {"string": "", "number": 0, "integer": 0, "float": 0, "boolean": False, "object": {}}
+
+
+@dataclass(frozen=True)
+class Value:
+    code: str
+    """An expression, without its braces."""
+    type: str = "any"
+    """By Dify's name, which decides how it prints."""
+    may_be_null: bool = False
+
+    @property
+    def whole(self) -> str:
+        return f"{{{{ {self.code} }}}}"
+
+    @property
+    def operand(self) -> str:
+        return f"({self.code})" if " " in self.code else self.code
+
+    @property
+    def is_list(self) -> bool:
+        return self.type.startswith("array")
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in ("number", "integer", "float")
+
+    @property
+    def item_type(self) -> str:
+        return self.type.removeprefix("array[").removesuffix("]") if self.is_list else "any"
+
+    def under(self, *keys: str | int) -> "Value":
+        return Value(spell((self.operand, *keys))) if keys else self
+
+
+NOTHING = Value("none", may_be_null=True)
+Resolve = Callable[[Selector], Value]
+
+
+def output(id: str, *keys: str, type: str = "any") -> Value:
+    return Value(spell((id, *keys)), type)
+
+
+def literal(value: Any) -> str:
+    match value:
+        case None:
+            return "none"
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
+        case dict():
+            return "{" + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items()) + "}"
+        case _:
+            return json.dumps(value, ensure_ascii=False)
+
+
+def constant(value: Any, type: str) -> Any:
+    """Dify's forms save numbers, lists and objects as text as often as not."""
+    if value in (None, ""):
+        return [] if type.startswith("array") else _EMPTY.get(type, value)
+    if isinstance(value, str) and type != "string":
+        with suppress(ValueError):
+            return json.loads(value.lower() if type == "boolean" else value, parse_constant=str)
+    return value
+
+
+def as_plain(value: Any) -> Any:
+    """A setting that gives this very value, whatever braces are in it."""
+    match value:
+        case list():
+            return list(map(as_plain, value))
+        case dict():
+            return {key: as_plain(item) for key, item in value.items()}
+        case str() if is_expression(value):
+            is_rawable = "endraw" not in value
+            return (
+                f"{{% raw %}}{value}{{% endraw %}}" if is_rawable else Value(literal(value)).whole
+            )
+        case _:
+            return value
+
+
+def pieces(text: str, resolve: Resolve) -> Iterator[str | Value]:
+    for index, piece in enumerate(SELECTOR.split(text)):
+        if piece:
+            yield resolve(piece.split(".")) if index % 2 else piece
+
+
+def as_text(text: str, resolve: Resolve, *, is_markdown: bool = False) -> str:
+    """A setting that gives the text which Dify would make."""
+    parts = list(pieces(text, resolve))
+    written = ""
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        if isinstance(part, Value):
+            written += _printed(part, is_markdown)
+        elif part.endswith("{") and following:
+            written += (
+                as_plain(part.rstrip("{")) + Value(literal(part[len(part.rstrip("{")) :])).whole
+            )
+        else:
+            written += as_plain(part)
+    return kept_as_text(written, all(p.type == "string" for p in parts if isinstance(p, Value)))
+
+
+def kept_as_text(source: str, prints_text: bool) -> str:
+    """A lone `{{ ... }}` would keep its value's type, and lose the spaces around it."""
+    expression = parse(source)
+    if not (expression and expression.is_whole) or (prints_text and source == source.strip()):
+        return source
+    before, after = source[: source.index("{{")], source[source.rindex("}}") + 2 :]
+    inside = source.strip()[2:-2]
+    before, after = before * (inside[0] != "-"), after * (inside[-1] != "-")
+    code = Value(inside.strip("-+").strip()).operand + ("" if prints_text else " | string")
+    return Value(
+        " ~ ".join(filter(None, [before and literal(before), code, after and literal(after)]))
+    ).whole
+
+
+def as_operand(text: str, resolve: Resolve) -> Value:
+    """For use inside an expression. A selector alone keeps its type."""
+    parts = list(pieces(text, resolve)) or [""]
+    if len(parts) == 1 and isinstance(parts[0], Value):
+        return parts[0]
+    codes = (part.operand if isinstance(part, Value) else literal(part) for part in parts)
+    return Value(" ~ ".join(codes), "string") if len(parts) > 1 else _Literal(next(codes), "string")
+
+
+class _Literal(Value):
+    @property
+    def operand(self) -> str:
+        return self.code
+
+
+def _printed(value: Value, is_markdown: bool) -> str:
+    if value == NOTHING:
+        return ""
+    if value.is_list and is_markdown:
+        line = "- {{ item }}{% if not loop.last %}\n{% endif %}"
+        return f"{{% for item in {value.operand} %}}{line}{{% endfor %}}"
+    code = value.code
+    if value.is_list:
+        code = f'{value.operand} or ""'
+    elif value.type == "object" and is_markdown:
+        code = f"{value.operand} | tojson(2)"
+    elif value.type == "boolean":
+        code = f"{value.operand} | string | capitalize"
+    elif value.may_be_null:
+        code = f'"" if {value.operand} is none else {value.operand}'
+    return Value(code).whole

@@ -1,0 +1,34 @@
+"""What an import could not carry over as it was."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["needed", "changed"]
+HEADINGS: dict[Level, str] = {"needed": "Needs you", "changed": "Works differently"}
+
+
+@dataclass(frozen=True)
+class Remark:
+    level: Level
+    text: str
+    nodes: tuple[str, ...] = ()
+    """Empty if it is about the whole workflow."""
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.nodes)}: {self.text}" if self.nodes else self.text
+
+
+def gathered(remarks: Iterable[Remark]) -> list[Remark]:
+    """Each text once, with all the nodes that it is about, and what is needed first."""
+    nodes: dict[tuple[Level, str], dict[str, None]] = {}
+    for remark in sorted(remarks, key=lambda remark: remark.level != "needed"):
+        nodes.setdefault((remark.level, remark.text), {}).update(dict.fromkeys(remark.nodes))
+    return [Remark(level, text, tuple(ids)) for (level, text), ids in nodes.items()]
+
+
+def in_words(remarks: Iterable[Remark]) -> str:
+    sections: dict[str, list[str]] = {}
+    for remark in remarks:
+        sections.setdefault(HEADINGS[remark.level], []).append(f"- {remark}")
+    return "\n\n".join("\n".join([heading, *lines]) for heading, lines in sections.items())
