@@ -15,7 +15,7 @@ _TELLING = re.compile(
 _IN_ADDRESS = re.compile(r"(?<=[?&])([\w.-]+)=([^&#\s\"'{}]+)")
 _LOGIN = re.compile(r"(?<=://)([^/\s:@]+):([^/\s@{}]+)(?=@)")
 _IN_TEXT = re.compile(
-    r"""(["']?([\w-]+)["']?\s*[:=]\s*["'](?:Bearer )?)([\w.~+/=-]{12,})(?=["'])"""
+    r"""((?<![\w-])([\w-]+)["']?\s*[:=]\s*["'](?:Bearer )?)([\w.~+/=-]{12,})(?=["'])"""
 )
 MIN_LENGTH = 6
 """A shorter value would be found in innocent text."""

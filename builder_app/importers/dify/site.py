@@ -39,7 +39,7 @@ class Site:
     reads: dict[str, Value] = field(default_factory=dict)
     """What it has read so far, which a placeholder keeps."""
     variables: dict[str, Value] = field(default_factory=dict)
-    """A loop's own, by Dify's names."""
+    """A loop's variables or the start's fields, by Dify's names."""
 
     @property
     def children(self) -> list["Site"]:

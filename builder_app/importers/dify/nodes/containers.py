@@ -45,7 +45,9 @@ class Iteration(Spec):
         site.put("for_each", items=listed.whole, collect=kept.whole, **settings)
 
     def read(self, site: Site, name: str, keys: list[Any], reader: Site) -> Value | None:
-        is_circular = self.iterator_selector[:1] == [site.box.id] or reader is site
+        source = site.flow.sites.get(next(iter(self.iterator_selector), ""))
+        # Only a damaged file has an iteration go over an item that is not around it.
+        is_circular = self.iterator_selector[1:2] == ["item"] and source not in site.around
         if name == "item" and not is_circular:
             type = site.flow.resolve(site, self.iterator_selector).item_type
         else:

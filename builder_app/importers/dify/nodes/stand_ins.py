@@ -126,7 +126,7 @@ class Agent(StandIn):
     agent_parameters: dict[str, Argument] = {}
 
     def build(self, site: Site) -> None:
-        ours = {"query": "task", "instruction": "instructions"}
+        ours = {"query": "task", "instruction": "system", "maximum_iterations": "max_turns"}
         reads = {
             ours.get(name, name): each.setting(site)
             for name, each in self.agent_parameters.items()
