@@ -80,7 +80,7 @@ class Flow:
         return [site for site in children if site.box.id not in led_to]
 
     def resolve(self, reader: Site, selector: list[Any]) -> Value:
-        if len(selector) < 2:
+        if [type(part) for part in selector[:2]] != [str, str]:
             reader.changed("One of its values was never chosen in Dify, and is empty.")
             return NOTHING
         root, name, *keys = selector
