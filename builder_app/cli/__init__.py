@@ -12,6 +12,7 @@ from builder_app.cli.diff import diff
 from builder_app.cli.eval import evaluate
 from builder_app.cli.experiments import experiments
 from builder_app.cli.fork import fork
+from builder_app.cli.freeze import freeze
 from builder_app.cli.importing import import_file
 from builder_app.cli.inbox import answer, inbox
 from builder_app.cli.kb import kb
@@ -19,6 +20,7 @@ from builder_app.cli.mcp import mcp
 from builder_app.cli.resume import resume
 from builder_app.cli.run import run
 from builder_app.cli.runs import runs
+from builder_app.cli.schema import schema
 from builder_app.cli.secret import secret
 from builder_app.cli.serve import serve
 from builder_app.cli.show import show
@@ -35,7 +37,7 @@ app = typer.Typer(
 )
 for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
-for command in (worker, backup, restore):
+for command in (freeze, schema, worker, backup, restore):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command("import")(import_file)

@@ -41,6 +41,8 @@ def verdict(run: Run) -> Iterator[str]:
     state += " after" if run.status in ("failed", "stopped") else ""
     spent = spending(run.usage)
     yield f"Run {run.id} {state} {duration(run.seconds)}{f' ({spent})' if spent else ''}."
+    if planning := spending(run.planning):
+        yield f"Of that, planning took {planning}."
     if run.error:
         yield run.error
     resume = f"wayline resume {run.id}"

@@ -29,6 +29,12 @@ def step_details(step: Step) -> str:
     return ", ".join(filter(None, parts))
 
 
+def decision_line(decision: events.Decided) -> str:
+    left_out = (f"Left out {id}: {why}" for id, why in decision.left_out.items())
+    told = " ".join(decision.problems or filter(None, [decision.cause, decision.reason, *left_out]))
+    return f"{decision.act} {decision.verdict}: {told}".removesuffix(": ")
+
+
 class ProgressView:
     def __init__(self, run: Run, *, is_live: bool = True) -> None:
         """`run` is the fold of the events that will not be shown."""
@@ -68,6 +74,9 @@ class ProgressView:
             case events.AttemptFailed():
                 again = f"Trying again in {duration(event.delay)}."
                 self._line(f"↻ {event.step}  {one_line(event.error)} {again}", "yellow")
+            case events.Decided():
+                colour = "yellow" if event.problems else None
+                self._line(f"  {one_line(decision_line(event), 300)}", colour)
             case events.Warned() | events.RunTaken(is_takeover=True):
                 self._line(f"warning: {self._run.warnings[-1]}", "yellow")
             case _:

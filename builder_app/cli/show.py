@@ -7,7 +7,7 @@ from builder_app.cli.terminal import say, say_json
 def show(run: RunId, as_json: AsJson = False) -> None:
     """Show a run's inputs, steps and outputs. With --json, every prompt and reply too."""
     from builder_app.cli.outcome import named_values, verdict
-    from builder_app.cli.progress import step_details
+    from builder_app.cli.progress import decision_line, step_details
     from builder_app.cli.words import table
     from builder_app.trace.report import report
     from builder_app.workspace import Workspace
@@ -23,6 +23,11 @@ def show(run: RunId, as_json: AsJson = False) -> None:
     sections = {
         "Inputs": named_values(found.inputs),
         "Steps": table(steps),
+        "Planning": "\n".join(
+            f"{step.id}  {decision_line(step.decision)}"
+            for step in found.steps.values()
+            if step.decision
+        ),
         "Warnings": "\n".join(found.warnings),
         "Outputs": named_values(found.outputs),
     }

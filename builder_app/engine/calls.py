@@ -147,7 +147,7 @@ async def _send(
         with deadline.paused():
             ledger.ensure_open()
             price = await models.price(request.model)
-            if price is None and ledger.budget.usd is not None:
+            if price is None and ledger.needs_prices:
                 raise ModelError(unpriced(request.model))
             await held.enter_async_context(models.slot(request.model))
             reservation = await held.enter_async_context(ledger.reserve(request, price))

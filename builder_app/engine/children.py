@@ -39,6 +39,11 @@ async def run_child(
     def end(status: StepStatus, **details: Any) -> None:
         recorder.emit(StepEnded(step=id, status=status, **details))
 
+    if given := recorder.run.reuse.steps.get(id):
+        for event in given.inside:
+            recorder.emit(event.model_copy())
+        end("succeeded", port=NEXT, output=given.output, reused_from=given.source)
+        return given.output
     try:
         end("succeeded", port=NEXT, output=await work(id))
     except Waiting:

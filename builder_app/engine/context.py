@@ -8,7 +8,7 @@ what was recorded under that key.
 import copy
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -23,17 +23,20 @@ from builder_app.engine.plan import PlannedNode
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.retries import pause, persist
 from builder_app.engine.retrieval import Retrieval
+from builder_app.engine.steering import Steering
 from builder_app.engine.tasks import gather
 from builder_app.engine.tool_calls import call_tool
 from builder_app.engine.variables import variables_in
 from builder_app.template import expressions
 from builder_app.template.jinja import ExpressionError
-from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import find_workflow
 from builder_app.trace.chat import latest
 from builder_app.trace.events import Answer, Ask, Message, Part, StepPruned, ValueRecorded, Warned
+
+if TYPE_CHECKING:
+    from builder_app.engine.node import NodeKind
 
 RunFrame = Callable[[Frame], Awaitable[None]]
 T = TypeVar("T")
@@ -66,7 +69,7 @@ class StepContext:
         return nest.inner.inputs if (nest := self._frame.nest) else self._recorder.run.inputs
 
     @property
-    def catalogue(self) -> Catalogue:
+    def catalogue(self) -> Mapping[str, "type[NodeKind]"]:
         """What `run_template` checks a template against."""
         return self._recorder.plan.catalogue
 
@@ -99,6 +102,12 @@ class StepContext:
         except ValidationError:  # In a step test, a person has typed it.
             raise StepError("chat.history must be a list of {role, content}.") from None
         return latest(messages, turns=turns)
+
+    @property
+    def steering(self) -> Steering:
+        """For a kind that `steers`: runs a graph a stage at a time, under a budget of its own."""
+        place = (self._node, self._frame, self._step)
+        return Steering(self._recorder, *place, self._values, self._run_frame)
 
     def is_wired(self, port: str) -> bool:
         return port in self._node.ports

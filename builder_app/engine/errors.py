@@ -41,6 +41,8 @@ class Waiting(Paused):
 
 
 class LimitReached(Paused):
-    def __init__(self, limit: str, allowed: float) -> None:
-        super().__init__(f"The run reached its budget of {limit} ({allowed:g}).")
-        self.limit = limit
+    def __init__(self, limit: str, allowed: float, owner: str | None = None) -> None:
+        """`owner` is the step whose own budget it is; None for the run's."""
+        whose = "It reached its own" if owner else "The run reached its"
+        super().__init__(f"{whose} budget of {limit} ({allowed:g}).")
+        self.limit, self.owner = limit, owner

@@ -1,9 +1,10 @@
 """A frame is one pass through a scope: the whole run, one round of a loop, or one item."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from builder_app.engine.errors import StepFailed
 from builder_app.engine.plan import Scope
 from builder_app.template.schema import Edge
 from builder_app.template.structure import Round
@@ -30,6 +31,19 @@ class Nest:
     depth: int
 
 
+@dataclass
+class Stage:
+    """A pass through a scope that stops wherever an edit may be wanted, and leaves the rest unrun.
+
+    What follows a failed step is held back, while the branches beside it go on.
+    """
+
+    holds_back: Callable[[Step], bool]
+    """Whether what follows this finished step is to be held back too."""
+    unrun: Collection[str]
+    failures: list[StepFailed] = field(default_factory=list)
+
+
 @dataclass(eq=False)
 class Frame:
     scope: Scope
@@ -49,6 +63,7 @@ class Frame:
     """`latest` over all the rounds before."""
     entered: Nest | None = None
     """Set on the outermost frame of a template that runs inside a step."""
+    stage: Stage | None = None
 
     @property
     def nest(self) -> Nest | None:
@@ -56,7 +71,7 @@ class Frame:
 
     def name_of(self, node: str) -> str:
         """The node as the trace knows it."""
-        return nest.inner.prefix + node if (nest := self.nest) else node
+        return nest.inner.name_of(node) if (nest := self.nest) else node
 
     def step_id(self, node: str) -> str:
         prefix = f"{nest.inner.step}/" if (nest := self.nest) else ""

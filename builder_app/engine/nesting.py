@@ -22,6 +22,7 @@ def enter(
     around: Frame,
     template: Template,
     inputs: Mapping[str, Any],
+    drawn: list[str] | None = None,
 ) -> tuple[Plan, Frame]:
     """Records what is about to run in the step. Its nodes can read nothing outside it."""
     outer = around.nest
@@ -38,7 +39,9 @@ def enter(
         raise StepError(f"The workflow {template.name} cannot run. {refusal}") from None
     document = template.to_document()
     if not step.inner or (step.inner.document, step.inner.inputs) != (document, resolved):
-        recorder.emit(TemplateEntered(step=step.id, template=document, inputs=resolved))
+        recorder.emit(
+            TemplateEntered(step=step.id, template=document, inputs=resolved, drawn=drawn)
+        )
     assert step.inner
     own_model = None if recorder.run.is_model_imposed else template.model
     nest = Nest(step.inner, own_model or (outer and outer.model), depth)

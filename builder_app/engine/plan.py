@@ -20,8 +20,8 @@ from builder_app.template.expressions import parse
 from builder_app.template.inputs import InputField
 from builder_app.template.kinds import Kind, Retry, markers
 from builder_app.template.problems import InvalidTemplate, Problem
-from builder_app.template.reads import chat_paths, references_in
-from builder_app.template.schema import Edge, Template
+from builder_app.template.reads import chat_paths, paths_read, references_in
+from builder_app.template.schema import Edge, Node, Template
 from builder_app.template.structure import Round, Structure
 from builder_app.template.syntax import Path, spell
 from builder_app.template.workflows import named_in, with_snapshot
@@ -72,6 +72,8 @@ class PlannedNode:
     writes: frozenset[str] = frozenset()
     """The variables that it changes."""
     collects_variables: bool = False
+    drawn: Node | None = None
+    """For a kind that steers, the node as it is in the template, with the nodes inside it."""
 
     @property
     def retry(self) -> Retry:
@@ -147,6 +149,8 @@ def plan_nodes(
     for node in nodes.values():
         if node.kind.has_body:
             node.body = scopes.get(node.id, Scope())
+        if node.kind.steers:
+            node.drawn = _trimmed(analysis.nodes[node.id].node, nodes)
     for id, placed in reversed(analysis.nodes.items()):
         if id in nodes and placed.container and placed.container in nodes:
             nodes[placed.container].holds |= {id, *nodes[id].holds}
@@ -158,6 +162,12 @@ def plan_nodes(
         workflows |= _workflows_below(analysis, analysis.nodes[id])
     snapshot = with_snapshot(catalogue, workflows)
     return Plan(analysis.template, scopes[None], nodes, fields, ends, problems, snapshot, workflows)
+
+
+def _trimmed(node: Node, covered: Collection[str]) -> Node:
+    nodes = {id: _trimmed(each, covered) for id, each in node.nodes.items() if id in covered}
+    edges = tuple(edge for edge in node.edges if {edge.source, edge.target} <= nodes.keys())
+    return node.model_copy(update={"nodes": nodes, "edges": edges})
 
 
 def _workflows_below(analysis: Analysis, placed: Placed) -> dict[str, Template]:
@@ -188,6 +198,9 @@ def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> Pl
                 sight := analysis.sight(reference.root, id, after_body=marker.reads_body)
             ):
                 reads[marker.reads_body][reference.root] = sight.round
+    for path in paths_read(analysis, id) if kind.steers else ():
+        if (root := str(path[0])) in analysis.nodes and (sight := analysis.sight(root, id)):
+            paths[spell(path)], reads[False][root] = path, sight.round
     entries = [edge for edge in shape.incoming[id] if edge.source in shape.live]
     depths = {loop.target: depth for depth, loop in enumerate(shape.loops_around[id])}
     workflows = _workflows_below(analysis, placed)

@@ -101,7 +101,7 @@ class Retrieval:
         recorder, ledger, services = self._recorder, self._recorder.ledger, self._recorder.services
         sent = [Message(role="user", content="\n\n".join(texts))]
         request = ModelRequest(model=model, messages=sent, max_tokens=1)
-        if (price := await services.models.price(model)) is None and ledger.budget.usd is not None:
+        if (price := await services.models.price(model)) is None and ledger.needs_prices:
             raise ModelError(unpriced(model))
         async with AsyncExitStack() as held:
             await held.enter_async_context(services.models.slot(model))

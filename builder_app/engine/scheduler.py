@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from builder_app.engine.errors import Waiting
-from builder_app.engine.frame import Frame
+from builder_app.engine.errors import StepFailed, Waiting
+from builder_app.engine.frame import Frame, Stage
 from builder_app.engine.plan import PlannedLoop, PlannedNode, Unit
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.steps import run_step, skip_step
@@ -24,7 +24,10 @@ class Scheduler:
         async def settle(unit: Unit | None) -> None:
             while unit:
                 try:
-                    await self._settle(unit, frame, is_let_in=unit is first)
+                    if not frame.stage:
+                        await self._settle(unit, frame, is_let_in=unit is first)
+                    elif not await self._goes_on(unit, frame, frame.stage):
+                        return
                 except Waiting as waiting:
                     team.park(waiting, partial(team.start, settle, unit))
                     return
@@ -45,6 +48,18 @@ class Scheduler:
         for unit in roots:
             team.start(settle, unit)
         await team.finish()
+
+    async def _goes_on(self, unit: Unit, frame: Frame, stage: Stage) -> bool:
+        """Settles a unit of a stage, and says whether what follows it may start."""
+        nodes = unit.body.members if isinstance(unit, PlannedLoop) else {unit.id}
+        if not nodes.isdisjoint(stage.unrun):
+            return False
+        try:
+            await self._settle(unit, frame, is_let_in=False)
+        except StepFailed as failure:
+            stage.failures.append(failure)
+            return False
+        return not any(stage.holds_back(frame.last[id]) for id in nodes)
 
     async def _settle(self, unit: Unit, frame: Frame, *, is_let_in: bool) -> None:
         node = unit.target if isinstance(unit, PlannedLoop) else unit

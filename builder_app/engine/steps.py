@@ -170,7 +170,7 @@ def _still_fits(given: Result, node: PlannedNode, step: Step) -> bool:
     placed = (event for event in given.inside if isinstance(event, StepStarted | StepSkipped))
     prefix = step.within.prefix if step.within else ""
     ids = (event.node.removeprefix(prefix).partition("/")[0] for event in placed)
-    return not node.body or all(id in node.holds for id in ids)
+    return not node.body or all(id in node.holds or id == node.id for id in ids)
 
 
 async def _obtain(

@@ -117,6 +117,8 @@ class Kind(Frozen):
     """It is a container, with `nodes` and `edges` of its own."""
     has_tools: ClassVar[bool] = False
     """Its setting `tools` holds nodes for a model to call: see `tools.py`."""
+    steers: ClassVar[bool] = False
+    """It runs its own nodes as a graph that may change as it goes, through `step.steering`."""
     has_side_effects: ClassVar[bool] = False
     sends_secrets: ClassVar[bool] = False
     """It calls tools, which are the only ones to be given a secret's value."""
@@ -128,6 +130,8 @@ class Kind(Frozen):
     """The outputs that give a value of one of its settings unchanged, and which setting."""
     is_unfinished: ClassVar[bool] = False
     """It only holds the place of a node, and is drawn so."""
+    keyed_by_node: ClassVar[tuple[str, ...]] = ()
+    """The settings whose keys are the ids of its own nodes, and follow when one is renamed."""
     stands_for_workflow: ClassVar[bool] = False
     """Its `inputs` and its outputs are those of the one workflow that it names."""
 
@@ -161,6 +165,16 @@ class Kind(Frozen):
     def faults(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         """What is wrong between settings. A validator would stay silent while any one is bad."""
         yield from ()
+
+    @classmethod
+    def faults_in_place(cls, node: Node, catalogue: "Catalogue") -> Iterator[tuple[Location, str]]:
+        """What is wrong between its settings and the nodes inside it, or the other kinds."""
+        yield from ()
+
+    @classmethod
+    def shows_body(cls, settings: Settings) -> bool:
+        """Whether the canvas gives it room for nodes while it has none."""
+        return cls.has_body
 
     @classmethod
     def escaped(cls, settings: Settings) -> Settings:

@@ -23,6 +23,12 @@ def rename_nodes(document: Document, names: Mapping[str, str]) -> None:
                 yield token.start, token.ends[0], name
 
     _rewrite(document, splices)
+    for id in document.homes:
+        node, kind = document.node(id), document.kind(id)
+        for name in kind.keyed_by_node if kind else ():
+            if isinstance(node.get(name), dict):
+                own = {old: new for old, new in names.items() if old in node.get("nodes", ())}
+                node[name] = {own.get(key, key): value for key, value in node[name].items()}
     for graph in list(document.graphs()):
         graph["nodes"] = {names.get(id, id): node for id, node in graph["nodes"].items()}
         for edge in graph.get("edges", []):

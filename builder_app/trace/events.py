@@ -167,6 +167,8 @@ class Part(BaseModel):
     """It is drawn on a new line, as a loop's next round is."""
     is_scored: bool = False
     """Its card shows its output `score`."""
+    is_planning: bool = False
+    """What it spends goes on deciding what to run, and is shown apart from the work."""
 
 
 class StepStarted(_StepPlaced):
@@ -195,6 +197,33 @@ class TemplateEntered(_Event):
     step: str
     template: dict[str, Any]
     inputs: dict[str, Any]
+    drawn: list[str] | None = None
+    """For a planner's graph, the nodes that a person drew inside it. They keep their own names."""
+
+
+class Decided(_Event):
+    """What came of one proposal for a graph: a selection, a plan, an edit, or to finish.
+
+    A proposal that waits for a person is `pending`, and a second event gives their verdict.
+    """
+
+    type: Literal["decided"] = "decided"
+    step: str
+    """The child step that made the proposal. The graph is its parent's."""
+    act: Literal["select", "plan", "edit", "finish"]
+    verdict: Literal["accepted", "rejected", "pending"]
+    cause: str = ""
+    """What called for an edit."""
+    reason: str = ""
+    problems: list[str] = []
+    """Why it was rejected."""
+    edits: list[dict[str, Any]] = []
+    """As `template/edits.py` has them."""
+    template: dict[str, Any] | None = None
+    """The graph that it gives, if it gives a valid one."""
+    left_out: dict[str, str] = {}
+    """Why, by node."""
+    usage: Usage = Field(default_factory=Usage)
 
 
 class AttemptFailed(_Event):
@@ -340,7 +369,7 @@ class Warned(_Event):
 
 
 Inner = Annotated[
-    StepStarted | StepSkipped | StepEnded | StepPruned | LoopEnded | TemplateEntered,
+    StepStarted | StepSkipped | StepEnded | StepPruned | LoopEnded | TemplateEntered | Decided,
     Field(discriminator="type"),
 ]
 
@@ -468,6 +497,7 @@ Event = (
     | StepStarted
     | StepSkipped
     | TemplateEntered
+    | Decided
     | AttemptFailed
     | StepEnded
     | StepPruned

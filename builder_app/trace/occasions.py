@@ -25,7 +25,8 @@ class Occasion:
         return cls(step.parent, step.item, step.rounds)
 
     def step_id(self, node: str) -> str:
-        prefix = f"{self.parent}[{self.item}]/" if self.parent else ""
+        item = "" if self.item is None else f"[{self.item}]"
+        prefix = f"{self.parent}{item}/" if self.parent else ""
         return prefix + node + (f"#{'.'.join(map(str, self.rounds))}" if self.rounds else "")
 
 
@@ -75,8 +76,9 @@ def values_seen(run: Run, analysis: Analysis, node: str, occasion: Occasion) -> 
         beside = [s for s in run.steps.values() if (s.parent, s.item) == place and not s.part]
         values = _outputs_seen(analysis, via, occasion.rounds, beside) | values
         if via := analysis.nodes[via].container:
-            values[via] = next((step.item_values for step in beside if step.item_values), {})
             container = run.steps.get(occasion.parent or "")
+            given = container.inner.inputs if container and container.inner else {}
+            values[via] = next((step.item_values for step in beside if step.item_values), given)
             occasion = Occasion.of(container) if container else Occasion()
     if (kind := analysis.nodes[node].kind) and kind.role == "start":
         values[node] = run.inputs

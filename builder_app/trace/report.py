@@ -19,6 +19,7 @@ def report(run: Run) -> dict[str, Any]:
         "warnings": run.warnings,
         "seconds": _rounded(run.seconds),
         "usage": run.usage.model_dump(),
+        "planning": run.planning.model_dump(),
         "loops": [
             loop.model_dump(include={"loop", "rounds", "reason"}) for loop in run.loops.values()
         ],
@@ -43,6 +44,7 @@ def step_report(step: Step) -> dict[str, Any]:
         "error": step.error,
         "warnings": step.warnings,
         "questions": [each.ask.model_dump() for each in step.questions.values()],
+        "decision": step.decision and step.decision.model_dump(exclude={"type", "step", "at"}),
         "usage": step.usage.model_dump(),
         "calls": [_call_report(call) for call in step.calls],
         "tool_calls": [_tool_report(call) for call in step.tool_calls],

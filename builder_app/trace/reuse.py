@@ -13,8 +13,9 @@ from builder_app.trace.events import (
     StepSkipped,
     StepStarted,
     TemplateEntered,
+    Usage,
 )
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import InnerTemplate, Run, Step
 
 
 def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
@@ -31,9 +32,15 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
         loops[loop.loop.rpartition("/")[0]].append(loop)
 
     def copies(container: Step) -> Iterator[Inner]:
-        if inner := container.inner:
-            yield TemplateEntered(step=container.id, template=inner.document, inputs=inner.inputs)
+        if container.decision:
+            yield container.decision.model_copy(update={"usage": Usage()})
+        # A step that an edit took out is only in the graph that it started in.
+        own = (s.within for s in inside[container.id] if s.within and s.within.step == container.id)
+        if entered := next(own, container.inner):
+            yield _entering(entered)
         for step in inside[container.id]:
+            if step.within and step.within.step == container.id and step.within is not entered:
+                yield _entering(entered := step.within)
             place = {"step": step.id, "node": step.node, "parent": step.parent}
             place |= {"item": step.item, "rounds": step.rounds}
             if step.status == "skipped":
@@ -71,6 +78,11 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
         for id, step in finished.items()
         if step.parent not in finished
     }
+
+
+def _entering(inner: InnerTemplate) -> TemplateEntered:
+    given = {"template": inner.document, "inputs": inner.inputs, "drawn": inner.drawn}
+    return TemplateEntered(step=inner.step, **given)
 
 
 def _source(run: Run, step: Step) -> Source:

@@ -73,6 +73,9 @@ class InnerTemplate:
     """What its nodes' ids stand under in `Step.node`, such as `sub/`."""
     document: dict[str, Any] = field(repr=False)
     inputs: dict[str, Any]
+    drawn: list[str] | None = None
+    home: str = ""
+    """The step whose template's variables it has; empty for the run's own."""
 
     @property
     def name(self) -> str:
@@ -85,6 +88,11 @@ class InnerTemplate:
     @cached_property
     def variables(self) -> Variables:
         return Variables(self.template.var_defaults())
+
+    def name_of(self, node: str) -> str:
+        """One of its nodes, as `Step.node` has it."""
+        is_drawn = node in (self.drawn or ())
+        return "/".join([*self.prefix.split("/")[:-2], node]) if is_drawn else self.prefix + node
 
 
 @dataclass
@@ -115,6 +123,8 @@ class Step:
     """Set for a child step, such as an agent's turn. Its output is not its node's."""
     inner: InnerTemplate | None = None
     """The template that it runs, if any."""
+    decision: events.Decided | None = None
+    """What came of it, for a child step that proposed a graph."""
     within: InnerTemplate | None = None
     """The template that its node is in; None for the run's own."""
     recorded: dict[str, Any] = field(default_factory=dict)
@@ -227,6 +237,20 @@ class Run:
     def _given(self, root: str) -> dict[str, Any]:
         return self.extent.given.get(root, {}) if isinstance(self.extent, events.Alone) else {}
 
+    @property
+    def planning(self) -> Usage:
+        """The share of `usage` that went on deciding what to run."""
+        steps = (step for step in self.steps.values() if step.part and step.part.is_planning)
+        return sum((step.usage for step in steps), Usage())
+
+    def inside(self, container: Step) -> list[Step]:
+        """At any depth."""
+        found = {container.id: container}
+        for step in self.steps.values():
+            if step.parent in found:
+                found[step.id] = step
+        return list(found.values())[1:]
+
     def node_of(self, step: Step) -> Node:
         template = step.within.template if step.within else self.template
         return next(node for id, node, _ in template.walk() if id == step.local_node)
@@ -331,6 +355,8 @@ class Run:
                 step.is_pruned = True
             case events.TemplateEntered():
                 self._enter(step, event)
+            case events.Decided():
+                step.decision = event
             case events.AttemptFailed():
                 step.attempts[-1].end, step.attempts[-1].error = event.at, event.error
                 step.attempts.append(Attempt(event.at + event.delay))
@@ -374,9 +400,15 @@ class Run:
             self.variables_around(step).apply(write)
 
     def _enter(self, step: Step, event: events.TemplateEntered) -> None:
-        """An edited template keeps what was written to its variables."""
+        """A planner's graph has the variables of the template around it, however it is edited."""
         earlier = step.inner.variables.writes if step.inner else ()
-        step.inner = InnerTemplate(step.id, self._prefix(step), event.template, event.inputs)
+        prefix = self._prefix(step)
+        step.inner = InnerTemplate(step.id, prefix, event.template, event.inputs, event.drawn)
+        if event.drawn is not None:
+            step.inner.variables = self.variables_around(step)
+            step.inner.home = step.within.home if step.within else ""
+            return
+        step.inner.home = step.id
         for write in earlier:
             step.inner.variables.apply(write)
 

@@ -1,6 +1,6 @@
 """A template with the workflows that it runs, whose nodes go by the names that steps give them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.edits import Edit, apply_edits
@@ -13,14 +13,25 @@ from builder_app.trace.run import Run
 class Design:
     """`sub/draft` is the node `draft` of the workflow that the node `sub` runs."""
 
-    def __init__(self, template: Template, catalogue: Catalogue) -> None:
-        self.template, self.catalogue = template, catalogue
+    def __init__(
+        self, template: Template, catalogue: Catalogue, planned: Mapping[str, Template] = {}
+    ) -> None:
+        """`planned` has the graph that each planner arrived at, by its node."""
+        self.template, self.catalogue, self.planned = template, catalogue, planned
         self.root = Analysis(template, catalogue)
         self._inside: dict[str, Analysis | None] = {"": self.root}
 
     @classmethod
-    def of(cls, run: Run, kinds: Catalogue) -> "Design":
-        return cls(run.template, with_snapshot(kinds, run.workflows))
+    def of(cls, run: Run, kinds: Catalogue, at: str = "") -> "Design":
+        """Where a planner ran more than once, its graph is the one that holds the step `at`."""
+        steps = sorted(run.steps.values(), key=lambda step: at.startswith(f"{step.id}/"))
+        inners = ((step.node, step.inner) for step in steps if step.inner)
+        planned = {node: inner.template for node, inner in inners if inner.drawn is not None}
+        return cls(run.template, with_snapshot(kinds, run.workflows), planned)
+
+    def is_planned(self, node: str) -> bool:
+        """A model made it, so it is in no template of a person's."""
+        return node.rpartition("/")[0] in self.planned
 
     def __contains__(self, node: str) -> bool:
         analysis = self._analysis_inside(node.rpartition("/")[0])
@@ -39,13 +50,15 @@ class Design:
         """With the edits made to the template that holds the node. No saved workflow changes."""
         template = apply_edits(self.around(node).template, edits, self.catalogue)
         if not (outer := node.rpartition("/")[0]):
-            return Design(template, self.catalogue)
+            return Design(template, self.catalogue, self.planned)
+        if outer in self.planned:
+            return Design(self.template, self.catalogue, {**self.planned, outer: template})
         ((_, edited_name),) = (self[outer].kind or Kind).workflows(self[outer].node.settings)
 
         def find(name: str) -> Template:
             return template if name == edited_name else find_workflow(self.catalogue, name)
 
-        return Design(self.template, WithWorkflows(self.catalogue, find))
+        return Design(self.template, WithWorkflows(self.catalogue, find), self.planned)
 
     def runs_like(self, other: "Design") -> bool:
         aside = {"name", "description", "layout", "notes"}
@@ -60,7 +73,7 @@ class Design:
         settings = {name: own.settings[name] for name in own.settings.keys() - Kind.model_fields}
         model = holder.model if None in (placed.kind or Kind).models(own.settings) else None
         inside, edges = [prefix + id for id in own.nodes], set(own.edges)
-        if inner := self._analysis_inside(node):
+        if node not in self.planned and (inner := self._analysis_inside(node)):
             inside = [f"{node}/{id}" for id in inner.template.nodes]
             edges = set(inner.template.edges)
         return own.kind, settings, model, {id: self.substance(id) for id in inside}, edges
@@ -70,5 +83,6 @@ class Design:
             # A draft may be one that runs itself.
             is_there = node.count("/") < MAX_DEPTH and node in self
             inner = self.around(node).stood_for(self[node].id) if is_there else None
+            inner = self.planned.get(node, inner)
             self._inside[node] = inner and Analysis(inner, self.catalogue)
         return self._inside[node]

@@ -15,6 +15,7 @@ from builder_app.trace.run import Run, Step
 from builder_app.workspace.changeable import changeable_settings, read_output, setting_edit
 from builder_app.workspace.dependents import with_containers
 from builder_app.workspace.design import Design
+from builder_app.workspace.planned_forks import PlannedFork
 from builder_app.workspace.runs import Runs
 from builder_app.workspace.staleness import stale_steps
 
@@ -41,10 +42,12 @@ class Fork:
     """A fork that is worked out but not started. Raises Refusal if there can be none."""
 
     def __init__(self, run: Run, step: str, change: Change, catalogue: Catalogue) -> None:
-        self.original, self._change, self._before = run, change, Design.of(run, catalogue)
+        self.original, self._change, self._before = run, change, Design.of(run, catalogue, step)
         self.step = forkable_step(run, step, self._before)
         node = self.step.node
-        base = Design(change.template, catalogue) if change.template else self._before
+        base = self._before
+        if change.template:
+            base = Design(change.template, catalogue, base.planned)
         if node not in base:
             raise Refusal(
                 f"That template has no node '{node}'. Fork from a step that it still has."
@@ -53,10 +56,15 @@ class Fork:
             raise Refusal("A step whose output is given does not run, so change only one of them.")
         edits = [_setting(base[node], *each) for each in change.settings.items()]
         self._after = base.edited(node, edits) if edits else base
+        self._plan_edits = edits if base.is_planned(node) else []
         problems = check(self._after.root)
+        problems += check(self._after.around(node)) if self._plan_edits else []
         if any(problem.severity == "error" for problem in problems):
             raise InvalidTemplate(problems)
         self.edited = self._edited_nodes()
+        stale = stale_steps(run, self.step, self._before, self._after)
+        self._planned = PlannedFork(run, self.step, stale)
+        self._planned.ensure_settable([] if self._plan_edits else list(change.settings))
         self.kept = self._kept_steps()
 
     async def start(self, runs: Runs, *, budget: Budget | None = None, origin: str = "api") -> str:
@@ -87,6 +95,7 @@ class Fork:
         for step in self.kept:
             if step.id in results and step.node in self.edited:
                 results[step.id].warnings.append(EDITED)
+        results |= self._planned.results(self._plan_edits)
         if self._change.gives_result:
             results[self.step.id] = self._given_result()
         # A node that was pinned, perhaps because it sends mail, must not suddenly run.
@@ -96,13 +105,12 @@ class Fork:
         writes: dict[str, list[Write]] = {}
         for step in self.kept:
             if step.write:
-                writes.setdefault(step.within.step if step.within else "", []).append(step.write)
+                writes.setdefault(step.within.home if step.within else "", []).append(step.write)
         return Reuse(steps=results, nodes=pinned, writes=writes)
 
     def _kept_steps(self) -> list[Step]:
         """What depended on the step then is as stale as what depends on it now."""
-        run = self.original
-        again = stale_steps(run, self.step, self._before, self._after)
+        run, again = self.original, self._planned.stale
         # The input node is free, and if it was edited may have fields that its old result lacks.
         fresh = {id for id in self.edited if (self._after[id].kind or Kind).role == "start"}
         return [
@@ -137,7 +145,7 @@ class Fork:
     def _changed(self) -> list[tuple[str, str]]:
         """A fork of a fork has the changes of both, unless it takes another template."""
         earlier = None if self._change.template else self.original.forked_from
-        own = [(self.step.node, name) for name in self._change.settings]
+        own = [(self.step.node, name) for name in self._change.settings if not self._plan_edits]
         return list(dict.fromkeys([*(earlier.changed if earlier else ()), *own]))
 
 
@@ -156,7 +164,7 @@ def forkable_step(run: Run, id: str, design: Design) -> Step:
     if step.part:
         raise Refusal(f"{id} is only a part of a step. Fork from {step.parent}.")
     if step.within and step.node not in design:
-        raise Refusal(f"{id} is in a graph that was made as it ran. Fork from {step.within.step}.")
+        raise Refusal(f"{id} was taken out of its plan. Fork from {step.within.step}.")
     return step
 
 

@@ -31,6 +31,11 @@ class Library:
         restored = replace(draft, template=version.template, written=version.written)
         return self._workflows.update(_named(restored, draft.template.name))
 
+    def unused_name(self, wish: str) -> str:
+        taken = {each.name for each in self._workflows.list()}
+        numbered = (f"{wish} {n}" for n in itertools.count(2))
+        return next(name for name in itertools.chain([wish], numbered) if name not in taken)
+
     def _copy(self, original: Workflow, label: str) -> Workflow:
         taken = {each.name for each in self._workflows.list()}
         stem = re.sub(rf" \({label}( \d+)?\)$", "", original.template.name)

@@ -22,6 +22,10 @@ TEACHING_ORDER = (
     "orchestrator-workers",
     "evaluator-optimizer",
     "knowledge-qa",
+    "cascade",
+    "select-subgraph",
+    "plan-and-execute",
+    "self-repair",
 )
 FILE_ENDINGS = (".yaml", ".yml", ".json")
 

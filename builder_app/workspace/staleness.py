@@ -39,7 +39,7 @@ def stale_steps(run: Run, chosen: Step, *designs: Design) -> set[str]:
 
 def _uses(step: Step, designs: tuple[Design, ...]) -> tuple[set[Variable], set[Variable]]:
     """The variables that it reads, and those that it writes."""
-    home = step.within.step if step.within else ""
+    home = step.within.home if step.within else ""
     read, written = set[str](), set[str]()
     for design in (design for design in designs if step.node in design):
         read |= variables_read(design[step.node], design.around(step.node).template)

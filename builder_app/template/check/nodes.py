@@ -26,6 +26,8 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
             yield _at(placed, "bad-id", fault)
         if placed.kind:
             yield from check_settings(placed, placed.kind)
+            for where, message in placed.kind.faults_in_place(placed.node, analysis.catalogue):
+                yield Problem("bad-setting", message, **_within(placed, where))
         else:
             message = f"There is no kind '{placed.node.kind}'."
             hint = did_you_mean(placed.node.kind, analysis.catalogue)
@@ -50,15 +52,15 @@ def check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
     except ValidationError as error:
         errors = [each for each in error.errors() if not _is_decided_later(each, kind)]
         yield from problems_from(errors, kind, settings, placed.location, placed.id)
-
-    def at(where: Location) -> dict[str, Any]:
-        setting, location = ".".join(map(str, where)), (*placed.location, *where)
-        return {"node": placed.id, "setting": setting, "location": location}
-
     for where, message in kind.faults(settings):
-        yield Problem("bad-setting", message, **at(where))
+        yield Problem("bad-setting", message, **_within(placed, where))
     for where, message in kind.doubts(settings):
-        yield Problem("doubtful-setting", message, severity="warning", **at(where))
+        yield Problem("doubtful-setting", message, severity="warning", **_within(placed, where))
+
+
+def _within(placed: Placed, where: Location) -> dict[str, Any]:
+    setting, location = ".".join(map(str, where)), (*placed.location, *where)
+    return {"node": placed.id, "setting": setting, "location": location}
 
 
 def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:

@@ -12,9 +12,10 @@ from builder_app.template.kinds import Catalogue
 from builder_app.trace import events
 from builder_app.trace.events import Event, Usage
 from builder_app.trace.overlay.critical_path import critical_path
+from builder_app.trace.overlay.forecast import Forecast
 from builder_app.trace.overlay.rows import Row, call_row, step_row, tool_row, usage_row
 from builder_app.trace.overlay.tallies import Tallies
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import InnerTemplate, Run, Step
 
 Table = Literal["run", "nodes", "edges", "steps", "spans"]
 
@@ -41,6 +42,10 @@ class Overlay:
         """Of each step, with that of the steps inside it."""
         self._open_calls: dict[str, dict[str, int]] = {}
         """For each running or waiting step, the index of each call in flight, by its key."""
+        self._forecasts: dict[str | None, Forecast] = {}
+        """By the planner's step."""
+        self._planning = Usage()
+        self._redrawings = 0
 
     def apply(self, event: Event) -> Change:
         self.run.apply(event)
@@ -60,6 +65,8 @@ class Overlay:
                 self._on_step(self.run.steps[event.step], event)
         run = self.run
         totals = {"steps": len(self._usage), **usage_row(run.usage)}
+        totals |= {"planning": usage_row(self._planning) if self._planning.tokens else None}
+        totals |= {"redrawings": self._redrawings or None}
         self._put("run", "", {"status": run.status, "failedStep": run.failed_step, **totals})
         return {"n": self._count, "at": event.at, "patches": self._patches}
 
@@ -78,13 +85,16 @@ class Overlay:
         self._put("run", "", {"criticalPath": critical_path(self.run) if is_over else None})
 
     def _on_step(self, step: Step, event: Event) -> None:
+        if (forecast := self._forecasts.get(step.parent)) and forecast.hides(step):
+            return
         match event:
             case events.StepStarted():
                 self._usage.setdefault(step.id, Usage())
                 self._open_calls[step.id] = {}
             case events.TemplateEntered() if step.inner:
-                for id in self._tallies.enter(step.inner):
-                    self._put("nodes", id, self._tallies.nodes[id].row())
+                self._enter(step, step.inner)
+            case events.Decided() if event.template and forecast and step.parent:
+                self._enter(self.run.steps[step.parent], forecast.graph_of(event), event)
             case events.CallStarted():
                 self._open_calls[step.id][event.key] = len(step.calls) - 1
                 self._show_call(step, len(step.calls) - 1)
@@ -101,7 +111,18 @@ class Overlay:
                 self._put("spans", f"{step.id} attempt {number}", span | times)
         self._show_step(step)
 
+    def _enter(self, step: Step, inner: InnerTemplate, why: events.Decided | None = None) -> None:
+        for id in self._tallies.enter(inner):
+            self._put("nodes", id, self._tallies.nodes[id].row())
+        if inner.drawn is not None:
+            fresh = Forecast(self.run, step, self._catalogue)
+            self._redrawings += 1
+            for patch in self._forecasts.setdefault(step.id, fresh).draw(inner, why):
+                self._put(*patch)
+
     def _spend(self, step: Step, usage: Usage) -> None:
+        if step.part and step.part.is_planning:
+            self._planning += usage
         for each in self._with_containers(step):
             self._usage[each.id] += usage
             self._put("steps", each.id, usage_row(self._usage[each.id]))
@@ -128,9 +149,13 @@ class Overlay:
         if step.status not in ("running", "waiting"):
             self._open_calls.pop(step.id, None)
         row: dict[str, Any] = {}
+        forecast = self._forecasts.get(step.parent)
+        if forecast and step.status == "skipped" and (foreseen := forecast.row_of(step)):
+            self._put("steps", foreseen, {"status": "skipped"})
         if step.status != "skipped":
             row = step_row(step)
             row["startsRound"] = tallies.starts_round(step, self.run)
+            row |= {"after": forecast.after(step)} if forecast else {}
             self._put("steps", step.id, row)
         if step.within and step.status == "running" and row["text"]:
             self._echo(step, {"text": row["text"], "tone": row["tone"]})

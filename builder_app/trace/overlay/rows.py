@@ -5,7 +5,7 @@ from typing import Any, Literal
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Usage
+from builder_app.trace.events import Decided, Usage
 from builder_app.trace.run import Call, Step, ToolCall
 
 PREVIEWED_ITEMS = 4
@@ -35,6 +35,7 @@ def step_row(step: Step) -> Row:
         "score": step.output.get("score") if step.part and step.part.is_scored else None,
         "text": " ".join(text.split()),
         "tone": tone,
+        "verdict": step.decision and step.decision.verdict,
         "within": step.within and step.within.name,
         "runs": step.inner and step.inner.name,
         **(step.part.model_dump(include={"title", "icon"}) if step.part else {}),
@@ -71,6 +72,8 @@ def _line(step: Step) -> tuple[str, Tone]:
     """What a card says: an error takes the place of the text that its attempt had streamed."""
     if step.error:
         return step.error[:LINE_LENGTH], "error"
+    if decision := step.decision:
+        return _outcome(decision)[:LINE_LENGTH], "retry" if decision.problems else "result"
     if step.status == "succeeded":
         return without_images(_preview(step.output))[:LINE_LENGTH], "result"
     if step.status == "waiting":
@@ -84,6 +87,12 @@ def _line(step: Step) -> tuple[str, Tone]:
     if len(step.attempts) > 1 and (error := step.attempts[-2].error):
         return error[:LINE_LENGTH], "retry"
     return "", "stream"
+
+
+def _outcome(decision: Decided) -> str:
+    if decision.act == "select" and not decision.problems:
+        return f"Left out: {', '.join(decision.left_out) or 'nothing'}"
+    return " ".join(decision.problems) or decision.reason
 
 
 def _preview(output: dict[str, Any]) -> str:

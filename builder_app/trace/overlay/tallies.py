@@ -1,6 +1,7 @@
 """Running sums that lay many steps over the one node, and the one edge, of their template."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -126,7 +127,7 @@ class Tallies:
         self._loop_edges: set[tuple[str, str | None, str]] = set()
         self._latest: dict[str, dict[str, Any]] = {}
         analysis = Analysis(template, catalogue)
-        self._add_nodes(analysis, "")
+        self._add_nodes(analysis, str)
         for shape in analysis.shapes.values():
             for edge in shape.edges:
                 around = shape.loops_around[edge.source]
@@ -138,21 +139,21 @@ class Tallies:
         if self._latest.get(inner.prefix) == inner.document:
             return []
         self._latest[inner.prefix] = inner.document
-        return self._add_nodes(Analysis(inner.template, self._catalogue), inner.prefix)
+        return self._add_nodes(Analysis(inner.template, self._catalogue), inner.name_of)
 
-    def _add_nodes(self, analysis: Analysis, prefix: str) -> list[str]:
+    def _add_nodes(self, analysis: Analysis, name_of: Callable[[str], str]) -> list[str]:
         for id, placed in analysis.nodes.items():
             kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
             calls_models = bool(kind.models(placed.node.settings))
             tally = NodeTally(
                 title, kind.icon, kind.has_body, calls_models, kind.stands_for_workflow
             )
-            tally = self.nodes.setdefault(prefix + id, tally)
+            tally = self.nodes.setdefault(name_of(id), tally)
             tally.title, tally.icon = title, kind.icon
         for edge in (edge for _, graph in analysis.template.graphs() for edge in graph.edges):
             if edge.closes_loop:
-                self._loop_edges.add((prefix + edge.source, edge.port, prefix + edge.target))
-        return [prefix + id for id in analysis.nodes]
+                self._loop_edges.add((name_of(edge.source), edge.port, name_of(edge.target)))
+        return list(map(name_of, analysis.nodes))
 
     def starts_round(self, step: Step, run: Run) -> bool:
         """A loop edge led to it, or its parent goes round by itself."""

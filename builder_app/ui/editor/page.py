@@ -2,6 +2,7 @@
 
 import reflex as rx
 
+from builder_app.ui.editor.describing import describe_dialog, describe_offer, describe_switch
 from builder_app.ui.editor.filing import file_notices, notice, workflow_menu
 from builder_app.ui.editor.inspector import inspector
 from builder_app.ui.editor.palette import palette
@@ -30,6 +31,7 @@ def editor_page() -> rx.Component:
         rx.cond(EditorState.missing, missing),
         rx.cond(EditorState.workflow, rx.el.div(palette(), _stage(), side, class_name="editor")),
         run_dialog(),
+        describe_dialog(),
     )
 
 
@@ -50,6 +52,7 @@ def _top_bar() -> rx.Component:
         ),
         rx.spacer(),
         _problem_count(),
+        describe_switch(),
         yaml_switch(),
         workflow_menu(),
         run_controls(EditorState.run),
@@ -102,6 +105,7 @@ def _stage() -> rx.Component:
         "Drag an Input here to begin",
         "Then draw a wire out of its dot and let go to add the next node. "
         "A wire drawn backwards makes a loop.",
+        describe_offer(),
     )
     return rx.el.main(
         rx.el.div(

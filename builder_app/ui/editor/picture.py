@@ -48,7 +48,7 @@ def _node(
         "label": kind.label if kind else placed.node.kind,
         "icon": kind.icon if kind else "circle-help",
         "summary": _in_brief(summary),
-        "isContainer": bool((kind and kind.has_body) or placed.node.nodes),
+        "isContainer": bool((kind and kind.shows_body(settings)) or placed.node.nodes),
         "isUnfinished": bool(kind and kind.is_unfinished),
         "isStart": bool(kind and kind.role == "start"),
         # An edge from a port that does not exist is still drawn, so that it can be mended.

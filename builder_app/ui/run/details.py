@@ -15,6 +15,7 @@ from builder_app.trace.graph import makers
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
 from builder_app.ui.home.listing import ago
+from builder_app.ui.run import planning
 from builder_app.ui.run.tool_calls import account_of, worth_showing
 from builder_app.ui.run.words import STATUSES, cost, duration, place
 
@@ -93,7 +94,10 @@ def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
     steps = [each for each in run.steps.values() if each.node == node and not each.part]
     if not steps or (step and step not in run.steps):
         reason = "It has not started yet." if run.status == "running" else "It was not in this run."
-        return Details(step or node, notices=[*_failure(run), Notice("info", reason)])
+        notices = [*_failure(run), Notice("info", planning.fate_of(run, step) or reason)]
+        planned = planning.foreseen(run, step)
+        sections = [Section("As planned", _blocks(planned))] if planned else []
+        return Details(step or node, notices=notices, sections=sections)
     ranks = {"failed": 3, "waiting": 2, "skipped": 0}
     telling = max(reversed(steps), key=lambda each: ranks.get(each.status, 1))
     return _of_step(run, run.steps.get(step, telling), steps, as_json)
@@ -118,7 +122,7 @@ def _of_run(run: Run, as_json: bool) -> Details:
             for name, values in _ends(run).items()
             if values
         ]
-    facts = _facts(run.seconds, run.usage)
+    facts = _facts(run.seconds, run.usage) + planning.split_costs(list(run.steps.values()))
     subtitle = run.model if run.usage.calls else ""
     return Details("This run", subtitle, "", mark_of(run.status), facts, notices, [], sections)
 
@@ -134,13 +138,16 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
     notices += _warnings(step.warnings)
     if step.is_pruned:
         notices.append(Notice("info", "The search gave up this branch for a better one."))
-    if step.status == "skipped":
+    if step.within and (fate := planning.fate_of(run, step.id)):
+        notices.append(Notice("info", fate))
+    elif step.status == "skipped":
         notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
     if source := step.reused_from:
         age = ago(timedelta(seconds=source.age or 0))
         notices.append(Notice("info", PROVENANCES[step.provenance].format(age=age)))
     seconds = (run.seconds if step.end is None else step.end) - step.start
     facts = [] if step.status == "skipped" else _facts(seconds, step.usage)
+    facts += planning.split_costs(run.inside(step)) if step.inner else []
     facts += [("Left by", step.port)] if step.port and step.port != NEXT else []
     node = run.node_of(step)
     title = step.part.title if step.part else str(node.settings.get("title") or step.local_node)
@@ -162,6 +169,11 @@ def _story(run: Run, step: Step) -> list[Section]:
     """Its output, then each attempt with its calls, then the values that it read."""
     output = worth_showing(step)
     sections = [Section("Output", _blocks(output, "result"))] if output else []
+    if decision := step.decision:
+        account = _blocks(planning.account_of(decision))
+        sections = [Section("Decision", account, planning.heading(decision))]
+    if step.inner and (decisions := planning.decisions_in(run, step)):
+        sections.append(Section("Decisions", _blocks(decisions)))
     calls = step.calls[-MAX_SHOWN_CALLS:]
     if earlier := len(step.calls) - len(calls):
         sections.append(Section(f"{earlier} earlier calls", [], "See the JSON", is_open=False))

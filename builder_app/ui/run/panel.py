@@ -8,6 +8,7 @@ from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run.answering import questions
 from builder_app.ui.run.details import Details, Notice
 from builder_app.ui.run.fork import ForkState, fork_dialog, lineage, run_actions
+from builder_app.ui.run.freezing import freeze_button, freeze_dialog
 from builder_app.ui.run.launching import RunState
 from builder_app.ui.run.marks import notice, status_mark
 from builder_app.ui.run.resuming import resume_button
@@ -34,11 +35,12 @@ def run_panel(
                 ),
                 class_name="run-figures",
             ),
-            run_actions(*actions),
+            run_actions(*actions, freeze_button()),
             rx.foreach(
                 _details.sections, lambda each: section_view(each, RunState.run_id, on_select)
             ),
             fork_dialog(),
+            freeze_dialog(),
             class_name="run-panel",
             data_step=_details.step,
         ),

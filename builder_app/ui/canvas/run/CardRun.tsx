@@ -1,7 +1,7 @@
 // What a card shows under its title. Its height is fixed, so that nothing moves during a run.
 
 import { useRow, useRun, useTicking } from "./hooks";
-import type { Line, Status, Usage } from "./rows";
+import type { Line, Standing, Usage } from "./rows";
 import { AWAITING_MODEL, cost, duration, plural, STATUSES, tokens } from "./words";
 
 export function CardRun({ node, summary }: { node: string; summary: string }) {
@@ -12,8 +12,9 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
   );
   if (!row?.status) {
     return (
-      <div className="card-run" data-run-node={node}>
+      <div className="card-run" data-run-node={node} data-removed={row?.isRemoved || undefined}>
         <div className="card-run-summary">{summary}</div>
+        <div className="run-badges">{row?.isRemoved && <StruckOut />}</div>
       </div>
     );
   }
@@ -24,6 +25,7 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
       data-run-node={node}
       data-run-status={status}
       data-picked={isPicked || undefined}
+      data-removed={row.isRemoved || undefined}
     >
       <RunLine
         line={row}
@@ -36,6 +38,8 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
             {rounds || workers ? `${count} ${word}` : word}
           </span>
         ))}
+        {row.isRemoved && <StruckOut />}
+        <Badge name="edits" icon="pencil-ruler" count={row.edits ?? 0} one="edit" />
         <Badge name="rounds" icon="repeat" count={rounds} one="round" />
         <Badge name="workers" icon="layers" count={workers} one="worker" />
         <Badge name="retries" icon="rotate-ccw" count={retries} one="retry" />
@@ -44,16 +48,23 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
   );
 }
 
+export const StruckOut = () => <span className="run-badge">{STATUSES.removed.label}</span>;
+
 export function RunLine({ line, otherwise = "" }: { line: Line; otherwise?: string }) {
   return (
-    <div className="run-line" data-run="text" data-tone={line.text ? line.tone : "summary"}>
+    <div
+      className="run-line"
+      data-run="text"
+      data-tone={line.text ? line.tone : "summary"}
+      title={line.tone === "left-out" ? line.text : undefined}
+    >
       <span>{line.text || otherwise}</span>
     </div>
   );
 }
 
 interface FactsProps {
-  status: Status;
+  status: Standing;
   usage: Usage;
   seconds: number;
   /** When the stretch that is still going on began. */
@@ -64,7 +75,7 @@ export function Facts({ status, usage, seconds, since }: FactsProps) {
   return (
     <div className="run-facts">
       <StatusMark status={status} />
-      {status !== "skipped" && (
+      {!["skipped", "planned", "removed"].includes(status) && (
         <span data-run="time">
           {since == null ? duration(seconds) : <Elapsed since={since - seconds} />}
         </span>
@@ -75,7 +86,7 @@ export function Facts({ status, usage, seconds, since }: FactsProps) {
   );
 }
 
-export function StatusMark({ status }: { status: Status }) {
+export function StatusMark({ status }: { status: Standing }) {
   return (
     <span className="run-status" data-run="status" data-state={status}>
       <i className={`icon-${STATUSES[status].icon}`} aria-hidden />

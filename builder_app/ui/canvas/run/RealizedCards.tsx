@@ -14,11 +14,11 @@ import {
 } from "@xyflow/react";
 import { memo } from "react";
 
-import { Badge, Facts, RunLine } from "./CardRun";
+import { Badge, Facts, RunLine, StruckOut } from "./CardRun";
 import { useRow, useRun, useRunStore } from "./hooks";
 import type { Group } from "./placement";
-import type { Status } from "./rows";
-import { AWAITING_MODEL, place, plural, STATUSES } from "./words";
+import type { Standing } from "./rows";
+import { AWAITING_MODEL, place, plural, standing, STATUSES } from "./words";
 
 /** For a step that runs a template, whose own steps can be shown in place or put away. */
 export interface Fold {
@@ -47,7 +47,7 @@ export const StepCard = memo(function StepCard({
   const step = useRow("steps", id);
   const node = useRunStore().row("nodes", step?.node ?? "");
   if (!step || !node) return null;
-  const { status, start, end } = step;
+  const { status, start = 0, end } = step;
   return (
     <div
       className="card realized-card"
@@ -55,6 +55,8 @@ export const StepCard = memo(function StepCard({
       data-status={status}
       data-selected={selected || undefined}
       data-pruned={step.isPruned}
+      data-removed={step.isRemoved || undefined}
+      data-decision={step.verdict ?? undefined}
       data-inner={step.within == null ? undefined : true}
       title={step.within == null ? id : `${id}, in ${step.within}`}
     >
@@ -73,13 +75,14 @@ export const StepCard = memo(function StepCard({
           otherwise={status === "running" && node.callsModels && !step.title ? AWAITING_MODEL : ""}
         />
         <Facts
-          status={status}
+          status={standing(step)}
           usage={step}
           seconds={end == null ? 0 : end - start}
           since={end == null ? start : null}
         />
         <div className="run-badges">
           {step.isPruned && <span className="run-badge">pruned</span>}
+          {step.isRemoved && step.start !== undefined && <StruckOut />}
           {step.provenance && <span className="run-badge">{step.provenance}</span>}
           <Badge name="retries" icon="rotate-ccw" count={step.retries} one="retry" />
         </div>
@@ -103,7 +106,7 @@ export const StepCard = memo(function StepCard({
 export function GroupCard({ data: { group, isOpen, open } }: NodeProps<GroupNode>) {
   const store = useRunStore();
   useRun(({ version }) => version);
-  const counts = new Map<Status, number>();
+  const counts = new Map<Standing, number>();
   for (const id of group.steps) {
     const status = store.row("steps", id)?.status;
     if (status) counts.set(status, (counts.get(status) ?? 0) + 1);
@@ -138,7 +141,8 @@ const STUB = 18;
 export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>) {
   const { sourceX, sourceY, targetX, targetY } = ends;
   const { label, via } = data;
-  const isPruned = useRow("steps", ends.target)?.isPruned;
+  const target = useRow("steps", ends.target);
+  const isUnrun = target && target.start === undefined;
   const sides = { sourcePosition: Position.Right, targetPosition: Position.Left };
   const points = { sourceX, sourceY, targetX, targetY, ...sides };
   let [path, x, y] = getBezierPath(points);
@@ -155,7 +159,7 @@ export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>)
         path={path}
         markerEnd={markerEnd}
         interactionWidth={0}
-        className={isPruned ? "realized-pruned" : undefined}
+        className={target?.isPruned ? "realized-pruned" : isUnrun ? "realized-unrun" : undefined}
       />
       {label && (
         <EdgeLabelRenderer>

@@ -79,6 +79,7 @@ export function RealizedGraph(props: Props) {
 function Graph({ selected = "", onSelect }: Props) {
   const store = useRunStore();
   const count = useRun((run) => run.count("steps"));
+  const redrawings = useRun((run) => run.row("run", "")?.redrawings);
   const [opened, setOpened] = useState(new Map<string, number>());
   const [toggled, setToggled] = useState(new Map<string, boolean>());
   const [isFollowing, setFollowing] = useState(true);
@@ -104,7 +105,7 @@ function Graph({ selected = "", onSelect }: Props) {
       item < (opened.get(container) ?? UNFOLDED_ITEMS) ||
       selected.startsWith(`${container}[${item}]/`);
     return new Placement(steps, isShown, isOpen);
-  }, [store, count, opened, selected, isOpen]);
+  }, [store, count, redrawings, opened, selected, isOpen]);
 
   const nodes = useMemo(() => {
     const toNode = (cell: Cell): Node => {

@@ -124,6 +124,11 @@ function Timeline({ selected, isOwnPage, onSelect, onMoment }: Props) {
           <span data-run="steps">{plural(run.steps, "step")}</span>
           {tokens(run) && <span data-run="tokens">{tokens(run)}</span>}
           {price && <span data-run="cost">{price}</span>}
+          {run.planning?.tokens ? (
+            <span data-run="planning" title="The share that went on deciding what to run">
+              {run.planning.usd ? cost(run.planning) : tokens(run.planning)} planning
+            </span>
+          ) : null}
         </div>
         <button
           className="run-toggle"

@@ -33,7 +33,7 @@ function outline(store: RunStore, opened: Map<string, boolean>): Entry[] {
     (id) => store.row("spans", id, latest)!.step,
   );
   const inside = Map.groupBy(
-    store.list("steps", latest),
+    store.list("steps", latest).filter((id) => store.row("steps", id, latest)!.start !== undefined),
     (id) => store.row("steps", id, latest)!.parent,
   );
   const under = (parent: string | undefined, depth: number): Entry[] =>
@@ -57,7 +57,7 @@ function containersOf(store: RunStore, step: string): string[] {
 
 export function Waterfall({ store, onSelect, onSeek }: Props) {
   const { latest, selected, duration: total } = store;
-  const size = store.count("steps", latest) + store.count("spans", latest);
+  const size = (store.row("run", "", latest)?.steps ?? 0) + store.count("spans", latest);
   const [opened, setOpened] = useState(new Map<string, boolean>());
   const entries = useMemo(() => outline(store, opened), [store, size, opened]);
   const path = store.row("run", "", latest)?.criticalPath;
@@ -91,7 +91,7 @@ export function Waterfall({ store, onSelect, onSeek }: Props) {
   };
   const draw = ({ step, span, depth, group }: Entry, offset: number) => {
     const detail = span ? store.row("spans", span, latest) : undefined;
-    const { start, end, status } = detail ?? store.row("steps", step, latest)!;
+    const { start = 0, end, status } = detail ?? store.row("steps", step, latest)!;
     const seconds = Math.min(end ?? total, total) - start;
     const icon = detail?.kind === "retry" ? "rotate-ccw" : STATUSES[status!].icon;
     const top = (first + offset) * ROW_HEIGHT;

@@ -1,5 +1,6 @@
 // Puts the realized graph on a grid. A card's place depends only on the steps that started before
-// it, so nothing moves as a run grows; a general layout would shuffle everything at each step.
+// it, so nothing moves as a run grows, unless a planner edits it. A general layout would shuffle
+// everything at each step.
 // Steps go left to right, workers one under another, and each round of a loop on a new line.
 
 import type { StepRow } from "./rows";
@@ -30,6 +31,25 @@ export interface Link {
 
 type Steps = Map<string, StepRow>;
 
+/** As they started, but an edit may have put a later step ahead of one that was only planned. */
+function inOrder(steps: Steps): Steps {
+  const ordered: Steps = new Map();
+  const seen = new Set<string>();
+  const visit = (id: string) => {
+    const step = steps.get(id);
+    if (!step || seen.has(id)) return;
+    seen.add(id);
+    step.after.forEach(visit);
+    ordered.set(id, step);
+  };
+  for (const id of steps.keys()) visit(id);
+  return ordered;
+}
+
+/** Nothing goes on from it. */
+const isDeadEnd = (step?: StepRow) =>
+  Boolean(step && (step.isPruned || step.isRemoved || step.status === "skipped"));
+
 export class Placement {
   readonly cells = new Map<string, Cell>();
   readonly links: Link[] = [];
@@ -47,7 +67,7 @@ export class Placement {
     isOpen: (step: string) => boolean,
   ) {
     const hidden = new Set<string>();
-    for (const [id, step] of steps) {
+    for (const [id, step] of inOrder(steps)) {
       const { parent, item = 0 } = step;
       const outerGroup = parent && this.foldedInto.get(parent);
       if (outerGroup) this.fold(id, outerGroup);
@@ -75,9 +95,10 @@ export class Placement {
 
   private place(id: string, step: StepRow) {
     const sources = step.after.flatMap((earlier) => {
-      const cell = this.cells.get(earlier)!;
+      const cell = this.cells.get(earlier);
+      if (!cell) return [];
       if (earlier === step.parent) return [{ from: cell, label: undefined }];
-      if (step.parent && !step.isPruned) this.ends.get(step.parent)?.delete(cell);
+      if (step.parent && !isDeadEnd(step)) this.ends.get(step.parent)?.delete(cell);
       const label = this.steps.get(earlier)!.choice;
       return this.exits(cell).map((from, index) => ({ from, label: index ? undefined : label }));
     });
@@ -98,12 +119,10 @@ export class Placement {
 
   /** What follows a container is drawn as following its workers. */
   private exits(cell: Cell): Cell[] {
-    const ends = [...(this.ends.get(cell.id) ?? [])].filter(({ id }) => !this.isPruned(id));
+    const ends = [...(this.ends.get(cell.id) ?? [])].filter(
+      ({ id }) => !isDeadEnd(this.steps.get(id)),
+    );
     return ends.length ? ends.flatMap((end) => this.exits(end)) : [cell];
-  }
-
-  private isPruned(id: string): boolean {
-    return Boolean(this.steps.get(id)?.isPruned);
   }
 
   private add(id: string, column: number, wantedRow: number, container?: string): Cell {

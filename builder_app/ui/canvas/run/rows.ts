@@ -2,6 +2,8 @@
 
 export type Status =
   "running" | "waiting" | "succeeded" | "failed" | "stopped" | "cancelled" | "skipped";
+/** A card of a planner's graph may stand for what has not run, or for a proposal. */
+export type Standing = Status | "planned" | "removed" | "rejected";
 
 export interface Usage {
   calls?: number;
@@ -12,13 +14,17 @@ export interface Usage {
 
 export interface Line {
   text?: string;
-  tone?: "stream" | "reasoning" | "retry" | "error" | "result";
+  tone?: "stream" | "reasoning" | "retry" | "error" | "result" | "summary" | "left-out";
 }
 
 export interface RunRow extends Usage {
   status: Status;
   steps: number;
   failedStep?: string | null;
+  /** The share that went on deciding what to run. */
+  planning?: Usage | null;
+  /** Rises whenever a planner's graph changes shape. */
+  redrawings?: number;
   criticalPath?: string[] | null;
 }
 
@@ -34,6 +40,9 @@ export interface NodeRow extends Usage, Line {
   since?: number | null;
   rounds: number;
   workers: number;
+  edits?: number;
+  /** An edit took it out of its planner's graph. */
+  isRemoved?: boolean | null;
   /** How many of its steps did not have to run, by their provenance. */
   reused?: Record<string, number> | null;
   retries: number;
@@ -45,9 +54,13 @@ export interface StepRow extends Usage, Line {
   item?: number;
   rounds: number[];
   after: string[];
-  startsRound: boolean;
-  status: Status;
-  start: number;
+  startsRound?: boolean;
+  status: Status | "planned";
+  /** Absent for a step of a planner's graph that has not started, and may never. */
+  start?: number;
+  isRemoved?: boolean | null;
+  /** Of a step that proposed a graph. */
+  verdict?: "accepted" | "rejected" | "pending" | null;
   end?: number | null;
   /** The port that it left by, unless that is the plain way on. */
   choice?: string;

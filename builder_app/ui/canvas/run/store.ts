@@ -34,6 +34,8 @@ class History<T> {
 /** The topic of listeners that hear of everything. */
 export const ANYTHING = "";
 
+const MILESTONES = ["status", "retries", "verdict"];
+
 export class RunStore {
   /** Rises whenever anything that is shown may have changed. */
   version = 0;
@@ -46,7 +48,7 @@ export class RunStore {
   private rows = new Map<string, History<object>>();
   private keys = { steps: new History<string>(), spans: new History<string>() };
   private times: number[] = [];
-  /** The changes at which a step starts, ends or is tried again. */
+  /** The changes at which a step starts, ends, is tried again or is decided on. */
   private milestones: number[] = [];
   private moment: { n: number; time: number } | null = null;
   private clockZero = 0;
@@ -105,7 +107,8 @@ export class RunStore {
         }
         history.add(n, { ...history.values.at(-1), ...patch });
         touched.add(topic);
-        if (table === "steps" && ("status" in patch || "retries" in patch)) this.milestones.push(n);
+        if (table === "steps" && MILESTONES.some((field) => field in patch))
+          this.milestones.push(n);
       }
     }
     this.clockZero = performance.now() / 1000 - now;

@@ -1,8 +1,8 @@
 // How amounts and states are written. ui/run/words.py does the same for the run panel.
 
-import type { Status, StepRow, Usage } from "./rows";
+import type { Standing, StepRow, Usage } from "./rows";
 
-export const STATUSES: Record<Status, { label: string; icon: string }> = {
+export const STATUSES: Record<Standing, { label: string; icon: string }> = {
   running: { label: "Running", icon: "loader-circle" },
   waiting: { label: "Waiting", icon: "circle-pause" },
   succeeded: { label: "Done", icon: "circle-check" },
@@ -10,7 +10,15 @@ export const STATUSES: Record<Status, { label: string; icon: string }> = {
   stopped: { label: "At limit", icon: "octagon-alert" },
   cancelled: { label: "Cancelled", icon: "circle-stop" },
   skipped: { label: "Skipped", icon: "circle-slash" },
+  planned: { label: "Planned", icon: "circle-dashed" },
+  removed: { label: "Struck out", icon: "circle-minus" },
+  rejected: { label: "Rejected", icon: "ban" },
 };
+
+export function standing({ status, verdict, isRemoved, start }: StepRow): Standing {
+  if (isRemoved && start === undefined) return "removed";
+  return verdict === "rejected" ? "rejected" : verdict === "pending" ? "waiting" : status;
+}
 
 /** A step can queue, or wait for a model to load, long before its first word. */
 export const AWAITING_MODEL = "Waiting for the model…";

@@ -56,7 +56,7 @@ class ForkForm:
     def __init__(self, workspace: Workspace, run: str, step: str) -> None:
         """Raises Refusal if no fork can start there."""
         self._space, self._run = workspace, workspace.runs.get(run)
-        self._then = Design.of(self._run, workspace.catalogue)
+        self._then = Design.of(self._run, workspace.catalogue, step)
         self._step = forkable_step(self._run, step, self._then)
         self._now = self._edited_draft()
         self.takes_draft, self.port = False, ""
@@ -115,7 +115,7 @@ class ForkForm:
         """The draft, if it has the step's node and is more than the run's template moved about."""
         if not (draft := draft_of(self._space, self._run.id)):
             return None
-        now = Design(draft.template, self._space.catalogue)
+        now = Design(draft.template, self._space.catalogue, self._then.planned)
         return now if self._step.node in now and not now.runs_like(self._then) else None
 
     def _controls(self) -> list[Control]:

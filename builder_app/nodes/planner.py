@@ -1,0 +1,296 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from builder_app.engine.context import StepContext
+from builder_app.nodes.tooled import TooledKind, Tools
+from builder_app.planning.course import Course
+from builder_app.planning.deliberation import Deliberation
+from builder_app.planning.enclosure import RESULT, TASK, Enclosure, enclose, heads_of
+from builder_app.planning.offers import Offer, is_offerable, offer, tool_offers, workflow_offer
+from builder_app.planning.rules import Rules
+from builder_app.planning.selection import Candidate, Selection, task_field
+from builder_app.template.edits import pick
+from builder_app.template.jinja import to_text
+from builder_app.template.kinds import (
+    Catalogue,
+    Condition,
+    ModelName,
+    OnDemand,
+    Settings,
+    Text,
+    Verbatim,
+    hints,
+    names_in,
+    reading,
+    widget,
+)
+from builder_app.template.names import unused_name
+from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.schema import Budget, Frozen, Label, Location, Node, Template
+from builder_app.template.tools import TOOLS, tools_in
+from builder_app.template.workflows import MAX_DEPTH, find_workflow
+
+DEFAULT_BUDGET = Budget(calls=100)
+
+_WRITING = ["generate", "edit"]
+_LIMIT = hints(advanced=True, mode=_WRITING)
+_BY_MEANING = hints(by=["model", "embedding"])
+_INHERITED = {"mode", "model", "fallbacks", "temperature", "max_tokens", "kinds", "workflows"}
+_INHERITED |= {"allowed_models", "approve", "edit_on", "max_nodes", "max_edits", "max_repairs"}
+
+
+class Option(Frozen):
+    description: Text = Field(default="", json_schema_extra=_BY_MEANING)
+    """When it is needed. Without one, its title or its workflow's description is used."""
+    examples: list[Text] = Field(default=[], json_schema_extra=_BY_MEANING)
+    """Tasks that need it."""
+    when: Condition | None = Field(default=None, json_schema_extra=hints(by="rules"))
+    """For selecting by rules. Every option whose condition holds is run."""
+
+
+class Planner(TooledKind):
+    """Let each run select, write or edit its own graph, within hard limits."""
+
+    name, label, icon, group = "planner", "Planner", "route", "Patterns"
+    has_body = steers = True
+    keyed_by_node = ("options",)
+
+    mode: Annotated[Literal["select", "generate", "edit"], Verbatim()] = "generate"
+    """`select` among the branches inside it, `generate` a graph, or `edit` one as it runs."""
+    task: Text = Field(min_length=1)
+    """What is to be done. The nodes inside read it as this node's `task`."""
+    by: Annotated[Literal["model", "embedding", "rules"], Verbatim()] = Field(
+        default="model", json_schema_extra=hints(mode="select")
+    )
+    """Who selects. `embedding` and `rules` ask no model."""
+    options: Annotated[dict[str, Option], OnDemand()] = Field(
+        default={}, json_schema_extra=hints(mode="select")
+    )
+    """When a branch is needed, by the id of its first node or the name of its workflow."""
+    threshold: float = Field(
+        default=0.3, ge=0, le=1, json_schema_extra=hints(mode="select", by="embedding")
+    )
+    """An option is run if one of its texts is at least this similar to the task."""
+    embedding_model: Annotated[ModelName, widget("embedder")] | None = Field(
+        default=None, json_schema_extra=hints(advanced=True, mode="select", by="embedding")
+    )
+    """`local` unless set."""
+    kinds: Annotated[list[str], Verbatim()] = Field(
+        default=["llm"], json_schema_extra=hints(mode=_WRITING)
+    )
+    """The kinds of node that a plan may use. Only `llm` unless set."""
+    tools: Tools = Field(default={}, json_schema_extra=hints(mode=_WRITING))
+    """The tools that a plan may use. It fills in what you leave empty, and no more."""
+    saved: Annotated[list[Annotated[Label, widget("workflow")]], Verbatim()] = Field(
+        default=[], alias="workflows", title="Workflows"
+    )
+    """The saved workflows that it may run."""
+    allowed_models: Annotated[list[ModelName], Verbatim()] = Field(
+        default=[], json_schema_extra=_LIMIT
+    )
+    """Those that a plan may name for a step. Any other step has the workflow's model."""
+    approve: Annotated[bool, Verbatim()] = Field(
+        default=False, title="Needs approval", json_schema_extra=hints(mode=_WRITING)
+    )
+    """Each plan and each edit waits for a person."""
+    edit_on: Annotated[list[Literal["failure", "objection", "stage"]], Verbatim()] = Field(
+        default=["failure", "objection", "stage"], json_schema_extra=hints(mode="edit")
+    )
+    """When a step fails, when a verifier objects, and when every step has run, unless set."""
+    max_nodes: int = Field(default=8, ge=1, le=100, json_schema_extra=_LIMIT)
+    """The most steps that its graph may have at any time."""
+    max_depth: int = Field(default=2, ge=1, le=MAX_DEPTH // 2, json_schema_extra=_LIMIT)
+    """How deep plans may nest. With 1, no step is itself planned."""
+    max_edits: int = Field(
+        default=3, ge=0, le=50, json_schema_extra=hints(advanced=True, mode="edit")
+    )
+    """How often the model may be asked for an edit."""
+    max_repairs: int = Field(default=3, ge=0, le=3, json_schema_extra=hints(advanced=True))
+    """How often a rejected proposal goes back to the model."""
+    budget: Annotated[Budget, Verbatim()] = Field(
+        default=Budget(), json_schema_extra=hints(advanced=True)
+    )
+    """Its own, inside the run's, for planning and work together: 100 calls unless set."""
+
+    async def run(self, step: StepContext) -> dict[str, Any]:
+        steering, enclosure = step.steering, enclose(step, self.task)
+        rules = Rules(
+            step.catalogue,
+            {} if self.mode == "select" else self._offers(step, enclosure),
+            enclosure.start,
+            enclosure.end,
+            self.max_nodes,
+            tuple(self.allowed_models),
+        )
+        deliberation = Deliberation(step, self, self.max_repairs, self.approve)
+        course, chosen = Course(step, enclosure, rules, deliberation), {}
+        steering.begin(enclosure.graph, enclosure.inputs)
+        async with steering.within(DEFAULT_BUDGET.overridden_by(self.budget)):
+            if self.mode == "select":
+                chosen = {"chosen": await self._select(step, course)}
+            elif enclosure.heads:
+                course.begin_as_drawn()
+            else:
+                await course.plan()
+            if self.mode == "edit":
+                await course.run_with_edits(self.edit_on, self.max_edits)
+            return {RESULT: await course.finish(), **chosen}
+
+    async def _select(self, step: StepContext, course: Course) -> list[str]:
+        candidates = list(self._candidates(step, course.enclosure))
+        selection = Selection(course.enclosure, candidates, step.catalogue)
+        if self.by == "embedding":
+            matter = selection.by_embedding(self.threshold, self.embedding_model)
+        else:
+            matter = selection.by_rules() if self.by == "rules" else selection.by_model()
+        left_out = (await course.decide(matter)).left_out
+        return [each.id for each in candidates if each.id not in left_out]
+
+    def _candidates(self, step: StepContext, enclosure: Enclosure) -> Iterator[Candidate]:
+        def candidate(name: str, id: str, about: str, node: Node | None = None) -> Candidate:
+            option = self.options.get(name, Option())
+            texts = [to_text(step.render(each)) for each in (option.description, *option.examples)]
+            return Candidate(id, texts[0] or about, texts[1:], option.when, node)
+
+        for id in enclosure.heads:
+            title = enclosure.graph.nodes[id].settings.get("title")
+            yield candidate(id, id, str(title or id.replace("_", " ")))
+        taken = {id for id, _, _ in enclosure.graph.walk()}
+        for name in dict.fromkeys(self.saved):
+            workflow = step.workflow(name)
+            field = task_field(workflow, step.catalogue)
+            inputs = {field: reading(f"{enclosure.start}.{TASK}")} if field else {}
+            node = Node.model_validate(
+                _running(name, workflow) | {"kind": "subflow", "inputs": inputs}
+            )
+            taken.add(id := unused_name(_plain(name), taken))
+            yield candidate(name, id, workflow.description or workflow.name, node)
+
+    def _offers(self, step: StepContext, enclosure: Enclosure) -> dict[str, Offer]:
+        kinds, models = step.catalogue, self.allowed_models
+        offers = {name: offer(name, kinds[name], {}, models=models) for name in self.kinds}
+        for name, tool in enclosure.tools.items():
+            told = to_text(step.render(self.tools[name].description))
+            offers |= {each.name: each for each in tool_offers(name, tool, told, kinds)}
+        for name in self.saved:
+            workflow, id = step.workflow(name), unused_name(_plain(name), offers)
+            offers[id] = workflow_offer(id, workflow, _running(name, workflow), kinds)
+        if self.max_depth > 1:
+            offers.setdefault(self.name, self._offer_of_itself(enclosure))
+        return offers
+
+    def _offer_of_itself(self, enclosure: Enclosure) -> Offer:
+        """With no more freedom than this one has. A tool's uses are counted in one graph."""
+        given = self.model_dump(exclude_defaults=True)
+        settings = {name: value for name, value in given.items() if name in _INHERITED}
+        tools = {
+            k: v.to_document() for k, v in enclosure.tools.items() if not self.tools[k].max_uses
+        }
+        settings |= {"max_depth": self.max_depth - 1} | ({TOOLS: tools} if tools else {})
+        about = "Plan and do a part of the task that needs several steps of its own."
+        return offer(self.name, type(self), settings, about)
+
+    @classmethod
+    def faults_in_place(cls, node: Node, catalogue: Catalogue) -> Iterator[tuple[Location, str]]:
+        mode = node.settings.get("mode") or "generate"
+        if mode == "select":
+            yield from _selection_faults(node, catalogue)
+            return
+        if mode == "generate" and node.nodes:
+            yield (
+                ("mode",),
+                "A generated graph has no nodes of yours. Choose edit, or move them out.",
+            )
+        most = node.settings.get("max_nodes") or cls.model_fields["max_nodes"].default
+        count = sum(1 for _ in Template(nodes=node.nodes).walk())
+        if isinstance(most, int) and count > most:
+            yield ("max_nodes",), f"It holds {count} nodes already, and max_nodes is {most}."
+        offerable = [name for name, kind in catalogue.items() if is_offerable(kind)]
+        for index, name in _listed(node.settings, "kinds"):
+            if name in catalogue and name not in offerable:
+                yield ("kinds", index), f"A plan cannot use {name} by its name. {_INSTEAD}"
+            elif name not in catalogue:
+                yield (
+                    ("kinds", index),
+                    f"There is no kind '{name}'. {did_you_mean(name, offerable)}",
+                )
+        has_means = node.settings.get("kinds") != [] or tools_in(node.settings)
+        if not (has_means or node.nodes or _listed(node.settings, "workflows")):
+            yield ("kinds",), "A plan would have nothing to use. Allow a kind, tool or workflow."
+
+    @classmethod
+    def shows_body(cls, settings: Settings) -> bool:
+        return settings.get("mode") in ("select", "edit")
+
+    @classmethod
+    def outputs(cls, settings: Settings) -> dict[str, str]:
+        return {RESULT: "any"} | ({"chosen": "list"} if settings.get("mode") == "select" else {})
+
+    @classmethod
+    def body_values(cls, settings: Settings) -> dict[str, str]:
+        return {TASK: "text"}
+
+    @classmethod
+    def models(cls, settings: Settings) -> list[str | None]:
+        if settings.get("mode") == "select":
+            return [] if settings.get("by") in ("embedding", "rules") else super().models(settings)
+        allowed = (name for _, name in _listed(settings, "allowed_models"))
+        return [*super().models(settings), None, *allowed]
+
+    @classmethod
+    def workflows(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
+        yield from ((("workflows", index), name) for index, name in _listed(settings, "workflows"))
+        yield from super().workflows(settings)
+
+    @classmethod
+    def summary(cls, settings: Settings) -> str:
+        most = settings.get("max_nodes", cls.model_fields["max_nodes"].default)
+        edits = settings.get("max_edits", cls.model_fields["max_edits"].default)
+        by_mode = {
+            "select": f"Selects by {settings.get('by', 'model')}",
+            "edit": f"Up to {edits} edits as it runs",
+        }
+        return by_mode.get(str(settings.get("mode")), f"Plans up to {most} steps")
+
+    @classmethod
+    def starter(cls, source: str | None) -> dict[str, Any]:
+        return {"mode": "generate", "task": reading(source)}
+
+
+_INSTEAD = "See tools, workflows and max_depth."
+
+
+def _selection_faults(node: Node, catalogue: Catalogue) -> Iterator[tuple[Location, str]]:
+    settings = node.settings
+    names = [*heads_of(node), *(name for _, name in _listed(settings, "workflows"))]
+    if not names:
+        yield ("mode",), "There is nothing to select. Put branches inside it, or list workflows."
+    for name in (name for name in names_in(settings, "options") if name not in names):
+        message = f"'{name}' starts no branch inside it, and is none of its workflows."
+        yield ("options", name), f"{message} {did_you_mean(name, names)}".strip()
+    for name in names if settings.get("by") == "rules" else ():
+        if pick(settings, ("options", name, "when")) is None:
+            yield ("options",), f"Selecting by rules needs an option '{name}' with a 'when'."
+    for index, name in _listed(settings, "workflows"):
+        with suppress(Refusal):  # The checker reports a workflow that is not there.
+            workflow = find_workflow(catalogue, name)
+            try:
+                task_field(workflow, catalogue)
+            except Refusal as refusal:
+                yield ("workflows", index), str(refusal)
+
+
+def _listed(settings: Settings, name: str) -> list[tuple[int, str]]:
+    items = value if isinstance(value := settings.get(name), list) else []
+    return [(i, str(each)) for i, each in enumerate(items) if each and isinstance(each, str | int)]
+
+
+def _running(name: str, workflow: Template) -> dict[str, Any]:
+    return {"title": workflow.name, "workflow": name}
+
+
+def _plain(workflow: str) -> str:
+    return workflow.removeprefix("gallery:").lower()

@@ -1,0 +1,105 @@
+"""Reads the arguments that a model gave a step: what they may name, and what they refer to."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from builder_app.planning.enclosure import TASK, main_path
+from builder_app.planning.offers import Offer
+from builder_app.planning.proposals import Rejection
+from builder_app.planning.rules import Rules
+from builder_app.template.analysis import Analysis
+from builder_app.template.edits import put
+from builder_app.template.expressions import Reference, parse, strings_in
+from builder_app.template.jinja import ExpressionError
+from builder_app.template.kinds import Verbatim, markers, reading
+from builder_app.template.names import RESERVED
+from builder_app.template.problems import did_you_mean
+from builder_app.template.syntax import Path, spell
+
+Json = dict[str, Any]
+
+_BRIEFS = ("prompt", TASK)
+"""The arguments that tell a model what to do, and so are given what it needs to know."""
+
+
+class Arguments:
+    def __init__(self, id: str, offer: Offer, given: Json, graph: Analysis, rules: Rules) -> None:
+        """`graph` is as it stands before the step is added or changed. Raises Rejection."""
+        self._id, self._offer, self._graph, self._rules = id, offer, graph, rules
+        self.values = {name: value for name, value in given.items() if value is not None}
+        for name in (name for name in self.values if name not in offer.places):
+            hint = did_you_mean(name, offer.parameters) or "It takes nothing."
+            raise Rejection(f"{id}: {offer.name} does not take '{name[:60]}'. {hint}")
+        for place, text in list(self._expressions()):
+            put(self.values, place, self._completed(text))
+        self._ensure_allowed()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [each.path for _, text in self._expressions() for each in self._references(text)]
+
+    def brief(self, sources: Sequence[str]) -> None:
+        """A weak model names what a step comes after, but forgets to put it in the prompt."""
+        graph, start, read = self._graph, self._rules.start, self.paths
+        parts: list[str] = []
+        if not self._rules.is_draft and (start, TASK) not in read:
+            parts.append(f"The overall task: {reading(spell((start, TASK)))}")
+        for id in sources:
+            is_choice = "choice" in (graph.outputs(id) or {}).values() or id == start
+            if not is_choice and all(path[0] != id for path in read):
+                parts.append(f"Result of {id}: {reading(spell(main_path(graph, id)))}")
+                if "feedback" in (graph.outputs(id) or ()):
+                    parts.append(f"Feedback on it: {reading(spell((id, 'feedback')))}")
+        for name in _BRIEFS:
+            if isinstance(own := self.values.get(name), str) and own.strip():
+                self.values[name] = "\n\n".join([*parts, own])
+
+    def _expressions(self) -> Iterator[tuple[Any, str]]:
+        marked = markers(self._offer.kind)
+        for place, text in strings_in(self.values):
+            setting = str(self._offer.places[str(place[0])][0])
+            if not isinstance(marked.get(setting), Verbatim):
+                yield place, text
+
+    def _references(self, text: str) -> Sequence[Reference]:
+        try:
+            return expression.references if (expression := parse(text)) else ()
+        except ExpressionError as error:
+            raise Rejection(f"{self._id}: {error}") from None
+
+    def _completed(self, text: str) -> str:
+        """`{{ draft }}` stands for that step's result, and `{{ task }}` for that input."""
+        graph, start = self._graph, self._rules.start
+        for each in sorted(self._references(text), key=lambda each: -each.token.start):
+            if each.root in graph.nodes and len(each.path) == 1:
+                path = main_path(graph, each.root)
+            elif each.root not in graph.nodes and each.root in (graph.outputs(start) or ()):
+                path = (start, *each.path)
+            else:
+                continue
+            text = text[: each.token.start] + spell(path) + text[each.token.end :]
+        return text
+
+    def _ensure_allowed(self) -> None:
+        rules, offer = self._rules, self._offer
+        for path in self.paths:
+            is_outer = path[0] in RESERVED or (path[0] == rules.start and path[1:2] != (TASK,))
+            if path[0] == "secrets" or (is_outer and not (rules.is_draft or path in self._shown())):
+                raise Rejection(f"{self._id}: a plan is not allowed to read {spell(path)}.")
+        if rules.is_draft:
+            return
+        settings, kind = offer.node(self.values).settings, offer.kind
+        for model in set(kind.models(settings)) - {
+            None,
+            *rules.models,
+            *kind.models(offer.settings),
+        }:
+            raise Rejection(f"{self._id}: the model '{str(model)[:60]}' is not allowed.")
+        if list(kind.workflows(settings)) != list(kind.workflows(offer.settings)):
+            raise Rejection(f"{self._id}: that workflow is not allowed.")
+
+    def _shown(self) -> Collection[Path]:
+        """What the author's nodes read where a model may edit them. A tool's token is not."""
+        nodes, behind = self._graph.template.nodes.values(), self._rules.offer_behind
+        open = [offer.arguments_in(node) for node in nodes if (offer := behind(node))]
+        return {each.path for _, text in strings_in(open) for each in self._references(text)}

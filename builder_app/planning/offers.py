@@ -1,0 +1,164 @@
+"""What a plan may use: each offer is a kind, with some settings made and a few left open.
+
+A step can be made from an offer and from nothing else, and a model can fill in only what is open.
+That is how a tool, a secret or a model that was not allowed stays out of a graph.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from builder_app.engine.node import ModelKind
+from builder_app.template.analysis import Analysis
+from builder_app.template.edits import pick, put
+from builder_app.template.expressions import strings_in
+from builder_app.template.jinja import to_json
+from builder_app.template.kinds import Catalogue, Kind, Settings
+from builder_app.template.reads import fields_of
+from builder_app.template.schema import Location, Node, Template
+from builder_app.template.tools import Offerable, Terms, kind_of, settings_of
+from builder_app.template.workflows import find_workflow
+
+Json = dict[str, Any]
+
+MAX_ARGUMENT_CHARACTERS = 1_500
+_ALSO_OPEN = {
+    "code": {"args": "object"},
+    "router": {"text": "string"},
+    "approval": {"value": "string"},
+}
+"""Optional settings without which these kinds could not be handed an earlier result."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    kind: type[Offerable]
+    settings: Settings
+    """Those that the author has made, with their expressions as written."""
+    about: str
+    parameters: Mapping[str, Json]
+    """The JSON Schema of each thing that is left open."""
+    required: Sequence[str]
+    places: Mapping[str, Location] = field(default_factory=dict)
+    """All that may be given, and where among the node's settings it goes."""
+    needs_approval: bool = False
+    max_uses: int | None = None
+
+    def node(self, arguments: Settings) -> Node:
+        settings = deepcopy(dict(self.settings))
+        for name, value in arguments.items():
+            put(settings, self.places[name], value)
+        return Node(kind=self.kind.name, **settings)
+
+    def arguments_in(self, node: Node) -> Json:
+        found = ((name, pick(node.settings, place)) for name, place in self.places.items())
+        return {name: value for name, value in found if value is not None}
+
+    def covers(self, node: Node) -> bool:
+        """The node has all that is fixed here, and no secret besides to be sent elsewhere."""
+        own = set(_secrets_in(self.settings))
+        is_alike = node.kind == self.kind.name and _includes(node.settings, self.settings)
+        return is_alike and own.issuperset(_secrets_in(node.settings))
+
+
+def is_offerable(kind: type[Kind]) -> bool:
+    """By its name alone. The others need an author to say what they hold or run."""
+    is_bare = not (kind.role or kind.has_body or kind.stands_for_workflow)
+    return is_bare and issubclass(kind, Offerable) and not kind.kept_from_model
+
+
+def offer(
+    name: str,
+    kind: type[Offerable],
+    settings: Settings,
+    about: str = "",
+    models: Sequence[str] = (),
+) -> Offer:
+    schema = kind.parameters(settings)
+    parameters = {key: _asked(each) for key, each in schema.get("properties", {}).items()}
+    if not settings:
+        parameters |= {k: _asked({"type": v}) for k, v in _ALSO_OPEN.get(kind.name, {}).items()}
+    if models and issubclass(kind, ModelKind) and "model" not in settings:
+        parameters["model"] = {"type": "string", "enum": list(models)}
+    places = {key: _place_of(key, kind, settings) for key in parameters}
+    about = about or kind.purpose(settings)
+    return Offer(name, kind, settings, about, parameters, schema.get("required", []), places)
+
+
+def open_offer(kind: type[Offerable]) -> Offer:
+    """For a draft, which a person reviews: any setting may be given, though few are asked for."""
+    made = offer(kind.name, kind, {})
+    names = [field.alias or name for name, field in kind.model_fields.items()]
+    nested = {k: v for k, v in kind.starter("ID").items() if isinstance(v, dict | list)}
+    about = made.about + (f" For example: {to_json(nested)}" if nested else "")
+    asked = {name: _asked({}) for name in kind.kept_from_model}
+    return replace(
+        made,
+        about=about,
+        parameters=asked | dict(made.parameters),
+        required=[*asked, *made.required],
+        places={name: (name,) for name in names},
+    )
+
+
+def workflow_offer(
+    name: str, workflow: Template, settings: Settings, catalogue: Catalogue, about: str = ""
+) -> Offer:
+    """`settings` are those of a `subflow` node that runs it."""
+    kind, given = catalogue["subflow"], settings.get("inputs") or {}
+    assert issubclass(kind, Offerable)
+    fields = {k: v for k, v in fields_of(Analysis(workflow, catalogue)).items() if k not in given}
+    return Offer(
+        name,
+        kind,
+        settings,
+        about or " ".join(workflow.description.split()) or workflow.name,
+        {
+            key: _asked({"enum": each.options} if each.options else {})
+            for key, each in fields.items()
+        },
+        [key for key, each in fields.items() if each.is_required],
+        {key: ("inputs", key) for key in fields},
+    )
+
+
+def tool_offers(name: str, tool: Node, about: str, catalogue: Catalogue) -> Iterator[Offer]:
+    """One, or for a whole MCP server one for each of its tools."""
+    written = tool.to_document()
+    kind, settings, terms = kind_of(written, catalogue), settings_of(written), Terms(**written)
+    assert kind, "the checker allows no other"
+    members = kind.members(settings)
+    for key, own in ({name: settings} if members is None else members).items():
+        if kind.stands_for_workflow:
+            workflow = find_workflow(catalogue, str(own["workflow"]))
+            made = workflow_offer(key, workflow, own, catalogue, about)
+        else:
+            made = offer(key, kind, own, about if members is None else "")
+        yield replace(made, needs_approval=terms.approval, max_uses=terms.max_uses)
+
+
+def _asked(schema: Json) -> Json:
+    """Any argument may be a reference, so any may be text."""
+    text = {"type": "string", "maxLength": MAX_ARGUMENT_CHARACTERS}
+    if "enum" in schema:
+        return {"enum": schema["enum"]}
+    type = schema.get("type", "string")
+    return text if type == "string" else {"anyOf": [{"type": type}, text]}
+
+
+def _place_of(name: str, kind: type[Offerable], settings: Settings) -> Location:
+    probe = "{{ probe }}"
+    filled = kind.with_arguments(settings, {name: probe})
+    return next((place for place, text in strings_in(filled) if text == probe), (name,))
+
+
+def _includes(whole: Any, part: Any) -> bool:
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(_includes(whole.get(key), value) for key, value in part.items())
+    return whole == part
+
+
+def _secrets_in(settings: Settings) -> Iterator[str]:
+    return (text for _, text in strings_in(dict(settings)) if "secrets" in text)

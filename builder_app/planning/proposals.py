@@ -1,0 +1,137 @@
+"""The small schema in which a model writes a plan or edits one.
+
+It names steps, what each uses and what each comes after. Ports, edges and output names, which a
+weak model gets wrong, are worked out from that.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, ValidationError
+
+from builder_app.engine.replies import read_json
+from builder_app.planning.offers import Offer
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Frozen, Label
+from builder_app.template.validation import problems_from
+
+Json = dict[str, Any]
+
+
+class Rejection(Refusal):
+    """A proposal cannot be used. The problems go back to the model."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(" ".join(problems))
+        self.problems = list(problems)
+
+
+class _Use(Frozen):
+    use: str
+    arguments: Json = Field(default={}, alias="with")
+
+
+class PlannedStep(_Use):
+    id: Label
+    after: list[Label] = []
+    """Ids, each perhaps with a port: `judge.pass`."""
+
+
+class Add(PlannedStep):
+    op: Literal["add"]
+
+
+class Substitute(_Use):
+    """A new step that takes over what follows the target: in its place, or after it."""
+
+    op: Literal["replace", "insert"]
+    target: str
+    id: Label = ""
+
+
+class Reconfigure(Frozen):
+    op: Literal["set"]
+    target: str
+    arguments: Json = Field(alias="with")
+
+
+class Rewire(Frozen):
+    op: Literal["rewire"]
+    target: str
+    after: list[Label]
+
+
+class Remove(Frozen):
+    op: Literal["remove"]
+    target: str
+
+
+Move = Add | Substitute | Reconfigure | Rewire | Remove
+
+
+class Proposal(Frozen):
+    reason: Label = ""
+
+
+class NewPlan(Proposal):
+    steps: list[PlannedStep] = Field(min_length=1)
+
+
+class Changes(Proposal):
+    edits: list[Annotated[Move, Field(discriminator="op")]]
+    """None means that the work is finished."""
+
+
+P = TypeVar("P", bound=Proposal)
+
+
+def read(reply: str, shape: type[P]) -> P:
+    """Raises Rejection."""
+    try:
+        data = read_json(reply)
+    except ValueError as error:
+        raise Rejection(f"The reply cannot be read: {error}.") from None
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        problems = problems_from(error.errors(), shape, data)
+        raise Rejection(*map(str, problems)) from None
+
+
+# Where a provider enforces the schema, these bounds keep a small model from rambling.
+REASON = {"type": "string", "maxLength": 200}
+_ID = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,23}$"}
+_AFTER = {"type": "array", "items": {"type": "string", "maxLength": 48}, "maxItems": 12}
+
+
+def plan_schema(offers: Iterable[Offer], max_steps: int) -> Json:
+    steps = [record(id=_ID, **_using(offer), after=_AFTER) for offer in offers]
+    listed = {"type": "array", "items": {"anyOf": steps}, "minItems": 1, "maxItems": max_steps}
+    return record(reason=REASON, steps=listed)
+
+
+def changes_schema(offers: Iterable[Offer], ids: Sequence[str], max_edits: int) -> Json:
+    target = {"type": "string", "enum": list(ids)}
+    moves: list[Json] = []
+    for using in map(_using, offers):
+        moves.append(record(op=_one_of("add"), id=_ID, **using, after=_AFTER))
+        moves.append(record(op=_one_of("replace", "insert"), target=target, id=_ID, **using))
+    moves.append(record(op=_one_of("set"), target=target, **{"with": {"type": "object"}}))
+    moves.append(record(op=_one_of("rewire"), target=target, after=_AFTER))
+    moves.append(record(op=_one_of("remove"), target=target))
+    listed = {"type": "array", "items": {"anyOf": moves}, "maxItems": max_edits}
+    return record(reason=REASON, edits=listed)
+
+
+def record(**properties: Json) -> Json:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+def _one_of(*names: str) -> Json:
+    return {"type": "string", "enum": list(names)}
+
+
+def _using(offer: Offer) -> dict[str, Json]:
+    arguments = record(**offer.parameters) | {"required": offer.required}
+    return {"use": _one_of(offer.name), "with": arguments}

@@ -1,0 +1,151 @@
+"""What a proposed graph must keep to, beyond what the ordinary checker asks of any template."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from builder_app.planning.offers import Offer, open_offer
+from builder_app.template.analysis import Analysis
+from builder_app.template.check import check
+from builder_app.template.jinja import to_json
+from builder_app.template.kinds import Catalogue, Kind
+from builder_app.template.problems import Problem
+from builder_app.template.reach import inside
+from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Node
+from builder_app.template.tools import Offerable
+
+
+@dataclass(frozen=True)
+class Rules:
+    catalogue: Catalogue
+    offers: Mapping[str, Offer]
+    start: str
+    end: str
+    max_nodes: int
+    models: tuple[str, ...] = ()
+    is_draft: bool = False
+    """It is a workflow on the canvas, which may gain inputs and loops, and a person will review."""
+
+    def offer_behind(self, node: Node) -> Offer | None:
+        """The one that says what may be changed in a node: the narrowest that covers it."""
+        kind = self.catalogue.get(node.kind)
+        offers = list(self.offers.values())
+        if self.is_draft and kind and issubclass(kind, Offerable):
+            offers = [open_offer(kind)]
+        covering = (each for each in offers if each.covers(node))
+        return max(covering, key=lambda each: len(to_json(dict(each.settings))), default=None)
+
+
+@dataclass(frozen=True)
+class History:
+    """What has become of a graph's nodes so far."""
+
+    finished: Mapping[str, str | None] = field(default_factory=dict)
+    """The port that each left by; None if it was skipped."""
+    failed: frozenset[str] = frozenset()
+    used: Mapping[str, Node] = field(default_factory=dict)
+    """Every node that the graph has had. A step's id names it for good, so none is given again."""
+
+
+def breaches(before: Analysis, after: Analysis, rules: Rules, history: History) -> list[str]:
+    if (count := size_of(after)) > max(rules.max_nodes, size_of(before)):
+        return [too_many(count, rules)]
+    known = {_gist(problem) for problem in check(before)} if rules.is_draft else set()
+    errors = (each for each in check(after) if each.severity == "error")
+    if found := [_for_model(each) for each in errors if _gist(each) not in known]:
+        return found
+    if rules.is_draft:
+        return []
+    return [
+        *_overused(after, rules, history),
+        *_changed_past(before, after, history),
+        *_dead_ends(after, rules, history),
+    ]
+
+
+def size_of(graph: Analysis) -> int:
+    return sum(not (placed.kind or Kind).role for placed in graph.nodes.values())
+
+
+def too_many(count: int, rules: Rules) -> str:
+    return f"That makes {count:,} steps, and at most {rules.max_nodes} are allowed."
+
+
+def can_still_run(graph: Analysis, history: History) -> set[str]:
+    """The nodes that have run, and those that edges yet to be settled may lead to."""
+    shape, alive = graph.shapes[None], set[str]()
+
+    def is_open(edge: Edge) -> bool:
+        port = history.finished.get(edge.source, edge.port)
+        return edge.source in alive and (port == edge.port or bool(shape.loops_around[edge.source]))
+
+    for id in shape.order:
+        entries = [edge for edge in shape.incoming[id] if edge.source in shape.live]
+        joined = all if graph.joins_all(id) else any
+        is_reached = id in shape.starts or (entries and joined(map(is_open, entries)))
+        if history.finished.get(id, is_reached):
+            alive.add(id)
+    return alive
+
+
+def _overused(graph: Analysis, rules: Rules, history: History) -> Iterator[str]:
+    tried = {id: history.used[id] for id in history.failed}
+    nodes = (tried | graph.template.nodes).values()
+    uses = Counter(offer.name for node in nodes if (offer := rules.offer_behind(node)))
+    for name, offer in rules.offers.items():
+        if offer.max_uses and uses[name] > offer.max_uses:
+            yield f"{name} may be used {offer.max_uses} times at most, and this makes {uses[name]}."
+
+
+def _changed_past(before: Analysis, after: Analysis, history: History) -> Iterator[str]:
+    for id in history.finished:
+        if id in before.template.nodes and _standing(before, id) != _standing(after, id):
+            yield f"{id} has finished, so it cannot change."
+    for id, action in _guarded(before).items():
+        if action in after.nodes and _standing(before, id) != _standing(after, id):
+            yield f"{id} cannot change: {action} must stay behind the check before it."
+
+
+def _standing(graph: Analysis, id: str) -> tuple[Node | None, set[Edge]]:
+    edges = graph.template.edges
+    return graph.template.nodes.get(id), {edge for edge in edges if edge.target == id}
+
+
+def _guarded(graph: Analysis) -> dict[str, str]:
+    """Each node on the way from a gate, an approval or the like to an action, with that action."""
+    shape = graph.shapes[None]
+
+    def acts(id: str) -> bool:
+        if any(graph.nodes[edge.source].node.kind == "approval" for edge in shape.incoming[id]):
+            return not (graph.nodes[id].kind or Kind).role
+        kinds = (graph.nodes[each].kind or Kind for each in (id, *inside(graph, id)))
+        return any(
+            each.has_side_effects or each.stands_for_workflow or each.steers for each in kinds
+        )
+
+    checks = [id for id in shape.order if len({*graph.ports(id)} - {ERROR, EXHAUSTED}) > 1]
+    later = [id for id in shape.order if any(shape.is_upstream(each, id) for each in checks)]
+    return {
+        id: action
+        for action in filter(acts, later)
+        for id in later
+        if id == action or shape.is_upstream(id, action)
+    }
+
+
+def _dead_ends(graph: Analysis, rules: Rules, history: History) -> Iterator[str]:
+    for id in sorted(history.failed & (graph.nodes.keys() - history.finished.keys())):
+        yield f"{id} has failed. Replace it, remove it, or set it anew."
+    if rules.end not in can_still_run(graph, history):
+        yield "No step that can still run leads to a result."
+
+
+def _gist(problem: Problem) -> tuple[str, str | None, str | None]:
+    return problem.code, problem.node, problem.setting
+
+
+def _for_model(problem: Problem) -> str:
+    """Some advice is about edges and files, which a proposal knows nothing of."""
+    is_apt = problem.suggestion.startswith(("Did you", "It has", "Choose from"))
+    subject = f"{problem.node}: " if problem.node else ""
+    return f"{subject}{problem.message} {problem.suggestion if is_apt else ''}".strip()

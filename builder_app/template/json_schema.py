@@ -1,0 +1,96 @@
+"""The JSON Schema of a template's file, for editors and for programs that write workflows.
+
+It is made from the kinds, and describes the usual way to write each setting. It misses what only
+the checker can see, such as a reference to a node that is not upstream.
+"""
+
+import inspect
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from builder_app.template.kinds import Catalogue, Kind, markers
+from builder_app.template.schema import Template
+
+Json = dict[str, Any]
+
+_EXPRESSION = {"type": "string", "pattern": r"\{\{|\{%"}
+_FOR_FORMS = ("widget", "advanced", "only_if")
+_NAMED = ("properties", "$defs")
+"""Their keys are names, not keywords."""
+
+
+def json_schema(catalogue: Catalogue) -> Json:
+    models = [Template, *catalogue.values()]
+    refs, whole = models_json_schema([(model, "validation") for model in models])
+    known: Json = whole["$defs"]
+
+    def take(model: type) -> Json:
+        return known.pop(refs[model, "validation"]["$ref"].rpartition("/")[2])
+
+    root = take(Template)
+    kinds = {f"{name}_node": _of_kind(kind, take(kind)) for name, kind in catalogue.items()}
+    for name in known.keys() - {"Node", "Edge", "Budget", "Retry", "Note", "Variable"}:
+        known[name] = _loosened(known[name])
+    known["Node"] = {
+        "type": "object",
+        "properties": {"kind": {"enum": list(catalogue)}},
+        "required": ["kind"],
+        "allOf": [
+            {
+                "if": {"properties": {"kind": {"const": name}}, "required": ["kind"]},
+                "then": {"$ref": f"#/$defs/{name}_node"},
+            }
+            for name in catalogue
+        ],
+    }
+    about = {"title": "Wayline workflow", "required": ["nodes"]}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return _plain(dialect | root | about | {"$defs": known | kinds})
+
+
+def _of_kind(kind: type[Kind], schema: Json) -> Json:
+    fixed = markers(kind)
+    settings = {
+        name: each if name in fixed else _or_expression(each)
+        for name, each in schema["properties"].items()
+    }
+    if kind.has_body:
+        settings["nodes"] = {"type": "object", "additionalProperties": {"$ref": "#/$defs/Node"}}
+        settings["edges"] = {"type": "array", "items": {"$ref": "#/$defs/Edge"}}
+    outputs, ports = ", ".join(kind.outputs({}) or ()), ", ".join(kind.ports({}))
+    facts = [inspect.getdoc(kind) or "", outputs and f"Outputs: {outputs}.", f"Ports: {ports}."]
+    description = " ".join(filter(None, facts))
+    properties = {"kind": {"const": kind.name}, **settings}
+    return schema | {"title": kind.label, "description": description, "properties": properties}
+
+
+def _loosened(schema: Json) -> Json:
+    fields = {name: _or_expression(each) for name, each in schema.get("properties", {}).items()}
+    return schema | {"properties": fields} if fields else schema
+
+
+def _or_expression(schema: Json) -> Json:
+    """An expression may stand for a value of any type."""
+    told = {key: schema[key] for key in ("title", "description", "default") if key in schema}
+    shape = {key: value for key, value in schema.items() if key not in told}
+    if not shape.keys() & {"type", "anyOf", "$ref", "enum"}:
+        return schema
+    if shape.get("type") == "string" and "enum" not in shape:
+        return schema
+    for inner in ("items", "additionalProperties"):
+        if isinstance(shape.get(inner), dict):
+            shape[inner] = _or_expression(shape[inner])
+    return told | {"anyOf": [shape, _EXPRESSION]}
+
+
+def _plain(schema: Any, *, is_named: bool = False) -> Any:
+    if isinstance(schema, list):
+        return list(map(_plain, schema))
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _plain(value, is_named=not is_named and key in _NAMED)
+        for key, value in schema.items()
+        if is_named or key not in _FOR_FORMS
+    }

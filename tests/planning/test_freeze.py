@@ -1,0 +1,79 @@
+import pytest
+
+from builder_app.planning.freezing import freeze
+from builder_app.template.files import read_text, write_text
+from builder_app.template.problems import Refusal
+from builder_app.workspace.sources import gallery
+from tests.engine.test_asking import People
+from tests.harness import Bench, catalogue_with, problems_in
+from tests.planning.support import Proposer, Web, bench, chain, edits, llm, plan
+from tests.planning.test_edit import AROUND_IT, BROKEN, CHECK, DRAFT, TOOLS
+from tests.planning.test_generate import SHOUT, use
+from tests.planning.test_select import choosing, selecting
+
+
+async def thawed(run, model=None, **inputs):
+    """Runs the frozen template, from its text as a file would have it."""
+    text = write_text(freeze(run, catalogue_with()).template)
+    assert "planner" not in text
+    model = model or Proposer()
+    again = await Bench(text, model, tools={"http": Web()}, workflows={"Shout": SHOUT}).run(
+        **inputs
+    )
+    assert again.status == "succeeded" and again.planning.calls == 0
+    return again, model
+
+
+async def test_the_inputs_values_become_references_again():
+    steps = [
+        llm("facts", "List facts on Otters, not on spotters"),
+        use("part", "planner", "facts", task="Rhyme about otters"),
+        llm("done", "Finish this: Write about otters. {{ part }}"),
+    ]
+    run = await bench(plan(*steps), plan(llm("facts", "A verse on otters"))).run()
+    assert (await thawed(run))[0].outputs == run.outputs
+    again, model = await thawed(run, topic="{{ bees }}")
+    assert model.worked[0].endswith("List facts on {{ bees }}, not on spotters")
+    assert again.outputs == {
+        "result": "<Finish this: Write about {{ bees }}. <A verse on {{ bees }}>>"
+    }
+    frozen = freeze(run, catalogue_with())
+    assert problems_in(write_text(frozen.template)) == []
+    assert "In facts.prompt, the text 'otters' is now {{ start.topic }}." in frozen.notes
+
+
+async def test_what_the_author_wrote_is_left_as_it_is():
+    run = await bench(**chain(a={"kind": "llm", "prompt": "Are {{ start.topic }} otters?"})).run()
+    assert (await thawed(run, topic="bees"))[0].outputs == {"result": "<Are bees otters?>"}
+
+
+async def test_an_edited_and_a_selected_graph_freeze_as_they_ended():
+    for made in (bench(AROUND_IT, tools=TOOLS, **BROKEN), selecting(choosing("poem", "shout"))):
+        run = await made.run()
+        again, _ = await thawed(run)
+        assert again.outputs == run.outputs and not again.steps.keys() & {"fetch", "facts"}
+
+
+async def test_a_verifier_that_objected_may_pass_next_time():
+    fix = {"op": "insert", "target": "check", "id": "fix", "use": "llm", "with": {"prompt": "Fix"}}
+    run = await bench(edits(fix), **chain(draft=DRAFT, check=CHECK)).run()
+    assert (await thawed(run, Proposer(score=1)))[0].outputs == run.outputs == {"result": "<Fix>"}
+
+
+async def test_a_run_without_a_planner_freezes_to_the_branches_that_it_took():
+    routing = gallery()["routing"].template
+    run = await Bench(routing, lambda request: '{"route": "payment"}').run()
+    frozen = freeze(run, catalogue_with())
+    assert frozen.template.nodes.keys() == routing.nodes.keys() - {"technical", "general"}
+    assert problems_in(write_text(frozen.template)) == []
+    assert "Left out general, which did not run." in frozen.notes
+    whole = freeze(run, catalogue_with(), keep_branches=True).template
+    assert read_text(write_text(whole)).template.nodes == routing.nodes
+
+
+async def test_a_graph_that_is_not_settled_is_not_frozen():
+    run = await bench(plan(llm("a")), approve=True, services={"answers": People()}).run()
+    with pytest.raises(Refusal, match="is waiting, so its graph may yet change"):
+        freeze(run, catalogue_with())
+    frozen = freeze(await bench("{}", "{}").run(), catalogue_with())
+    assert frozen.notes == ["plan arrived at no result, so it is still a planner."]
