@@ -41,7 +41,8 @@ class MemoryIndex:
         self._words = _Words(np.frombuffer(terms, "<u4"), np.array(lengths, np.intp))
 
     def nearest(self, vector: np.ndarray, count: int) -> Ranking:
-        scores = self._vectors @ vector
+        # Not `@`: memory sets the pace, and BLAS's threads only wait for each other on busy cores.
+        scores = np.einsum("ij,j->i", self._vectors, vector)
         return {self._keys[row]: float(scores[row]) for row in _best(scores, count)}
 
     def matching(self, terms: np.ndarray, count: int) -> Ranking:
