@@ -76,7 +76,7 @@ def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
     person.write("Maximum results", "1")
 
     page.get_by_role("tab", name="Test").click()
-    person.write("input.text", "I left my umbrella on board")
+    person.write("input.text", "I lost my umbrella")
     press(page, "Test step")
     result = page.get_by_role("region", name="Result", exact=True)
     expect(result).to_contain_text("passages[0] · rules.pdf, page 3")

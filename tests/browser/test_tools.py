@@ -61,7 +61,6 @@ def set_up(page, server, host):
 def test_from_settings_to_a_mended_run(page, start_server, service):
     server, host = start_server(), f"127.0.0.1:{service.server_port}"
     set_up(page, server, host)
-    page.set_viewport_size({"width": 2200, "height": 1080})
     person = Person(page, server).open("nodes: {start: {kind: input}}\nlayout: {start: [0, 0]}")
     panel = page.get_by_role("complementary")
 
@@ -94,6 +93,7 @@ def test_from_settings_to_a_mended_run(page, start_server, service):
     person.write("Code", CODE)
     expect(panel.locator(".cm-faulty")).to_have_count(0)
 
+    page.get_by_role("button", name="Fit to view").click()
     page.get_by_role("button", name="Run", exact=True).click()
     expect(person.card("code")).to_have_attribute("data-status", "failed")
     person.card("code").locator(".card-title").click()

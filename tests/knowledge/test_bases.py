@@ -9,6 +9,7 @@ import pytest
 
 from builder_app.knowledge.examples import best_example
 from builder_app.knowledge.index import MemoryIndex
+from builder_app.knowledge.terms import query_terms, terms
 from builder_app.services import Search
 from builder_app.template.problems import Refusal
 from builder_app.workspace import NotFound, Workspace
@@ -147,3 +148,8 @@ def test_words_are_scored_by_the_bm25_formula(lengths):
             damping = 1.2 * (0.25 + 0.75 * lengths[n] / np.mean(lengths))
             expected["d", n] = expected.get(("d", n), 0) + rarity * repeats / (repeats + damping)
     assert index.matching(np.array(query, "<u4"), 50) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_query_loses_its_function_words_unless_it_has_no_others():
+    assert query_terms("What is on the deck?").tolist() == terms("decks").tolist()
+    assert query_terms("What is this?").tolist() == terms("what is this").tolist()
