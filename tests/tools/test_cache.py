@@ -1,10 +1,12 @@
 import asyncio
 
+import pytest
 from aiohttp import web
 
 from tests.tools.support import step_of
 
 
+@pytest.mark.both_databases
 async def test_a_result_is_reused_by_content_until_it_is_too_old(workspace, site):
     async def ask(q, cache=True, **more):
         node = {"kind": "http", "url": site.url + "/{{ start.q }}", "cache": cache, **more}
