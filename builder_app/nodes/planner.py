@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
+from builder_app.nodes import catalogue as installed
 from builder_app.nodes.tooled import TooledKind, Tools
 from builder_app.planning.course import Course
 from builder_app.planning.deliberation import Deliberation
@@ -29,7 +30,7 @@ from builder_app.template.kinds import (
 )
 from builder_app.template.names import unused_name
 from builder_app.template.problems import Refusal, did_you_mean
-from builder_app.template.schema import Budget, Frozen, Label, Location, Node, Template
+from builder_app.template.schema import Budget, Frozen, Location, Node, Template
 from builder_app.template.tools import TOOLS, tools_in
 from builder_app.template.workflows import MAX_DEPTH, find_workflow
 
@@ -40,6 +41,7 @@ _LIMIT = hints(advanced=True, mode=_WRITING)
 _BY_MEANING = hints(by=["model", "embedding"])
 _INHERITED = {"mode", "model", "fallbacks", "temperature", "max_tokens", "kinds", "workflows"}
 _INHERITED |= {"allowed_models", "approve", "edit_on", "max_nodes", "max_edits", "max_repairs"}
+_Name = Annotated[str, Field(min_length=1)]
 
 
 class Option(Frozen):
@@ -59,7 +61,7 @@ class Planner(TooledKind):
     keyed_by_node = ("options",)
 
     mode: Annotated[Literal["select", "generate", "edit"], Verbatim()] = "generate"
-    """`select` among the branches inside it, `generate` a graph, or `edit` one as it runs."""
+    """It can `select` among its branches, `generate` a graph, or `edit` one as it runs."""
     task: Text = Field(min_length=1)
     """What is to be done. The nodes inside read it as this node's `task`."""
     by: Annotated[Literal["model", "embedding", "rules"], Verbatim()] = Field(
@@ -78,13 +80,13 @@ class Planner(TooledKind):
         default=None, json_schema_extra=hints(advanced=True, mode="select", by="embedding")
     )
     """`local` unless set."""
-    kinds: Annotated[list[str], Verbatim()] = Field(
+    kinds: Annotated[list[_Name], Verbatim()] = Field(
         default=["llm"], json_schema_extra=hints(mode=_WRITING)
     )
     """The kinds of node that a plan may use. Only `llm` unless set."""
     tools: Tools = Field(default={}, json_schema_extra=hints(mode=_WRITING))
     """The tools that a plan may use. It fills in what you leave empty, and no more."""
-    saved: Annotated[list[Annotated[Label, widget("workflow")]], Verbatim()] = Field(
+    saved: Annotated[list[Annotated[_Name, widget("workflow")]], Verbatim()] = Field(
         default=[], alias="workflows", title="Workflows"
     )
     """The saved workflows that it may run."""
@@ -137,7 +139,7 @@ class Planner(TooledKind):
                 await course.plan()
             if self.mode == "edit":
                 await course.run_with_edits(self.edit_on, self.max_edits)
-            return {RESULT: await course.finish(), **chosen}
+            return {**chosen, RESULT: await course.finish()}
 
     async def _select(self, step: StepContext, course: Course) -> list[str]:
         candidates = list(self._candidates(step, course.enclosure))
@@ -222,6 +224,12 @@ class Planner(TooledKind):
             yield ("kinds",), "A plan would have nothing to use. Allow a kind, tool or workflow."
 
     @classmethod
+    def form_schemas(cls, settings: Settings) -> dict[str, dict[str, Any]]:
+        names = [name for name, kind in installed().items() if is_offerable(kind)]
+        own = cls.model_json_schema()["properties"]["kinds"]
+        return {"kinds": own | {"items": {"enum": names}}}
+
+    @classmethod
     def shows_body(cls, settings: Settings) -> bool:
         return settings.get("mode") in ("select", "edit")
 
@@ -257,7 +265,7 @@ class Planner(TooledKind):
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:
-        return {"mode": "generate", "task": reading(source)}
+        return {"mode": "generate", "task": reading(source), "kinds": ["llm"]}
 
 
 _INSTEAD = "See tools, workflows and max_depth."

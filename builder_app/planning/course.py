@@ -59,9 +59,8 @@ class Course:
     async def plan(self) -> None:
         def judge(reply: str) -> Ruling:
             revision = Revision(self.graph, self.rules)
-            revision.plan(proposals.read(reply, proposals.NewPlan).steps)
-            outline = prompts.listing(revision.graph, self.rules, {})
-            return Ruling("plan", revision.graph, revision.edits, outline=outline)
+            revision.plan(steps := proposals.read(reply, proposals.NewPlan).steps)
+            return Ruling("plan", revision.graph, revision.edits, outline=proposals.outline(steps))
 
         prompt = prompts.for_plan(self.rules, self.enclosure.inputs[TASK])
         schema = proposals.plan_schema(self.rules.offers.values(), self.rules.max_nodes)
@@ -159,9 +158,7 @@ class Course:
                 return Ruling("finish")
             revision = Revision(self.graph, rules, progress.history(self._used))
             revision.change(moves)
-            done = dict.fromkeys(progress.history({}).finished, "finished")
-            outline = prompts.listing(revision.graph, rules, done)
-            return Ruling("edit", revision.graph, revision.edits, outline=outline)
+            return Ruling("edit", revision.graph, revision.edits, outline=proposals.outline(moves))
 
         cause = " ".join(map(progress.cause_of, setbacks))
         steps = prompts.listing(self.graph, rules, progress.notes())
@@ -171,7 +168,7 @@ class Course:
             rules.offers.values(), ids, MOVES_PER_NODE * rules.max_nodes
         )
         title, icon = (f"Edit {number}", "pencil-ruler") if setbacks else ("Review", "scan-search")
-        part = Part(title=title, icon=icon, is_planning=True)
+        part = Part(title=title, icon=icon, is_planning=True, starts_round=bool(setbacks))
         after = [
             each.id.removeprefix(f"{self.step.id}/") for each in setbacks or progress.last_steps()
         ]

@@ -57,7 +57,10 @@ class Offer:
         return {name: value for name, value in found if value is not None}
 
     def covers(self, node: Node) -> bool:
-        """The node has all that is fixed here, and no secret besides to be sent elsewhere."""
+        """The node has all that is fixed here, and nothing private besides to be sent elsewhere."""
+        known = {*self.settings, *(place[0] for place in self.places.values()), *Kind.model_fields}
+        if self.kind.sends_secrets and node.settings.keys() - known:
+            return False
         own = set(_secrets_in(self.settings))
         is_alike = node.kind == self.kind.name and _includes(node.settings, self.settings)
         return is_alike and own.issuperset(_secrets_in(node.settings))
@@ -65,7 +68,7 @@ class Offer:
 
 def is_offerable(kind: type[Kind]) -> bool:
     """By its name alone. The others need an author to say what they hold or run."""
-    is_bare = not (kind.role or kind.has_body or kind.stands_for_workflow)
+    is_bare = not (kind.role or kind.has_body or kind.stands_for_workflow or kind.is_unfinished)
     return is_bare and issubclass(kind, Offerable) and not kind.kept_from_model
 
 

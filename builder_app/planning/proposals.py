@@ -4,6 +4,7 @@ It names steps, what each uses and what each comes after. Ports, edges and outpu
 weak model gets wrong, are worked out from that.
 """
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -11,6 +12,7 @@ from pydantic import Field, ValidationError
 
 from builder_app.engine.replies import read_json
 from builder_app.planning.offers import Offer
+from builder_app.template.jinja import to_text
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Frozen, Label
 from builder_app.template.validation import problems_from
@@ -96,6 +98,19 @@ def read(reply: str, shape: type[P]) -> P:
     except ValidationError as error:
         problems = problems_from(error.errors(), shape, data)
         raise Rejection(*map(str, problems)) from None
+
+
+def outline(parts: Sequence[PlannedStep | Move]) -> str:
+    """All that the model wrote, for a person to read."""
+    lines: list[str] = []
+    for part in (each.model_dump() for each in parts):
+        words = [part.get("op"), part.get("target"), "target" in part and "use" in part and "→"]
+        words += part.get("id"), "use" in part and f"({part['use']})"
+        words += [f"after {', '.join(part['after'])}"] if part.get("after") else []
+        lines.append(" ".join(filter(None, words)))
+        for name, value in part.get("with", {}).items():
+            lines.append(textwrap.indent(f"{name}: {to_text(value)}", "    "))
+    return "\n".join(lines)
 
 
 # Where a provider enforces the schema, these bounds keep a small model from rambling.

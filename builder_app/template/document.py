@@ -58,9 +58,12 @@ class Document:
         return dict(kind.outputs(self.node(id)) or {}) if (kind := self.kind(id)) else {}
 
     def detach(self, id: str) -> Json:
-        """Takes a node out of its graph, and drops its edges."""
+        """Takes a node out of its graph, and drops its edges and what its container says of it."""
         home = self.home(id)
         home["edges"] = [e for e in home.get("edges", []) if id not in (e["from"], e["to"])]
+        for name in self.catalogue.get(home.get("kind", ""), Kind).keyed_by_node:
+            if isinstance(home.get(name), dict):
+                home[name].pop(id, None)
         return home["nodes"].pop(id)
 
     def drop_edges(self, is_doomed: Callable[[Edge], bool]) -> None:

@@ -182,7 +182,8 @@ async def test_a_plan_waits_for_a_person_who_may_send_it_back(monkeypatch):
     made = bench(FAN, plan(llm("short")), approve=True, services={"answers": people})
     run = await made.run()
     assert (run.status, made.model.worked) == ("waiting", [])
-    assert "- sum (llm) after" in run.steps["plan"].questions["plan-1"].ask.value
+    shown = run.steps["plan"].questions["plan-1"].ask.value
+    assert shown.endswith("sum (llm) after b\n    prompt: Join {{ a }}")
     people.say("plan", "rejected", "plan-1", comment="One step will do.")
     assert (await made.resume()).status == "waiting"
     assert "One step will do." in made.model.asked[1]
@@ -202,6 +203,8 @@ async def test_a_plan_waits_for_a_person_who_may_send_it_back(monkeypatch):
     [
         ("kinds: [lm]", "Did you mean 'llm'?"),
         ("kinds: [for_each]", "A plan cannot use for_each by its name."),
+        ("kinds: ['']", "Item 1 of 'kinds' is empty."),
+        ("workflows: ['']", "Item 1 of 'workflows' is empty."),
         ("kinds: []", "A plan would have nothing to use."),
         ("max_repairs: 4", "less than or equal to 3"),
         ("workflows: [Gone]", "Gone"),

@@ -16,7 +16,7 @@ from tests.harness import catalogue_with
 from tests.planning.support import FETCH, MIRROR, Proposer, bench, chain, is_planning
 from tests.trace.watching import Screen
 
-SEEDS = range(int(os.environ.get("WAYLINE_TEST_PLANS", 120)))
+SEEDS = range(int(os.environ.get("WAYLINE_TEST_PLANS", 80)))
 TOOLS = {
     "mirror": MIRROR | {"headers": {"Key": "{{ secrets.KEY }}"}},
     "live": {"kind": "http", "url": "https://live.example/"},

@@ -1,6 +1,6 @@
 import pytest
 
-from builder_app.template.edits import RenameNode, apply_edits
+from builder_app.template.edits import RemoveNode, RenameNode, apply_edits
 from tests.harness import catalogue_with, ran
 from tests.planning.support import around, bench, decisions, problems
 from tests.planning.test_generate import SHOUT
@@ -56,7 +56,9 @@ async def test_rules_ask_no_model_and_the_screen_says_what_was_left_out_and_why(
     assert tables["nodes"]["rhyme"]["text"] == "It follows a branch that was left out."
 
 
-def test_an_option_follows_its_node_when_that_is_renamed():
+def test_an_option_follows_its_node_when_that_is_renamed_or_removed():
     template = around(options={"poem": {"description": "Verse"}}, **BRANCHES)
     renamed = apply_edits(template, [RenameNode(id="poem", to="verse")], catalogue_with())
     assert list(renamed.nodes["plan"].settings["options"]) == ["verse"]
+    removed = apply_edits(template, [RemoveNode(id="poem")], catalogue_with())
+    assert removed.nodes["plan"].settings["options"] == {}

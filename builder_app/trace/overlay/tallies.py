@@ -144,7 +144,7 @@ class Tallies:
     def _add_nodes(self, analysis: Analysis, name_of: Callable[[str], str]) -> list[str]:
         for id, placed in analysis.nodes.items():
             kind, title = placed.kind or Kind, str(placed.node.settings.get("title") or id)
-            calls_models = bool(kind.models(placed.node.settings))
+            calls_models = bool(kind.models(placed.node.settings)) and not kind.steers
             tally = NodeTally(
                 title, kind.icon, kind.has_body, calls_models, kind.stands_for_workflow
             )

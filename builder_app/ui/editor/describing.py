@@ -92,7 +92,8 @@ class DescribeState(EditorState):
         self._edits = (*suggestion.edits, *moves)
         self.proposed = changes(template, apply_edits(edited, moves, catalogue), catalogue)
         usage = suggestion.usage
-        self.spent = " · ".join(filter(None, [f"{usage.tokens:,} tokens", cost(usage)]))
+        price = "cost unknown" if usage.usd is None else cost(usage)
+        self.spent = f"{usage.tokens:,} tokens · {price}"
         self.stage, self.reason = "proposed", suggestion.reason
 
 

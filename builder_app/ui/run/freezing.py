@@ -77,7 +77,7 @@ def freeze_dialog() -> rx.Component:
         rx.dialog.title("Freeze this run"),
         rx.dialog.description(
             f"The graph that it arrived at becomes a new workflow of {FreezeState.frozen_size} "
-            "nodes, which runs the same way every time."
+            "nodes. This run and its workflow stay as they are."
         ),
         class_name="run-dialog-head",
     )

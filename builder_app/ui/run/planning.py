@@ -91,4 +91,5 @@ def _changes(decision: Decided) -> Iterator[str]:
 
 
 def _spent(usage: Usage) -> str:
-    return " · ".join(filter(None, [f"{usage.tokens:,} tok", cost(usage) if usage.tokens else ""]))
+    is_priced = usage.tokens and usage.usd is not None
+    return f"{usage.tokens:,} tok" + (f" · {cost(usage)}" if is_priced else "")

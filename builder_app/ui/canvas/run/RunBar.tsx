@@ -69,6 +69,8 @@ function Timeline({ selected, isOwnPage, onSelect, onMoment }: Props) {
   };
   const share = store.duration ? store.time / store.duration : 1;
   const isInterrupted = store.isOver && !store.isReplaying && run.status === "running";
+  // By the whole run, so that the slider keeps its width while it is dragged.
+  const plans = Boolean(store.row("run", "", store.latest)?.planning);
   const price = run.tokens && run.usd == null ? "cost unknown" : cost(run);
   return (
     <div className="run-bar" data-replaying={store.isReplaying || undefined}>
@@ -112,7 +114,7 @@ function Timeline({ selected, isOwnPage, onSelect, onMoment }: Props) {
             else store.seekTime((+target.value / SLIDER_STEPS) * store.duration);
           }}
         />
-        <div className="run-totals">
+        <div className="run-totals" data-plans={plans || undefined}>
           {store.isOffline ? (
             <span className="run-status" data-state="waiting">
               Reconnecting…

@@ -107,9 +107,13 @@ export class Placement {
       (least, { from }) => Math.min(least, from.row),
       sources[0]?.from.row ?? 0,
     );
+    const edit = sources.find(({ from }) => this.steps.get(from.id)?.verdict === "accepted");
+    row = edit?.from.row ?? row;
     const home = `${step.parent} ${step.item} ${step.node} ${step.icon}`;
     if (step.startsRound) {
-      column = this.homes.get(home) ?? column;
+      // A planner's first edit has no earlier round to line up with, but the planner's own card.
+      const parent = this.cells.get(step.parent ?? "");
+      column = this.homes.get(home) ?? parent?.column ?? column;
       row = this.skyline.slice(column).reduce((most, free) => Math.max(most, free), row);
     }
     this.homes.set(home, column);
