@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from builder_app.planning.freezing import freeze
@@ -10,6 +12,7 @@ from tests.planning.support import Proposer, Web, bench, chain, edits, llm, plan
 from tests.planning.test_edit import AROUND_IT, BROKEN, CHECK, DRAFT, TOOLS
 from tests.planning.test_generate import SHOUT, use
 from tests.planning.test_select import choosing, selecting
+from tests.trace.watching import Screen
 
 
 async def thawed(run, model=None, **inputs):
@@ -77,3 +80,27 @@ async def test_a_graph_that_is_not_settled_is_not_frozen():
         freeze(run, catalogue_with())
     frozen = freeze(await bench("{}", "{}").run(), catalogue_with())
     assert frozen.notes == ["plan arrived at no result, so it is still a planner."]
+
+
+async def test_a_planner_plans_for_each_item_and_round_and_freezes_as_it_first_did():
+    text = """
+    nodes:
+      start: {kind: input}
+      each:
+        kind: for_each
+        items: [ants, bees]
+        concurrency: 1
+        collect: "{{ plan.result }}"
+        nodes:
+          plan: {kind: planner, task: "{{ each.item }} {{ run.round }}"}
+          again: {kind: gate, when: "{{ run.round < 2 }}"}
+        edges: [{from: plan, to: again}, {from: again, port: pass, to: plan, max_rounds: 2}]
+      done: {kind: output, values: {all: "{{ each.results }}"}}
+    edges: [{from: start, to: each}, {from: each, to: done}]
+    """
+    plans = [plan(llm(id, f"{id}: {{{{ task }}}}")) for id in "abcd"]
+    made = Bench(textwrap.dedent(text), Proposer(*plans))
+    run = await made.run()
+    assert run.outputs == {"all": ["<b: ants 2>", "<d: bees 2>"]}
+    assert Screen(made.journal.events).tables["steps"]["each[1]/plan#2/d"]["status"] == "succeeded"
+    assert (await thawed(run))[0].outputs == {"all": ["<a: ants 2>", "<a: bees 2>"]}
