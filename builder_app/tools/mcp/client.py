@@ -56,7 +56,7 @@ class _Connection:
         self.is_closing = False
         self._loop = asyncio.get_running_loop()
         self._last_used = self._loop.time()
-        self._ready = self._loop.create_future()
+        self._ready: asyncio.Future[Client | str] = self._loop.create_future()
         self._wake = asyncio.Event()
         self.holder = asyncio.create_task(self._hold())
 

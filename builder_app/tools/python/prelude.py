@@ -37,7 +37,7 @@ def _subn(pattern: _Any, repl: _Any, string: str, count: int = 0, flags: int = 0
             break
         parts.append(string[end : match.start()])
         if pieces is None:
-            parts.append(repl(match) or "")
+            parts.append(repl(match) or "")  # pyright: ignore[reportCallIssue]
         else:
             parts += [text if group is None else match.group(group) or "" for group, text in pieces]
         end, done = match.end(), done + 1

@@ -25,7 +25,7 @@ MAX_MEMORY_BYTES = 256_000_000
 GRACE_SECONDS = 2
 """After which a worker that has not stopped itself is killed."""
 
-_PRELUDE = files(__package__).joinpath("prelude.py").read_text(encoding="utf-8")
+_PRELUDE = files("builder_app.tools.python").joinpath("prelude.py").read_text(encoding="utf-8")
 _USERS_FEED = "<python-input-1>"
 
 
