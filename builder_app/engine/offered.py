@@ -1,6 +1,5 @@
 """A tool that is offered to a model is a node kind with some of its settings left open."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +15,6 @@ from builder_app.services import Outcome
 from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Settings
 from builder_app.template.validation import problems_from
-from builder_app.trace.events import Part
 
 
 @dataclass(frozen=True)
@@ -41,15 +39,6 @@ class OfferedTool:
             "additionalProperties": False,
             **(self.takes or self.kind.parameters(self.settings)),
         }
-
-    async def use(
-        self, step: StepContext, key: str, arguments: Any, *, after: Sequence[str] = ()
-    ) -> dict[str, Any]:
-        """The kind's outputs, or `error` for the model to read, as a child step of `step`."""
-        part = Part(title=self.name, icon=self.kind.icon)
-        return await step.child(
-            key, part, lambda child: self.run(child, arguments), after=after, keeps_failure=True
-        )
 
     async def run(self, step: StepContext, arguments: Any) -> dict[str, Any]:
         """Arguments are data, never expressions. Raises StepError."""

@@ -38,6 +38,8 @@ class Offerable(Kind):
             name: {k: v for k, v in whole["properties"][name].items() if k not in _FOR_FORMS}
             for name in names
         }
+        for name in required:  # The purpose explains these, and a small model would copy the words.
+            properties[name].pop("description", None)
         shared = {"$defs": whole["$defs"]} if "$ref" in str(properties) else {}
         return {"type": "object", "properties": properties, "required": required, **shared}
 

@@ -1,6 +1,7 @@
 """Tool calls and child steps, through tools and kinds made for the purpose."""
 
 import asyncio
+from functools import partial
 from itertools import pairwise
 
 from builder_app.engine.node import NodeKind
@@ -8,7 +9,7 @@ from builder_app.engine.offered import OfferedTool
 from builder_app.nodes import catalogue
 from builder_app.services import ToolError
 from builder_app.template.kinds import Text
-from builder_app.trace.events import ToolStarted
+from builder_app.trace.events import Part, ToolStarted
 from builder_app.trace.graph import realized_graph
 from builder_app.trace.overlay import Overlay
 from builder_app.ui.run.details import describe
@@ -38,7 +39,13 @@ class Clerk(NodeKind):
         tool, results = OfferedTool("post_to_ann", Post, {"to": "Ann"}), []
         for index, arguments in enumerate(self.letters):
             after = [f"letter{index - 1}"] if index else []
-            results.append(await tool.use(step, f"letter{index}", arguments, after=after))
+            part, work = (
+                Part(title=tool.name, icon=Post.icon),
+                partial(tool.run, arguments=arguments),
+            )
+            results.append(
+                await step.child(f"letter{index}", part, work, after=after, keeps_failure=True)
+            )
         return {"results": results}
 
 

@@ -15,7 +15,7 @@ from builder_app.nodes.tooled import TooledKind, Tools
 from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading
 from builder_app.template.schema import Location
 from builder_app.template.tools import TOOLS, tools_in
-from builder_app.trace.events import Message, Part, ToolRequest
+from builder_app.trace.events import Part, ToolRequest
 
 
 class Agent(TooledKind):
@@ -52,8 +52,7 @@ class Agent(TooledKind):
         toolkit = Toolkit(step, self.tools, can_ask=self.can_ask)
         await toolkit.narrow(self.task, self.max_tools)
         dialect = await self._dialect(step, toolkit)
-        past: list[Message] = []
-        calls: list[dict[str, Any]] = []
+        past: list[Turn] = []
         after: list[str] = []
         number = 0
         while True:
@@ -66,14 +65,14 @@ class Agent(TooledKind):
             said = await step.child(key, part, work, after=after)
             if "answer" in said:
                 break
-            turn = Turn(said["thought"], [ToolRequest(**each) for each in said["calls"]])
-            results, after = await toolkit.call_all(key, turn.requests, at_once=self.parallel)
-            results = list(map(self._cut, results))
-            past += dialect.exchange(turn, results)
-            calls += (
-                {"tool": each.name, "arguments": shown(each), "result": result}
-                for each, result in zip(turn.requests, results, strict=True)
-            )
+            requests = [ToolRequest(**each) for each in said["calls"]]
+            results, after = await toolkit.call_all(key, requests, at_once=self.parallel)
+            past.append(Turn(said["thought"], requests, list(map(self._cut, results))))
+        calls = [
+            {"tool": request.name, "arguments": shown(request), "result": result}
+            for turn in past
+            for request, result in turn.pairs
+        ]
         if is_cut_off := is_last and bool(toolkit.available):
             step.warn(f"It had to answer in turn {number} (max_turns), and may not have finished.")
         if owed := toolkit.owed:
@@ -134,8 +133,8 @@ async def _take_turn(
 
     turn = await step.persist(ask)
     if not (has_tools and turn.requests):
-        if not turn.text:
-            step.warn("The model's answer is empty.")
+        if turn.requests or not turn.text:
+            step.warn("The model gave no answer.")
         return {"answer": turn.text}
     calls = [each.model_dump(exclude_defaults=True) for each in turn.requests]
     return {"calls": calls, "thought": turn.text}

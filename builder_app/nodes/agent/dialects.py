@@ -1,7 +1,9 @@
 """The two ways to talk of tools with a model: its provider's own, and JSON kept to a schema."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Protocol
 
 from builder_app.engine.calls import Question, Reply
@@ -22,20 +24,21 @@ class Turn:
     text: str
     """Its thought, or if it asks for no tool, its answer."""
     requests: Sequence[ToolRequest] = ()
+    results: Sequence[str] = ()
+
+    @property
+    def pairs(self) -> list[tuple[ToolRequest, str]]:
+        return list(zip(self.requests, self.results, strict=True))
 
 
 class Dialect(Protocol):
     def question(
-        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
     ) -> Question:
         """With no tools, it asks for the answer."""
         ...
 
     def turn(self, reply: Reply) -> Turn: ...
-
-    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
-        """A turn and its tools' results, as later turns see them."""
-        ...
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,9 @@ class Native:
     every_tool: Sequence[ToolSpec]
 
     def question(
-        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
     ) -> Question:
-        messages = [*self.opening.messages, *past]
+        messages = [*self.opening.messages, *chain(*map(self._exchange, past))]
         if tools or not past:
             choice = "required" if tools and must_call else None
             return replace(self.opening, messages=messages, tools=tools, tool_choice=choice)
@@ -56,12 +59,14 @@ class Native:
     def turn(self, reply: Reply) -> Turn:
         return Turn(reply.text.strip(), reply.tool_requests)
 
-    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
+    def _exchange(self, turn: Turn) -> list[Message]:
         asked = Message(
             role="assistant", content=turn.text, tool_requests=list(map(_resendable, turn.requests))
         )
-        pairs = zip(turn.requests, results, strict=True)
-        return [asked, *(Message(role="tool", content=r, answers=each.id) for each, r in pairs)]
+        return [
+            asked,
+            *(Message(role="tool", content=r, answers=each.id) for each, r in turn.pairs),
+        ]
 
 
 def _resendable(request: ToolRequest) -> ToolRequest:
@@ -79,19 +84,22 @@ class Constrained:
     is_parallel: bool
 
     def question(
-        self, past: Sequence[Message], tools: Sequence[ToolSpec], *, must_call: bool
+        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
     ) -> Question:
         *standing, task = self.opening.messages
         if not tools:
-            # With no JSON in sight, a small model writes none.
-            found = [message.content for message in past if message.role == "user"]
-            prompt = "\n\n".join([*found, task.content])
-            return replace(self.opening, messages=[*standing, Message(role="user", content=prompt)])
+            prompt = "\n\n".join([*_findings(past), f"Question: {task.content}"])
+            last = Message(role="user", content=prompt) if past else task
+            return replace(self.opening, messages=[*standing, last])
         tools = tools if must_call else [*tools, _ANSWERING]
         system = "\n\n".join([*(each.content for each in standing), self._instructions(tools)])
         return replace(
             self.opening,
-            messages=[Message(role="system", content=system), task, *past],
+            messages=[
+                Message(role="system", content=system),
+                task,
+                *chain(*map(self._exchange, past)),
+            ],
             history_at=1,
             schema=self._schema(tools),
             read=lambda text: read_matching(text, _ENVELOPE),
@@ -108,10 +116,9 @@ class Constrained:
         requests = [ToolRequest(name=n, arguments=a) for n, a in dict.fromkeys(wanted)]
         return Turn(reply.data.get("thought", ""), requests)
 
-    def exchange(self, turn: Turn, results: Sequence[str]) -> list[Message]:
+    def _exchange(self, turn: Turn) -> list[Message]:
         calls = [{"tool": r.name, "arguments": parse_json(r.arguments)} for r in turn.requests]
-        pairs = zip(turn.requests, results, strict=True)
-        told = (f"Result of {each.name} {each.arguments}:\n{result}" for each, result in pairs)
+        told = (f"Result of {each.name}:\n{result}" for each, result in turn.pairs)
         return [
             Message(role="assistant", content=to_json({"thought": turn.text, "calls": calls})),
             Message(role="user", content="\n\n".join(told)),
@@ -139,6 +146,15 @@ class Constrained:
         calls = {"type": "array", "items": {"anyOf": choices}, "minItems": 1, "maxItems": most}
         whole = record(thought={"type": "string", "maxLength": 300}, calls=calls)
         return whole | ({"$defs": shared} if shared else {})
+
+
+def _findings(past: Sequence[Turn]) -> Iterator[str]:
+    """A small model copies any JSON in sight, so here arguments only tell calls apart."""
+    pairs = [pair for turn in past for pair in turn.pairs]
+    uses = Counter(request.name for request, _ in pairs)
+    for request, result in pairs:
+        which = f" {request.arguments}" if uses[request.name] > 1 else ""
+        yield f"Result of {request.name}{which}:\n{result}"
 
 
 def _signature(parameters: dict[str, Any]) -> str:
