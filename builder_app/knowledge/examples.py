@@ -15,7 +15,7 @@ def best_example(query: np.ndarray, examples: np.ndarray, labels: Sequence[str])
     similarities = examples @ query
     near = np.argsort(-similarities, kind="stable")[:NEIGHBOURS]
     rivals: dict[str, int] = {}
-    for index in near[similarities[near] >= similarities[near[0]] - CLOSE_CALL].tolist():
+    for index in map(int, near[similarities[near] >= similarities[near[0]] - CLOSE_CALL]):
         rivals.setdefault(labels[index], index)
     if len(rivals) == 1:
         return int(near[0])

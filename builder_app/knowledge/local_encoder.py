@@ -38,10 +38,8 @@ class LocalEncoder:
     def encode(self, texts: Sequence[str], query: str | None = None) -> np.ndarray:
         """A row for each text: its vector or, from a reranker, its one score for the query."""
         cut = [_usable(text) for text in texts]
-        encodings = [
-            self._tokenizer.encode(*([text] if query is None else [_usable(query), text]))
-            for text in cut
-        ]
+        encode = self._tokenizer.encode
+        encodings = [encode(t) if query is None else encode(_usable(query), t) for t in cut]
         by_length = defaultdict[int, list[int]](list)
         for index, encoding in enumerate(encodings):
             by_length[len(encoding)].append(index)

@@ -61,7 +61,8 @@ class _Connection:
         self.holder = asyncio.create_task(self._hold())
 
     async def client(self) -> Client:
-        if isinstance(outcome := await asyncio.shield(self._ready), str):
+        outcome = await asyncio.shield(self._ready)
+        if isinstance(outcome, str):
             raise ToolError(f"The MCP server {self.launch.name} cannot be reached. {outcome}")
         return outcome
 
