@@ -4,6 +4,7 @@ from typing import Any
 
 from builder_app.importers.dify.document import Part
 from builder_app.importers.dify.site import Site
+from builder_app.importers.dify.values import constant
 
 _ALIKE = "anthropic bedrock deepseek gemini groq minimax moonshot openai openrouter vertex_ai"
 _PREFIXES = {name: name for name in _ALIKE.split()} | {
@@ -41,8 +42,9 @@ class Model(Part):
             site.changed(
                 f"Uses the workflow's model, as {self.name} from {provider} has no name here."
             )
-        for name, value in self.completion_params.items():
-            if name in _CARRIED:
+        for name, given in self.completion_params.items():
+            value = constant(given, "any")
+            if name in _CARRIED and value not in (None, ""):
                 settings[_CARRIED[name]] = value
             elif value and (name, value) not in _NEUTRAL:
                 site.changed(f"The model's {name} of {value} is left out.")

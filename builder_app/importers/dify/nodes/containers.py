@@ -102,8 +102,8 @@ class Loop(Spec):
             sketch.connect(port, head, self.loop_count)
             sketch.connect(Port(port.node, EXHAUSTED), after)
         site.exits[SOURCE] = [Port(after)]
-        level = min((sketch.cards[child.entry].y for child in site.children), default=None)
-        for id in (site.id, head, after) if level is not None else ():
+        level = min(sketch.cards[each.entry].y for each in site.flow.first_in(site) or [site])
+        for id in (site.id, head, after):
             sketch.cards[id].y = level
 
     def output(self, site: Site, name: str) -> Value | None:

@@ -16,6 +16,7 @@ _READERS = ("jina_reader", "webscraper", "scrape")
 _SEARCHES = (
     "bing_web_search brave_search ddgo_search google_search searxng_search serper tavily_search"
 )
+_OF_A_PASSAGE = {"content": "text", "title": "source"}
 _FOR_DIFY_FORMS = ("paramSchemas", "params", "schemas", "output_schema", "meta", "provider_icon")
 
 
@@ -163,7 +164,7 @@ class KnowledgeRetrieval(StandIn):
     def read(self, site: Site, name: str, keys: list[Any], reader: Site) -> Value | None:
         if name != "result":
             return output(site.id, "text", type="string") if name == "text" else None
-        ours = [{"content": "text", "title": "source"}.get(key, key) for key in keys]
+        ours = [_OF_A_PASSAGE.get(key) or key for key in keys]
         if ours[1:] not in (["text"], ["source"]):
             reader.changed("Passages have text, source and score, not content, title and metadata.")
         return output(site.id, "passages", type="array[object]").under(*ours)
