@@ -80,6 +80,7 @@ def _replace_button() -> rx.Component:
         f"Replace with {SHOWN.successor}",
         on_click=EditorState.gesture({"type": "succeed", "node": SHOWN.node}),
         variant="soft",
+        margin_top="10px",
     )
 
 
