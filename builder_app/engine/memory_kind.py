@@ -22,7 +22,7 @@ Name = Annotated[Text, AfterValidator(_name)]
 
 class MemoryKind(NodeKind):
     group = "Memory"
-    is_tool, kept_from_model = True, ("key", "space")
+    is_tool = True
 
     key: Name | None = None
     """Whose memories these are. Left empty, it is the user in a chat, and otherwise `shared`."""

@@ -140,3 +140,34 @@ async def test_a_model_can_rate_importance(workspace, provider):
     provider.script(lambda request: Reply(data={"importance": 9}))
     await write(workspace, "We are moving abroad.", diary("rate: true"))
     assert [each.importance for each in workspace.memory.store.real("main", "shared")] == [9]
+
+
+async def test_an_agent_remembers_for_its_user_and_cannot_choose_another(workspace, provider):
+    tools = "{keep: {kind: remember}, look: {kind: recall}}"
+    it = f"{{kind: agent, task: go, history: true, cache: true, calling: native, tools: {tools}}}"
+    start = "{kind: input, fields: {query: {}}}"
+    template = read_text(wired({"start": start, "it": it}, "start>it")).template
+    calls = [
+        ("keep", {"text": "Likes tea", "importance": 7}),
+        ("keep", {"text": "x", "key": "bob"}),
+    ]
+    script = [Reply(tool_calls=calls), Reply(tool_calls=[("look", {"query": "drink"})]), "Done."]
+    for user in ("ann", "eve"):
+        provider.script(script)
+        await workspace.runs.wait(await workspace.chats.send_with(template, "hi", user=user))
+        assert "- Likes tea" in provider.requests[-1].prompt
+    assert [kept(workspace, user) for user in ("ann", "eve", "bob")] == [["Likes tea"]] * 2 + [[]]
+
+
+async def test_reflexion_starts_its_next_run_with_the_lesson(workspace, provider):
+    def reply(request):
+        if request.prompt.startswith("Fault"):
+            return "Say today."
+        return "Buy today." if "Say today." in request.prompt else "Buy."
+
+    provider.script(reply)
+    for calls in (3, 1):
+        run = await workspace.runs.wait(
+            await workspace.runs.start(workspace.gallery()["reflexion"], {})
+        )
+        assert (run.outputs["notice"], run.usage.calls) == ("Buy today.", calls)

@@ -110,7 +110,7 @@ class Agent(TooledKind):
 
     @classmethod
     def chat_reads(cls, settings: Settings) -> tuple[str, ...]:
-        return ("history",) if settings.get("history") else super().chat_reads(settings)
+        return (*(["history"] if settings.get("history") else []), *super().chat_reads(settings))
 
     @classmethod
     def outputs(cls, settings: Settings) -> dict[str, str]:
