@@ -107,8 +107,8 @@ def ranked(
         Recalled(
             id=newest_first[index].id,
             text=newest_first[index].text,
-            score=round(scores[index], 4),
-            similarity=round(similarities[index], 4),
+            score=round(float(scores[index]), 4),
+            similarity=round(float(similarities[index]), 4),
             recency=round(HOURLY_DECAY ** hours[index], 4),
             importance=newest_first[index].importance,
         )

@@ -1,5 +1,7 @@
 """Draws the Chat tab. Styles: assets/chat.css."""
 
+from typing import Any
+
 import reflex as rx
 from reflex.event import no_args_event_spec, passthrough_event_spec
 
@@ -39,7 +41,7 @@ def chat_tab(workflow: rx.Var[str]) -> rx.Component:
 
 
 def _head() -> rx.Component:
-    def button(icon_name: str, label: str, **more: object) -> rx.Component:
+    def button(icon_name: str, label: str, **more: Any) -> rx.Component:
         return rx.el.button(
             icon(icon_name, 14), aria_label=label, title=label, class_name="small-button", **more
         )

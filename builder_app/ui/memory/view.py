@@ -1,5 +1,7 @@
 """Draws the Memory page. It is laid out as the Knowledge page is, with assets/memory.css."""
 
+from typing import Any
+
 import reflex as rx
 
 from builder_app.ui.memory.state import HolderRow, MemoryRow, MemoryState
@@ -61,7 +63,7 @@ def _memories() -> rx.Component:
     )
 
 
-def _search(label: str, on_change: rx.EventHandler) -> rx.Component:
+def _search(label: str, on_change: Any) -> rx.Component:
     return rx.input(
         rx.input.slot(icon("search", 14)),
         type="search",
