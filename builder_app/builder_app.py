@@ -7,6 +7,7 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
+from builder_app.lab.cells import recall_launched
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
 from builder_app.telemetry.logs import news
@@ -17,6 +18,7 @@ from builder_app.ui import (
     home,
     inbox,
     knowledge,
+    lab,
     memory,
     not_found,
     publish,
@@ -33,6 +35,7 @@ async def look_after_workspace() -> AsyncIterator[None]:
         async with workspace.current().caretaker.on_duty(news.info):
             yield
     finally:
+        await recall_launched()
         await workspace.current().aclose()
 
 
@@ -55,6 +58,7 @@ history.register(app)
 replay.register(app)
 compare.register(app)
 knowledge.register(app)
+lab.register(app)
 memory.register(app)
 settings.register(app)
 not_found.register(app)

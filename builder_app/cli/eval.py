@@ -114,6 +114,8 @@ def evaluate(
     drafted, expected = asyncio.run(prepare())
     about = f", about {spent}" if (spent := spending(expected.usage)) else ""
     note(f"{counted(expected.runs, 'run')}{about}. {expected.basis}")
+    for doubt in drafted.doubts:
+        note(f"warning: {doubt}", "yellow")
     if not only_estimate:
         experiment = Experiment.create(workspace, drafted)
         see_through(experiment)

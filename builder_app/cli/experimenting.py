@@ -94,7 +94,7 @@ def conclude(
 
 
 def _paragraphs(report: Report) -> Iterator[str]:
-    for sheet in sheets.of(report):
+    for sheet in (part(report) for part in sheets.PARTS.values()):
         if sheet.rows:
             yield f"{sheet.title}\n{table([sheet.headings, *sheet.rows])}"
     yield "\n".join(f"{name}: {text}" for name, text in sheets.method(report))

@@ -121,6 +121,35 @@ def export(
     say(str(file))
 
 
+@runs.command("save-test")
+def save_test(
+    run: RunId,
+    workflow: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Test this file, not the recorded template.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: named after the run, here.")
+    ] = None,
+) -> None:
+    """Write a run as a pytest regression test, with its models' and tools' replies recorded."""
+    import os
+
+    from builder_app.lab.regression import regression_test
+    from builder_app.template.files import read_file
+    from builder_app.template.problems import Refusal
+    from builder_app.workspace import Workspace
+
+    if workflow:
+        read_file(workflow)
+        workflow = Path(os.path.relpath(workflow, file.parent if file else None))
+    name, text = regression_test(Workspace(), run, workflow)
+    try:
+        (file := file or Path(name)).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
+    say(str(file))
+
+
 @runs.command("import")
 def bring_in(file: Path) -> None:
     """Add an exported run to the history, and print its id. Nothing is run."""

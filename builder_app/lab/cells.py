@@ -29,6 +29,8 @@ from builder_app.workspace.turns import current_turn
 PULSE_SECONDS = 0.5
 KEPT_CHARACTERS = 1_000
 
+_launched: set[asyncio.Task[None]] = set()
+
 
 async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]]) -> bool:
     """Runs those of the cells that are not finished, taking up any run that was broken off.
@@ -66,9 +68,32 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
 
 async def run_experiment(experiment: Experiment, budget: Budget | None = None) -> None:
     """Begins or resumes it, and sees all of it run: here, or by a cluster's workers."""
+    _begin(experiment, budget)
+    await _run_all(experiment)
+
+
+async def launch(experiment: Experiment, budget: Budget | None = None) -> None:
+    """As `run_experiment`, but leaves it running."""
+    _begin(experiment, budget)
+    is_elsewhere = bool(experiment.workspace.temporal)
+    _launched.add(task := asyncio.create_task(_run_all(experiment, outlives_us=is_elsewhere)))
+    task.add_done_callback(_launched.discard)
+
+
+async def recall_launched() -> None:
+    """For a process that is ending. Those that it was running itself stop, and can be resumed."""
+    for task in _launched:
+        task.cancel()
+    await asyncio.gather(*_launched, return_exceptions=True)
+
+
+def _begin(experiment: Experiment, budget: Budget | None) -> None:
     if experiment.progress().state == "running":
         raise Refusal("This experiment is already running.")
     experiment.begin(budget)
+
+
+async def _run_all(experiment: Experiment, *, outlives_us: bool = False) -> None:
     try:
         if temporal := experiment.workspace.temporal:
             job = f"experiment-{ULID()}"
@@ -77,8 +102,11 @@ async def run_experiment(experiment: Experiment, budget: Budget | None = None) -
                 await asyncio.sleep(PULSE_SECONDS)
         elif await run_cells(experiment.workspace, experiment.id, experiment.cells()):
             experiment.store.change(experiment.id, state="finished")
+    except Refusal as refusal:
+        experiment.stop(str(refusal))
     finally:
-        experiment.stop(INTERRUPTED)
+        if not (outlives_us and (task := asyncio.current_task()) and task.cancelling()):
+            experiment.stop(INTERRUPTED)
 
 
 def _is_wanted(experiment: Experiment) -> bool:

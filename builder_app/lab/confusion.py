@@ -29,7 +29,7 @@ class Routings:
         self._pairs: defaultdict[tuple[str, str], Counter[tuple[str, str]]] = defaultdict(Counter)
 
     def add(self, case: Case, routes: dict[str, str]) -> None:
-        for router, chosen in routes.items():
+        for router, chosen in (pair for pair in routes.items() if pair[0] in self._routes):
             for column, value in case.values.items():
                 key = column_key(value[:MAX_LABEL])
                 self._pairs[router, column][self._routes[router].get(key, key), chosen] += 1

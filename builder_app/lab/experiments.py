@@ -15,10 +15,11 @@ from pydantic import BaseModel, Field
 from builder_app.engine.calls import unpriced
 from builder_app.engine.plan import Plan
 from builder_app.lab import verifiers
-from builder_app.lab.cases import cases_from
+from builder_app.lab.cases import cases_from, value_in
 from builder_app.lab.design import Case, Cell, Check, Condition, Design, Variant
 from builder_app.lab.measures import Measures
 from builder_app.lab.numbers import Mark
+from builder_app.lab.table_files import column_key
 from builder_app.lab.variants import fixed, plan_of
 from builder_app.store.datasets import Table
 from builder_app.store.experiments import Cost, State
@@ -34,6 +35,7 @@ SILENCE = timedelta(seconds=20)
 """An experiment that nobody has worked on for this long was interrupted."""
 INTERRUPTED = "It was interrupted."
 DELETED_AT_ONCE = 100
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Scored(BaseModel):
@@ -83,6 +85,17 @@ class Draft:
     variants: list[Variant]
     cases: list[Case]
     design: Design
+
+    @property
+    def doubts(self) -> Iterator[str]:
+        """What can be run as it is, but may not be meant."""
+        last = self.cases[self.design.cases - 1]
+        if column_key(next(iter(last.values.values()))).rstrip(":") in _TOTALS:
+            yield f"Row {last.row} looks like a total, and is run as a case. If it is, remove it."
+        for check in (check for check in self.design.checks if check.scorer == "exact"):
+            if rows := [case.row for case in self.cases if not value_in(case.values, check.column)]:
+                more = f" and {len(rows) - 1:,} more" if rows[1:] else ""
+                yield f"'{check.column}' is empty in row {rows[0]}{more}: only no answer is right."
 
 
 async def draft(

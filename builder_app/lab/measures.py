@@ -57,14 +57,14 @@ class Measures(BaseModel):
     @property
     def shape(self) -> str:
         """Equal for two runs with the same realized graph."""
-        return hashlib.sha256(to_json(self.graph)).hexdigest()[:12]
+        return hashlib.sha256(to_json(sorted(self.graph))).hexdigest()[:12]
 
 
 def measure(run: Run) -> Measures:
     ran = [step for step in run.steps.values() if step.status != "skipped"]
     levels = _longest_chains(run, ran, lambda _: 1)
     timed = _longest_chains(run, ran, _own_seconds)
-    own = [step for step in ran if not (step.within or step.part)]
+    own = list(filter(_is_own, ran))
     visits = Counter(step.node for step in own)
     return Measures(
         calls=run.usage.calls,
@@ -76,9 +76,9 @@ def measure(run: Run) -> Measures:
         width=max(Counter(levels.values()).values(), default=0),
         critical_path=max(timed.values(), default=0),
         communication=sum(map(_characters_read, ran)),
-        edits=0,
+        edits=sum(map(_edits_made, ran)),
         retries=sum(bool(attempt.error) for step in ran for attempt in step.attempts[:-1]),
-        graph=sorted(edge for step in ran for edge in _edges_into(run, step)),
+        graph=[edge for step in ran for edge in _edges_into(run, step)],
         nodes=_loads(ran),
         edges=Counter(_edges_taken(run, own)),
         routes={s.node: s.port for s in own if visits[s.node] == 1 and s.port and _is_routing(s)},
@@ -105,6 +105,11 @@ def _longest_chains(run: Run, ran: list[Step], weight: Callable[[Step], float]) 
     return chains
 
 
+def _is_own(step: Step) -> bool:
+    """It is the step of a node that the run's template shows."""
+    return not step.part and "/" not in step.node
+
+
 def _own_seconds(step: Step) -> float:
     """A container's time is that of the steps inside it."""
     return 0 if step.holds_steps else _seconds(step)
@@ -119,11 +124,16 @@ def _characters_read(step: Step) -> int:
     return sum(len(to_text(value)) for value in passed)
 
 
+def _edits_made(step: Step) -> int:
+    made = step.decision
+    return len(made.edits) if made and (made.act, made.verdict) == ("edit", "accepted") else 0
+
+
 def _loads(ran: list[Step]) -> dict[str, Load]:
     loads: dict[str, Load] = {}
     for step in ran:
         load = Load(tokens=step.usage.tokens, usd=step.usage.usd)
-        if not (step.within or step.part):
+        if _is_own(step):
             load.steps, load.seconds = 1, _seconds(step)
             load.failures = sum(bool(attempt.error) for attempt in step.attempts)
         node = step.node.partition("/")[0]

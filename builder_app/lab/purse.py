@@ -15,7 +15,8 @@ from weakref import WeakValueDictionary
 
 from builder_app.engine.budget import DEFAULT_BUDGET, DEFAULT_REPLY_TOKENS
 from builder_app.lab.design import Variant
-from builder_app.lab.experiments import Experiment
+from builder_app.lab.experiments import INTERRUPTED, Experiment
+from builder_app.services import JournalError
 from builder_app.store.experiments import Cost
 from builder_app.store.runs import LAB
 from builder_app.template.problems import Refusal
@@ -130,6 +131,8 @@ class Purse:
                 break
             await runs.resume(id, answers=dict(_answers(run, bool(approves))))
             run = await runs.wait(id)
+        if run.status == "failed" and runs.summary(id).is_interrupted:
+            raise JournalError(INTERRUPTED)  # That is no failure of the variant's.
         if run.status == "waiting":
             await runs.cancel(id)  # Or a thousand cases would fill someone's inbox.
             run.error = "It waited for a person. Have the experiment approve or reject."

@@ -19,10 +19,6 @@ class Sheet:
     rows: list[list[str]]
 
 
-def of(report: Report) -> list[Sheet]:
-    return [each(report) for each in (task, errors, graph, robustness, variation)]
-
-
 def task(report: Report) -> Sheet:
     checks = report.checks if len(report.checks) > 1 else []
     is_rated = any(v.task.thumbs_up or v.task.thumbs_down for v in report.variants)
@@ -46,7 +42,7 @@ def task(report: Report) -> Sheet:
 
 def errors(report: Report) -> Sheet:
     rows = [[v.name, f"{n:,}", text] for v in report.variants for text, n in v.task.errors.items()]
-    return Sheet("Errors, each scored 0", ["Variant", "Runs", "Error"], rows)
+    return Sheet("Errors", ["Variant", "Runs", "Error (scored 0)"], rows)
 
 
 def graph(report: Report) -> Sheet:
@@ -111,9 +107,15 @@ def variation(report: Report) -> Sheet:
     return Sheet("Structural variation", ["Variant", "Graphs", "Commonest", *distances], rows)
 
 
+PARTS = {each.__name__: each for each in (task, errors, graph, robustness, variation)}
+
+
 def method(report: Report) -> Iterator[tuple[str, str]]:
     """How the figures came about."""
-    yield "Data", f"{report.dataset}, {report.repeats} of each case"
+    yield (
+        "Data",
+        f"{report.dataset}, {report.repeats} run{'s' * (report.repeats != 1)} of each case",
+    )
     scored = "; ".join(report.checks) or "1 for a run that succeeds"
     yield "Scoring", f"{scored}. A success scores {report.pass_mark:g} or more."
     if report.judges:

@@ -187,9 +187,11 @@ def _most_named(rows: Rows, keys: set[str]) -> tuple[int, int]:
 
 
 def _header_row(rows: Rows, keys: set[str]) -> int:
-    if number := _most_named(rows, keys)[1]:
-        return number
     filled = {n: sum(map(bool, row)) for n, row in islice(rows.items(), TOP_ROWS)}
+    named, number = _most_named(rows, keys)
+    # One name, right under a row as full as its own, is more likely a value that is spelled so.
+    if named and not (named == 1 < len(keys) and filled.get(number - 1) == filled[number]):
+        return number
     first, *later = (n for n in filled if filled[n] * 2 > max(filled.values()))
     if later and (filled[first] < filled[later[0]] or filled[first] == 1 < later[0] - first):
         raise Unreadable(

@@ -2,7 +2,15 @@
 
 from fastapi import FastAPI, HTTPException, Request
 
-from builder_app.server import health, published, run_files, runs, uploads, workflow_files
+from builder_app.server import (
+    health,
+    lab_files,
+    published,
+    run_files,
+    runs,
+    uploads,
+    workflow_files,
+)
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -16,6 +24,7 @@ def create_api() -> FastAPI:
     api.include_router(runs.router)
     api.include_router(uploads.router)
     api.include_router(run_files.router)
+    api.include_router(lab_files.router)
     api.include_router(workflow_files.router)
     # Last, so that a mistyped address gets JSON and not the app's "not found" page.
     for rest in ("/api", "/api/{rest:path}"):

@@ -28,20 +28,20 @@ async def add_document(
         into = space.knowledge.get(base)
     except workspace.NotFound as absence:
         raise HTTPException(404, str(absence)) from None
-    space.intake.submit(into, name, await _received(request), instead_of or None)
+    space.intake.submit(into, name, await received(request), instead_of or None)
 
 
 @router.post("/file-input")
 async def read_file_input(request: Request, name: Name) -> dict[str, str]:
     """The value that a `file` input takes for this file, or the fault. Nothing is kept."""
-    with await _received(request) as file:
+    with await received(request) as file:
         try:
             return {"value": await asyncio.to_thread(lambda: value_of(name, file.read()))}
         except Refusal as refusal:
             return {"fault": str(refusal)}
 
 
-async def _received(request: Request) -> IO[bytes]:
+async def received(request: Request) -> IO[bytes]:
     """Stops just past the limit, which is enough for a reader to refuse it."""
     file = SpooledTemporaryFile(MAX_BYTES_IN_MEMORY)  # noqa: SIM115  The caller closes it.
     async for piece in request.stream():

@@ -25,3 +25,8 @@ def makers(run: Run, reader: Step) -> dict[str, Step]:
         unvisited += (run.steps[id] for id in earlier)
     led = (step for step in run.steps.values() if step.id in upstream and not step.part)
     return {step.local_node: step for step in led if step.within is reader.within}
+
+
+def path_of(run: Run) -> list[str]:
+    """The steps that ran, sorted, since parallel ones may start in any order."""
+    return sorted(step.id for step in run.steps.values() if step.status != "skipped")

@@ -18,6 +18,7 @@ SECTIONS = {
 WORKFLOW_TABS = {
     "Design": "",
     "Runs": "/runs",
+    "Lab": "/lab",
     "Versions": "/versions",
     "Publish": "/publish",
 }

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from builder_app.store.versions import Versions
 from builder_app.store.workflows import Workflow, Workflows
+from builder_app.template.schema import Template
 
 
 class Library:
@@ -25,11 +26,20 @@ class Library:
 
     def restore_version(self, id: str, number: int) -> Workflow:
         """The draft that it replaces is kept as a version. The workflow keeps its name."""
-        draft, version = self._workflows.get(id), self._versions.get(id, number)
+        version, reason = self._versions.get(id, number), f"Before restoring version {number}"
+        return self.replace_draft(id, version.template, reason, version.written)
+
+    def replace_draft(
+        self, id: str, template: Template, reason: str, written: str | None = None
+    ) -> Workflow:
+        """`reason` names the version that keeps the old draft, whose comments stay by default."""
+        draft = self._workflows.get(id)
         draft.ensure_readable()
-        self._versions.safeguard(draft, f"Before restoring version {number}")
-        restored = replace(draft, template=version.template, written=version.written)
-        return self._workflows.update(_named(restored, draft.template.name))
+        self._versions.safeguard(draft, reason)
+        new = replace(
+            draft, template=template, written=draft.written if written is None else written
+        )
+        return self._workflows.update(_named(new, draft.template.name))
 
     def unused_name(self, wish: str) -> str:
         taken = {each.name for each in self._workflows.list()}

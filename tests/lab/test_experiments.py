@@ -193,3 +193,9 @@ async def test_the_forecast_learns_from_earlier_runs(workspace, provider):
 async def test_what_could_not_be_scored_is_refused_before_any_run(workspace, check, message):
     with pytest.raises(Refusal, match=message):
         await created(workspace, [copying()], table(("x", "("), ("y", "")), checks=[check])
+
+
+async def test_a_total_and_an_empty_answer_are_pointed_out(workspace):
+    cases = table(("x", ""), ("Total:", "3"))
+    total, empty = (await draft(workspace, [copying()], cases, Design(checks=[EXACT]))).doubts
+    assert total.startswith("Row 3 looks like a total") and "'a' is empty in row 2" in empty

@@ -1,5 +1,5 @@
 import { Handle, type NodeProps, Position, useUpdateNodeInternals } from "@xyflow/react";
-import { memo, useEffect, useRef } from "react";
+import { type CSSProperties, memo, useEffect, useRef } from "react";
 import { namesItsPorts } from "./flow";
 import { Marks } from "./Marks";
 import { CardRun, useNodeStatus } from "./run";
@@ -30,6 +30,7 @@ export const Card = memo(function Card({
       data-selected={selected || undefined}
       data-unfinished={node.isUnfinished || undefined}
       data-change={node.change}
+      style={{ "--heat": node.heat } as CSSProperties}
     >
       {node.change && node.change !== "same" && <span className="change-mark">{node.change}</span>}
       {!node.isStart && (

@@ -5,7 +5,7 @@ import {
   getBezierPath,
   useStore,
 } from "@xyflow/react";
-import { memo, useContext } from "react";
+import { type CSSProperties, memo, useContext } from "react";
 import { Editing } from "./editing";
 import { LOOP_ROOM } from "./flow";
 import { useEdgeState } from "./run";
@@ -80,7 +80,9 @@ export const Loop = memo(function Loop(props: EdgeProps<FlowEdge>) {
   );
 });
 
-function Line({ id, path, data, targetX: x, targetY: y }: EdgeProps<FlowEdge> & { path: string }) {
+function Line(props: EdgeProps<FlowEdge> & { path: string }) {
+  const { id, path, data, targetX: x, targetY: y } = props;
+  const { heat } = data!.edge;
   return (
     <g
       className="wire"
@@ -88,9 +90,15 @@ function Line({ id, path, data, targetX: x, targetY: y }: EdgeProps<FlowEdge> & 
       data-state={useEdgeState(id)}
       data-role={roleOf(data!.edge)}
       data-change={data!.edge.change}
+      style={{ "--heat": heat?.level } as CSSProperties}
     >
       <BaseEdge path={path} interactionWidth={24} />
       <path className="wire-head" d={`M${x},${y} l${-ARROW - 1},-4.5 v9 z`} />
+      {heat && (
+        <text className="wire-heat" x={props.sourceX + 3} y={props.sourceY - 7}>
+          {heat.label}
+        </text>
+      )}
     </g>
   );
 }

@@ -1,6 +1,6 @@
 // A label that takes files, chosen or dropped, and sends them to the server one after another.
 
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { upload } from "./upload";
 
 interface Props {
@@ -10,7 +10,10 @@ interface Props {
   accept: string;
   multiple?: boolean;
   className?: string;
-  onSent(): void;
+  /** When this changes, the last files are sent again, with the query as it is now. */
+  resends?: number;
+  onSent?(): void;
+  onReply?(reply: Record<string, string>): void;
   onFault(message: string): void;
   children?: ReactNode;
 }
@@ -19,13 +22,15 @@ export function FilePicker(props: Props) {
   const { path, query, label, accept, multiple, className, onSent, onFault, children } = props;
   const [isOver, setOver] = useState(false);
   const [unsent, setUnsent] = useState(0);
+  const last = useRef<File[]>([]);
+  useEffect(() => void send(last.current), [props.resends]);
 
-  async function send(list: FileList | null) {
-    const files = [...(list ?? [])].slice(0, multiple ? undefined : 1);
+  async function send(list: Iterable<File> | null) {
+    const files = (last.current = [...(list ?? [])].slice(0, multiple ? undefined : 1));
     setUnsent((count) => count + files.length);
     for (const file of files) {
       await upload(path, query, file).then(
-        () => onSent(),
+        (reply) => (onSent?.(), props.onReply?.(reply)),
         (error: Error) => onFault(error.message),
       );
       setUnsent((count) => count - 1);

@@ -39,6 +39,8 @@ export interface TemplateGraphProps {
   /** A new `serial` selects these nodes and brings them into view. */
   focus?: { nodes: string[]; serial: number };
   offers?: Offer[];
+  /** It is part of a page that scrolls, which keeps the wheel. */
+  isInPage?: boolean;
   onSelect?: (nodes: string[]) => void;
   /** Without it, the template can be looked at but not changed. */
   onGesture?: (gesture: Gesture) => void;
@@ -221,6 +223,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
           deleteKeyCode={null}
           selectionMode={SelectionMode.Partial}
           zoomOnDoubleClick={false}
+          preventScrolling={!props.isInPage}
           minZoom={0.1}
           fitView={fitsAtFirst}
           fitViewOptions={FIT}

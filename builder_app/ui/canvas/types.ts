@@ -21,6 +21,8 @@ export interface NodePicture {
   catchesErrors: boolean;
   problems: { severity: "error" | "warning"; text: string }[];
   change?: Change;
+  /** From 0 to 1, in a heat map (lab/heat.py). */
+  heat?: number;
 }
 
 export interface EdgePicture {
@@ -30,6 +32,7 @@ export interface EdgePicture {
   target: string;
   isFaulty: boolean;
   change?: Change;
+  heat?: { level: number; label: string };
   /** `rings` counts the loops nested inside this one; `lane` tells its closing edges apart. */
   loop: { maxRounds: number; body: string[]; rings: number; lane: number } | null;
 }

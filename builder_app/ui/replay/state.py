@@ -9,6 +9,8 @@ import reflex as rx
 from reflex.event import EventSpec
 
 from builder_app import workspace
+from builder_app.lab.datasets import keep_as_case
+from builder_app.lab.regression import ensure_testable
 from builder_app.store.runs import Rating
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import Refusal
@@ -93,6 +95,20 @@ class ReplayState(Watching):
     def save_comment(self, form: dict) -> None:
         self._save(self.rating, str(form.get("comment", "")))
         self.is_commenting = False
+
+    @rx.event
+    def keep_as_case(self) -> EventSpec:
+        space = workspace.current()
+        id, is_new = keep_as_case(space, self.run_id)
+        name = space.datasets.get(id, limit=0).name
+        return rx.toast(
+            f"Added to '{name}', in the Lab." if is_new else f"'{name}' has it already."
+        )
+
+    @rx.event
+    def save_as_test(self) -> EventSpec:
+        ensure_testable(workspace.current().runs.summary(self.run_id))
+        return rx.download(url=f"/api/runs/{self.run_id}/test")
 
     @rx.event
     def delete(self) -> EventSpec:

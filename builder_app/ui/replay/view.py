@@ -52,6 +52,7 @@ def _top_bar() -> rx.Component:
             _thumb("down"),
             _comment_form(),
             export,
+            _keeping(),
             rx.cond(
                 RunState.status == "running",
                 stop_button(),
@@ -59,6 +60,22 @@ def _top_bar() -> rx.Component:
             ),
             class_name="replay-tools",
         ),
+    )
+
+
+def _keeping() -> rx.Component:
+    """Ways to make a test of the run."""
+    tools = {
+        "Add to the workflow's dataset": ("table", ReplayState.keep_as_case),
+        "Save as a pytest regression test": ("file-check", ReplayState.save_as_test),
+    }
+    return rx.fragment(
+        *(
+            rx.el.button(
+                icon(name), on_click=act, aria_label=label, title=label, class_name="quiet-button"
+            )
+            for label, (name, act) in tools.items()
+        )
     )
 
 

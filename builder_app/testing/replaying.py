@@ -1,0 +1,176 @@
+"""Runs a workflow against a recorded run: the models, tools and people answer as they did then.
+
+Nothing is sent anywhere and nothing is stored. Only sandboxed code that has changed really runs.
+"""
+
+import asyncio
+import difflib
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from builder_app.engine.execution import Execution, starting
+from builder_app.engine.extent import compile_extent
+from builder_app.nodes import catalogue
+from builder_app.services import Completion, ModelError, OnText, Services, ToolError
+from builder_app.template.files import read_file
+from builder_app.template.jinja import to_json
+from builder_app.template.workflows import with_snapshot
+from builder_app.tools.python.running import run_python
+from builder_app.trace.events import (
+    EVENT,
+    CallStarted,
+    Event,
+    ModelRequest,
+    Price,
+    Reuse,
+    StepStarted,
+    ToolStarted,
+)
+from builder_app.trace.masking import label
+from builder_app.trace.reuse import results_of
+from builder_app.trace.run import Call, Run, ToolCall, fold
+
+C = TypeVar("C", Call, ToolCall)
+
+_started = ContextVar[CallStarted | ToolStarted]("started")
+"""The call that this task has just journalled, and is about to make."""
+
+
+def replay(trace: Iterable[Mapping[str, Any]], workflow: str | Path | None = None) -> Run:
+    """Runs the workflow in that file, or else the recorded one, on the recorded inputs.
+
+    Raises AssertionError if it asks a model or a tool anything that was not recorded.
+    """
+    recording = _Recording(fold(map(EVENT.validate_python, trace)))
+    run = asyncio.run(recording.play(workflow))
+    if recording.strays:
+        raise AssertionError(recording.strays[0])
+    return run
+
+
+class _Labels(dict[str, str]):
+    """Every secret is its own label, so that none has to be set."""
+
+    def get(self, name: str, default: object = None) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return label(name)
+
+
+class _Recording:
+    """Is the journal, the models and the answers of the new run."""
+
+    def __init__(self, past: Run) -> None:
+        self._past, self._run = past, Run()
+        steps = past.steps.values()
+        self._calls = [(s.id, c) for s in steps for c in s.calls if c.status != "cancelled"]
+        self._uses = [(s.id, c) for s in steps for c in s.tool_calls if c.status != "cancelled"]
+        self._answers = {(s.id, key): answer for s in steps for key, answer in s.answers.items()}
+        self._offered_tools = any(call.request.tools for _, call in self._calls)
+        self._prices = {call.request.model: call.price for _, call in self._calls}
+        self.strays: list[str] = []
+
+    async def play(self, workflow: str | Path | None) -> Run:
+        past, kinds = self._past, catalogue()
+        template = read_file(Path(workflow), kinds).template if workflow else past.template
+        plan = compile_extent(template, with_snapshot(kinds, past.workflows), past.extent)
+        are_json = {name for name, field in plan.fields.items() if field.type == "json"}
+        opening = await starting(
+            plan,
+            self,
+            id=past.id,
+            inputs={name: to_json(v) if name in are_json else v for name, v in past.inputs.items()},
+            model=past.model,
+            is_model_imposed=past.is_model_imposed,
+            budget=past.budget,
+            reuse=Reuse(steps=results_of(past, (s for s in past.steps.values() if s.reused))),
+            extent=past.extent,
+            chat=past.chat,
+        )
+        names = {"code", "http", "mcp", "search", "page", *(use.tool for _, use in self._uses)}
+        tools = {name: partial(self._use, name) for name in names}
+        services = Services(self, self, answers=self, tools=tools, secrets=_Labels)
+        return await Execution(plan, services, opening, self._run).finish()
+
+    def append(self, event: Event) -> None:
+        if isinstance(event, CallStarted | ToolStarted):
+            _started.set(event)
+        elif isinstance(event, StepStarted) and (was := self._past.steps.get(event.step)):
+            # Passages, memories and the like. Counts and remarks are the engine's own, made anew.
+            found = {k: v for k, v in was.recorded.items() if not isinstance(v, int | str)}
+            if was.fingerprint == event.fingerprint:
+                self._run.steps[event.step].recorded |= found
+
+    async def flush(self) -> None:
+        pass
+
+    async def given(self) -> dict[tuple[str, str], Any]:
+        return self._answers
+
+    async def price(self, model: str) -> Price | None:
+        return self._prices.get(model, Price(0, 0))
+
+    async def calls_tools(self, model: str) -> bool:
+        return self._offered_tools
+
+    async def window(self, model: str) -> int:
+        return 1_000_000
+
+    @asynccontextmanager
+    async def slot(self, model: str) -> AsyncIterator[None]:
+        yield
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        asked = _question(request)
+        if not (call := _take(self._calls, [_question(c.request) for _, c in self._calls], asked)):
+            earlier = (_question(c.request) for id, c in self._calls if id == _started.get().step)
+            raise ModelError(self._stray("a model", next(earlier, ""), asked))
+        if call.error and not (call.text and call.request.json_schema):
+            is_tried_again = any(id == _started.get().step for id, _ in self._calls)
+            raise ModelError(call.error, is_passing=is_tried_again, retry_after=0)
+        spent = call.usage.model_dump(exclude={"calls"})
+        told = (call.text, call.reasoning, call.is_cut)
+        return Completion(*told, **spent, tool_requests=call.tool_requests)
+
+    async def _use(self, tool: str, /, runtime: str = "sandbox", **arguments: Any) -> Any:
+        started = _started.get()
+        assert isinstance(started, ToolStarted)
+        asked, known = _order(started), [_order(use) for _, use in self._uses]
+        if use := _take(self._uses, known, asked):
+            if use.error:
+                raise ToolError(use.error, result=use.result)
+            return use.result
+        if (tool, runtime) == ("code", "sandbox"):
+            return await run_python(runtime, **arguments)
+        earlier = (_order(use) for id, use in self._uses if id == started.step)
+        raise ToolError(self._stray("a tool", next(earlier, ""), asked))
+
+    def _stray(self, whom: str, recorded: str, asked: str) -> str:
+        lines = difflib.unified_diff(
+            recorded.splitlines(), asked.splitlines(), "recorded", "now", lineterm=""
+        )
+        self.strays.append(
+            f"The step {_started.get().step} asks {whom} something that was not recorded. If the "
+            "change is meant, run the workflow and save the test again.\n" + "\n".join(lines)
+        )
+        return self.strays[-1]
+
+
+def _take(unused: list[tuple[str, C]], questions: list[str], asked: str) -> C | None:
+    """The first that was asked the same: by this very call if possible, since samples are alike."""
+    started = _started.get()
+    alike = [n for n, question in enumerate(questions) if question == asked]
+    own = [n for n in alike if (unused[n][0], unused[n][1].key) == (started.step, started.key)]
+    return unused.pop((own or alike)[0])[1] if alike else None
+
+
+def _question(request: ModelRequest) -> str:
+    said = (f"{message.role}: {message.content}" for message in request.messages)
+    rest = request.model_dump_json(include={"json_schema", "tools"}, exclude_none=True, indent=1)
+    return "\n".join([*said, rest])
+
+
+def _order(use: ToolCall | ToolStarted) -> str:
+    return f"{use.tool} {to_json(use.arguments, indent=1)}"

@@ -1,0 +1,43 @@
+// A template that is coloured by one measure at a time. ui/lab/heat.py sends a picture for each.
+import { SegmentedControl } from "@radix-ui/themes";
+import { ReactFlowProvider } from "@xyflow/react";
+import "@xyflow/react/dist/base.css";
+import { useState } from "react";
+import { TemplateGraph } from "./TemplateGraph";
+import type { Picture } from "./types";
+
+interface Props {
+  pictures: Record<string, Picture | undefined>;
+  /** Each one's label. */
+  measures: Record<string, string>;
+  /** Another subject starts with a fresh view. */
+  subject: string;
+}
+
+export function HeatCanvas({ pictures, measures, subject }: Props) {
+  const [measure, setMeasure] = useState(Object.keys(measures)[0]);
+  const picture = pictures[measure];
+  return (
+    <div className="canvas-layer heat-canvas" data-measure={measure}>
+      {picture && (
+        <ReactFlowProvider key={subject}>
+          <TemplateGraph picture={picture} isInPage />
+        </ReactFlowProvider>
+      )}
+      <div className="stage-switch">
+        <SegmentedControl.Root
+          size="1"
+          value={measure}
+          onValueChange={setMeasure}
+          aria-label="Colour the nodes by"
+        >
+          {Object.entries(measures).map(([name, label]) => (
+            <SegmentedControl.Item key={name} value={name}>
+              {label}
+            </SegmentedControl.Item>
+          ))}
+        </SegmentedControl.Root>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,10 @@
+"""The Lab: a workflow's experiments, datasets and traffic. Its styles are in assets/lab.css."""
+
+import reflex as rx
+
+from builder_app.ui.lab import data, listing, report, setup, traffic
+
+
+def register(app: rx.App) -> None:
+    for part in (listing, setup, data, traffic, report):
+        part.register(app)

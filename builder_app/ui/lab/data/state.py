@@ -1,0 +1,161 @@
+"""Which dataset is open, and the page of its rows that is shown."""
+
+import asyncio
+from dataclasses import dataclass
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.lab import datasets
+from builder_app.template.problems import Refusal
+from builder_app.ui.home.listing import counted
+from builder_app.ui.lab.frame import LabState
+
+PAGE = 50
+MAX_EDITED = 20_000
+"""Characters. A longer value is shown in part, and so cannot be edited."""
+
+
+@dataclass
+class Value:
+    column: str
+    text: str
+    is_whole: bool
+
+
+@dataclass
+class Line:
+    number: int
+    cells: list[Value]
+
+
+class DataState(LabState):
+    choices: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    dataset: rx.Field[str] = rx.field("")
+    title: rx.Field[str] = rx.field("")
+    columns: rx.Field[list[str]] = rx.field(default_factory=list)
+    lines: rx.Field[list[Line]] = rx.field(default_factory=list)
+    size: rx.Field[int] = rx.field(0)
+    skipped: rx.Field[int] = rx.field(0)
+    resets: rx.Field[int] = rx.field(0)
+    """Counts up to put the stored names back in the headings."""
+
+    @rx.event
+    def load(self) -> None:
+        if self._open():
+            asked = self.router.url.query_parameters.get("dataset", "")
+            if asked != self.dataset:
+                self.dataset, self.skipped = asked, 0
+            self._show()
+
+    @rx.event
+    def choose(self, id: str) -> EventSpec:
+        return self._go_to(str(id))
+
+    @rx.event
+    def create(self) -> EventSpec:
+        space = workspace.current()
+        blank = datasets.blank_for(space, space.workflows.get(self.workflow).template)
+        return self._go_to(datasets.create(space, blank))
+
+    @rx.event
+    def rename(self, name: str) -> None:
+        if (name := str(name).strip()) and name != self.title:
+            workspace.current().datasets.rename(self.dataset, name)
+        self.resets += not name
+        self._show()
+
+    @rx.event
+    def delete(self) -> EventSpec:
+        workspace.current().datasets.delete(self.dataset)
+        self._show()
+        return self._go_to(self.dataset)
+
+    @rx.event
+    def edit(self, number: int, column: str, text: str) -> None:
+        shown = (v for line in self.lines if line.number == number for v in line.cells)
+        value = next((each for each in shown if each.column == column), None)
+        if value and value.is_whole and value.text != text:
+            workspace.current().datasets.set_value(self.dataset, number, column, str(text))
+            self._show()
+
+    @rx.event
+    def add_row(self) -> None:
+        store = workspace.current().datasets
+        store.append(self.dataset, store.get(self.dataset, limit=0).columns, [{}])
+        self.skipped = self.size // PAGE * PAGE
+        self._show()
+
+    @rx.event
+    def remove_row(self, number: int) -> None:
+        workspace.current().datasets.remove_row(self.dataset, int(number))
+        self._show()
+
+    @rx.event
+    def add_column(self) -> None:
+        datasets.add_column(workspace.current(), self.dataset)
+        self._show()
+
+    @rx.event
+    async def rename_column(self, old: str, new: str) -> EventSpec | None:
+        return None if new == old else await self._rename_column(str(old), str(new))
+
+    @rx.event
+    async def remove_column(self, name: str) -> EventSpec | None:
+        return await self._rename_column(str(name), None)
+
+    @rx.event
+    async def add_runs(self, only_liked: bool) -> EventSpec:
+        space = workspace.current()
+        runs = datasets.past_runs(space, self.workflow, only_liked=bool(only_liked))
+        if not runs:
+            return rx.toast(
+                f"This workflow has no runs{' with a thumb up' * bool(only_liked)} yet."
+            )
+        count = await asyncio.to_thread(datasets.add_runs, space, self.dataset, runs)
+        self._show()
+        return rx.toast(
+            f"Added {counted(count, 'case')}" if count else "They are all here already."
+        )
+
+    @rx.event
+    def turn(self, is_onward: bool) -> None:
+        self.skipped = max(0, self.skipped + (PAGE if is_onward else -PAGE))
+        self._show()
+
+    async def _rename_column(self, old: str, new: str | None) -> EventSpec | None:
+        try:
+            await asyncio.to_thread(
+                datasets.rename_column, workspace.current(), self.dataset, old, new
+            )
+        except Refusal as refusal:
+            self.resets += 1
+            return rx.toast.error(str(refusal))
+        finally:
+            self._show()
+        return None
+
+    def _go_to(self, id: str) -> EventSpec:
+        return rx.redirect(f"/w/{self.workflow}/lab/data?dataset={id}", replace=True)
+
+    def _show(self) -> None:
+        store = workspace.current().datasets
+        saved = {each.id: each for each in store.all()}
+        by_name = sorted(saved.values(), key=lambda each: each.name.casefold())
+        self.choices = [(each.id, each.name) for each in by_name]
+        self.dataset = self.dataset if self.dataset in saved else next(iter(saved), "")
+        if not self.dataset:
+            return
+        self.size = saved[self.dataset].size
+        self.skipped = min(self.skipped, max(0, self.size - 1) // PAGE * PAGE)
+        table = store.get(self.dataset, self.skipped, PAGE)
+        self.title, self.columns = table.name, table.columns
+        self.lines = [
+            Line(n, [_value(*pair) for pair in row.items()]) for n, row in table.rows.items()
+        ]
+
+
+def _value(column: str, text: str) -> Value:
+    is_whole = len(text) <= MAX_EDITED
+    return Value(column, text if is_whole else f"{text[:300]}…", is_whole)

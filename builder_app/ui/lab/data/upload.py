@@ -1,0 +1,104 @@
+"""Takes a table's file. If it is ambiguous, asks what settles it and sends the same file again."""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import EventSpec, passthrough_event_spec
+
+from builder_app.ui.knowledge.documents import FilePicker
+from builder_app.ui.lab.frame import LabState, field, without_flags
+from builder_app.ui.parts import icon
+
+OPTIONS = {
+    "encoding": ("Encoding", "cp1252, utf-16"),
+    "delimiter": ("Delimiter", "; or tab"),
+    "header_row": ("Header row", "1"),
+    "sheet": ("Sheet", "Sheet1"),
+}
+
+
+class TablePicker(FilePicker):
+    resends: rx.Var[int]
+    on_reply: rx.EventHandler[passthrough_event_spec(dict)]
+
+
+class Upload(LabState):
+    fault: rx.Field[str] = rx.field("")
+    reading: rx.Field[dict[str, str]] = rx.field(default_factory=dict)
+    resends: rx.Field[int] = rx.field(0)
+
+    @rx.var
+    def query(self) -> dict[str, str]:
+        return {**self.reading, "workflow": self.workflow}
+
+    @rx.event
+    def replied(self, reply: dict) -> EventSpec | None:
+        self.fault = without_flags(reply.get("fault", ""))
+        if self.fault:
+            return None
+        self.reading = {}
+        return rx.redirect(f"/w/{self.workflow}/lab/data?dataset={reply.get('dataset')}")
+
+    @rx.event
+    def failed(self, message: str) -> EventSpec:
+        return rx.toast.error(str(message))
+
+    @rx.event
+    def try_again(self, form: dict) -> None:
+        self.reading = {name: str(form.get(name, "")).strip() for name in OPTIONS}
+        self.resends += 1
+
+    @rx.event
+    def dismiss(self) -> None:
+        self.fault, self.reading = "", {}
+
+
+def table_picker(*children: Any, class_name: str) -> rx.Component:
+    return TablePicker.create(
+        *children,
+        path="/api/datasets",
+        query=Upload.query,
+        label="Upload a table",
+        accept=".csv,.tsv,.txt,.xlsx,.json,.jsonl,.ndjson",
+        resends=Upload.resends,
+        on_reply=Upload.replied,
+        on_fault=Upload.failed,
+        class_name=class_name,
+    )
+
+
+def drop_zone() -> rx.Component:
+    return table_picker(
+        icon("upload", 18),
+        rx.el.strong("Drop a table of cases here, or choose one"),
+        "CSV, TSV, XLSX, JSON or JSONL, with a column for each input and each expected answer",
+        class_name="drop-zone",
+    )
+
+
+def reading_form() -> rx.Component:
+    fields = (
+        field(
+            label,
+            rx.el.input(name=name, placeholder=sample, default_value=Upload.reading.get(name, "")),
+        )
+        for name, (label, sample) in OPTIONS.items()
+    )
+    form = rx.el.form(
+        rx.el.p(icon("triangle-alert", 14), Upload.fault, role="alert"),
+        rx.el.div(
+            *fields,
+            rx.button("Read it again", type="submit"),
+            rx.button(
+                "Cancel",
+                type="button",
+                variant="soft",
+                color_scheme="gray",
+                on_click=Upload.dismiss,
+            ),
+            class_name="lab-row",
+        ),
+        on_submit=Upload.try_again,
+        class_name="lab-notice",
+    )
+    return rx.el.div(rx.cond(Upload.fault, form), on_unmount=Upload.dismiss)

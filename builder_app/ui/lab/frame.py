@@ -1,0 +1,121 @@
+"""What the Lab's pages share. A new section adds a line to SECTIONS, and uses `lab_page`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import reflex as rx
+
+from builder_app import workspace
+from builder_app.template.problems import Refusal
+from builder_app.ui.navigation import app_bar, workflow_bar
+from builder_app.ui.parts import Text, empty_state, icon, page, sheet
+from builder_app.workspace import Workflow
+
+SECTIONS = {
+    "Experiments": ("flask-conical", ""),
+    "Datasets": ("table", "/data"),
+    "Traffic": ("flame", "/traffic"),
+}
+"""Each one's icon, and its address after /w/ID/lab."""
+
+
+class LabState(rx.State):
+    """Each page's state derives from this one."""
+
+    workflow: rx.Field[str] = rx.field("")
+    name: rx.Field[str] = rx.field("")
+    missing: rx.Field[str] = rx.field("")
+    """Why the page cannot be shown."""
+    loaded: rx.Field[str] = rx.field("")
+    """The page that is ready to be shown: the last part of its address."""
+
+    @rx.event
+    def leave_page(self, page: str) -> None:
+        if self.loaded == page:
+            self.loaded = ""
+
+    def _open(self) -> Workflow | None:
+        """The workflow in the page's address."""
+        path = self.router.url.path.rstrip("/").split("/")
+        self.loaded = path[-1]
+        try:
+            found = workspace.current().workflows.get(path[2])
+        except Refusal as refusal:
+            self.workflow, self.missing = "", str(refusal)
+            return None
+        self.workflow, self.name, self.missing = found.id, found.template.name, ""
+        return found
+
+
+def add_page(app: rx.App, view: Callable[[], rx.Component], rest: str, on_load: Any) -> None:
+    app.add_page(view, f"/w/[workflow_id]/lab{rest}", title="Lab · Wayline", on_load=on_load)
+
+
+def lab_address(rest: Text = "") -> str:
+    return f"/w/{LabState.workflow}/lab{rest}"
+
+
+def lab_page(section: str, name: str, *children: rx.Component) -> rx.Component:
+    """The children are shown once `LabState.loaded` is `name`."""
+    links = (
+        rx.el.a(
+            icon(icon_name, 14),
+            label,
+            href=lab_address(rest),
+            aria_current="page" if label == section else "false",
+        )
+        for label, (icon_name, rest) in SECTIONS.items()
+    )
+    sections = rx.el.nav(*links, aria_label="Lab", class_name="lab-sections")
+    missing = empty_state("file-question", "There is nothing here", LabState.missing)
+    return rx.el.div(
+        page(
+            rx.cond(
+                LabState.workflow, workflow_bar(LabState.workflow, LabState.name, "Lab"), app_bar()
+            ),
+            sheet(
+                rx.cond(LabState.workflow, sections),
+                rx.cond(
+                    LabState.loaded == name,
+                    rx.cond(LabState.missing, missing, rx.fragment(*children)),
+                ),
+            ),
+        ),
+        on_unmount=LabState.leave_page(name),
+        class_name="lab",
+    )
+
+
+def head(title: Text, *tools: rx.Component) -> rx.Component:
+    return rx.el.div(rx.el.h1(rx.el.bdi(title)), *tools, class_name="home-head")
+
+
+def link_button(icon_name: str, label: str, address: Text, **look: Any) -> rx.Component:
+    return rx.button(rx.el.a(icon(icon_name, 14), label, href=address), as_child=True, **look)
+
+
+def field(label: Text, control: rx.Component, hint: Text = "") -> rx.Component:
+    hints = [] if isinstance(hint, str) and not hint else [rx.el.small(hint)]
+    return rx.el.div(rx.el.label(rx.el.span(label), control), *hints, class_name="lab-field")
+
+
+def options(choices: Any) -> rx.Component:
+    """Of (value, label) pairs."""
+    return rx.foreach(choices, lambda choice: rx.el.option(choice[1], value=choice[0]))
+
+
+def pager(skipped: Any, shown: Any, total: Any, turn: Any) -> rx.Component:
+    look = {"size": "1", "variant": "soft", "color_scheme": "gray"}
+    pages = rx.el.div(
+        rx.el.span(f"{skipped + 1} to {skipped + shown} of {total}"),
+        rx.button("Previous", disabled=skipped == 0, on_click=turn(False), **look),
+        rx.button("Next", disabled=skipped + shown >= total, on_click=turn(True), **look),
+        class_name="lab-pager",
+    )
+    return rx.cond(total > shown, pages)
+
+
+def without_flags(refusal: object) -> str:
+    """A page has a field where the command line has a flag."""
+    return re.sub(r" \(--[^)]*\)", "", str(refusal))

@@ -1,0 +1,158 @@
+"""The Pareto plot: each variant's score against its cost, laid out in percent of the plot."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import reflex as rx
+
+from builder_app.lab import sheets
+from builder_app.lab.report import VariantReport, frontier
+
+AXES = {
+    "usd": ("Cost", "Cost of a run", sheets.dollars),
+    "tokens": ("Tokens", "Tokens of a run", sheets.amount),
+    "latency_p50": ("Latency", "Median latency", sheets.seconds),
+}
+MAX_LABELS = 8
+
+
+@dataclass
+class Dot:
+    number: int
+    name: str
+    told: str
+    x: float
+    y: float
+    low: float
+    high: float
+    is_best: bool
+    is_labelled: bool
+    leans_left: bool
+
+
+@dataclass
+class Tick:
+    at: float
+    label: str
+
+
+@dataclass
+class Plot:
+    dots: list[Dot] = field(default_factory=list)
+    line: str = ""
+    """Through the frontier, as the points of an SVG polyline."""
+    across: list[Tick] = field(default_factory=list)
+    up: list[Tick] = field(default_factory=list)
+    title: str = ""
+    note: str = ""
+
+
+def telling_axis(variants: Sequence[VariantReport]) -> str:
+    """The first on which every variant has a place, and not all of them at zero."""
+    columns = {axis: [getattr(each.graph, axis) for each in variants] for axis in AXES}
+    return next(
+        (axis for axis, costs in columns.items() if None not in costs and any(costs)), "latency_p50"
+    )
+
+
+def plot_of(variants: Sequence[VariantReport], axis: str) -> Plot:
+    _, title, shown = AXES[axis]
+    costs = {v.number: cost for v in variants if (cost := getattr(v.graph, axis)) is not None}
+    placed = [variant for variant in variants if variant.number in costs]
+    best = frontier(placed, lambda variant: costs[variant.number])
+    across = _ticks(max(costs.values(), default=0) * 1.08)
+    floor = min(0.8, math.floor(min((v.task.score.low for v in placed), default=0) * 5) / 5)
+    steps = round((1 - floor) * (5 if floor < 0.5 else 10))
+
+    def height(score: float) -> float:
+        return round(100 * (score - floor) / (1 - floor), 2)
+
+    dots: list[Dot] = []
+    for variant in sorted(placed, key=lambda variant: variant.number not in best):
+        score, cost = variant.task.score, costs[variant.number]
+        x, y = round(100 * cost / across[-1], 2), height(score.value)
+        is_crowded = any(d.is_labelled and abs(d.x - x) < 25 and abs(d.y - y) < 7 for d in dots)
+        dots.append(
+            Dot(
+                number=variant.number,
+                name=variant.name,
+                told=f"{variant.name}: score {score.value:.3f}, {shown(cost)}",
+                x=x,
+                y=y,
+                low=height(score.low),
+                high=height(score.high),
+                is_best=variant.number in best,
+                is_labelled=len(dots) < MAX_LABELS and not is_crowded,
+                leans_left=x > 65,
+            )
+        )
+    unplaced = len(variants) - len(placed)
+    return Plot(
+        dots=sorted(dots, key=lambda dot: dot.number),
+        line=" ".join(f"{x},{100 - y}" for x, y in sorted((d.x, d.y) for d in dots if d.is_best)),
+        across=[Tick(100 * cost / across[-1], shown(cost)) for cost in across],
+        up=[
+            Tick(100 * n / steps, f"{floor + (1 - floor) * n / steps:.1f}")
+            for n in range(steps + 1)
+        ],
+        title=title,
+        note=f"Not shown, since a model has no price: {unplaced}." if unplaced else "",
+    )
+
+
+def _ticks(most: float) -> list[float]:
+    """Round numbers from 0 to at least that."""
+    most = most or 1
+    unit = 10 ** math.floor(math.log10(most / 5))
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size * 5 >= most)
+    return [step * n for n in range(math.ceil(most / step) + 1)]
+
+
+def pareto_plot(plot: Any, selected: Any, on_pick: Any) -> rx.Component:
+    def dot(each: Dot) -> rx.Component:
+        whisker = {
+            "left": f"{each.x}%",
+            "bottom": f"{each.low}%",
+            "height": f"{each.high - each.low}%",
+        }
+        return rx.fragment(
+            rx.el.span(style=whisker, class_name="pareto-whisker"),
+            rx.el.button(
+                rx.el.bdi(each.name),
+                on_click=on_pick(each.number),
+                aria_label=each.told,
+                title=each.told,
+                aria_pressed=each.number == selected,
+                data_best=each.is_best,
+                data_labelled=each.is_labelled,
+                data_left=each.leans_left,
+                style={"left": f"{each.x}%", "bottom": f"{each.y}%"},
+                class_name="pareto-dot",
+            ),
+        )
+
+    def ticks(marks: Any, side: str) -> rx.Component:
+        return rx.foreach(
+            marks,
+            lambda tick: rx.el.span(
+                rx.el.span(tick.label),
+                style={side: f"{tick.at}%"},
+                data_side=side,
+                class_name="pareto-tick",
+            ),
+        )
+
+    line = rx.el.svg(
+        rx.el.svg.polyline(points=plot.line), view_box="0 0 100 100", preserve_aspect_ratio="none"
+    )
+    return rx.el.div(
+        rx.el.div(
+            ticks(plot.up, "bottom"), ticks(plot.across, "left"), line, rx.foreach(plot.dots, dot)
+        ),
+        rx.el.p(plot.title, " ", plot.note),
+        role="figure",
+        aria_label="Pareto plot",
+        class_name="pareto",
+    )

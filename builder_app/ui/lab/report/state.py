@@ -1,0 +1,194 @@
+"""Which experiment is shown, which of its variants is open, and which of that one's cases."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Any
+
+import reflex as rx
+from pydantic import ValidationError
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.lab import sheets
+from builder_app.lab.adoption import adopt, as_tried
+from builder_app.lab.cells import launch
+from builder_app.lab.experiments import Experiment
+from builder_app.lab.report import Report, VariantReport, report_of
+from builder_app.lab.sheets import Sheet
+from builder_app.template.analysis import Analysis
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.ui.changes import Changes, changes
+from builder_app.ui.lab.frame import LabState
+from builder_app.ui.lab.heat import heat_pictures
+from builder_app.ui.lab.listing import Standing, standing_of
+from builder_app.ui.lab.report import details
+from builder_app.ui.lab.report.details import CaseRow, Matrix, ShapeRow
+from builder_app.ui.lab.report.pareto import AXES, Plot, plot_of, telling_axis
+from builder_app.workspace import NotFound
+
+REST = 10
+"""While it runs, the report is worked out again only after this many times as long as that took."""
+
+
+class ReportState(LabState):
+    standing: rx.Field[Standing] = rx.field(default_factory=Standing)
+    tables: rx.Field[dict[str, Sheet]] = rx.field(default_factory=dict)
+    method: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    axis: rx.Field[str] = rx.field("")
+    plot: rx.Field[Plot] = rx.field(default_factory=Plot)
+    variants: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    conditions: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+
+    selected: rx.Field[int] = rx.field(0)
+    selected_name: rx.Field[str] = rx.field("")
+    figures: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    verdict: rx.Field[str] = rx.field("")
+    pictures: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
+    shapes: rx.Field[list[ShapeRow]] = rx.field(default_factory=list)
+    matrices: rx.Field[list[Matrix]] = rx.field(default_factory=list)
+    is_comparing: rx.Field[bool] = rx.field(False)
+    changes: rx.Field[Changes] = rx.field(default_factory=Changes)
+
+    which: rx.Field[str] = rx.field("failing")
+    condition: rx.Field[str] = rx.field("0")
+    cases: rx.Field[list[CaseRow]] = rx.field(default_factory=list)
+    case_count: rx.Field[int] = rx.field(0)
+    skipped: rx.Field[int] = rx.field(0)
+
+    _report: Report | None = None
+    _due: float = 0
+    _chosen_axis: str = ""
+
+    @rx.event
+    async def load(self) -> None:
+        """Coming back from a case's replay finds the page as it was left."""
+        space, self.loaded = workspace.current(), "report"
+        self.workflow, self.missing, self.is_comparing = "", "", False
+        try:
+            experiment = Experiment(space, self.router.url.path.rstrip("/").rpartition("/")[2])
+        except NotFound:
+            self.missing = "This experiment may have been deleted."
+            return
+        with suppress(NotFound):
+            draft = space.workflows.get(experiment.workflow or "")
+            self.workflow, self.name = draft.id, draft.template.name
+        if experiment.id != self.standing.id:
+            self.selected, self.skipped, self._chosen_axis = 0, 0, ""
+            self.which, self.condition = "failing", "0"
+        self.standing = standing_of(experiment)
+        await self._work_out(experiment)
+
+    @rx.event
+    async def refresh(self) -> None:
+        if self.standing.state == "finished" and self._report and self._report.state == "finished":
+            return
+        self.standing = standing = standing_of(experiment := self._experiment())
+        shown = self._report and (self._report.done, self._report.state)
+        is_due = standing.state != "running" or time.monotonic() > self._due
+        if is_due and shown != (standing.done, standing.state):
+            await self._work_out(experiment)
+
+    @rx.event
+    def stop(self) -> None:
+        (experiment := self._experiment()).stop()
+        self.standing = standing_of(experiment)
+
+    @rx.event
+    async def resume(self, form: dict) -> None:
+        limits = {name: form.get(f"budget:{name}") or None for name in ("calls", "tokens", "usd")}
+        try:
+            budget = Budget.model_validate(limits)
+        except ValidationError:
+            raise Refusal("A budget is a number, from 0.") from None
+        await launch(experiment := self._experiment(), budget)
+        self.standing = standing_of(experiment)
+
+    @rx.event
+    async def delete(self) -> EventSpec:
+        await asyncio.to_thread(self._experiment().delete)
+        self.loaded = ""
+        return rx.redirect(f"/w/{self.workflow}/lab" if self.workflow else "/", replace=True)
+
+    @rx.event
+    def choose_axis(self, axis: str | list[str]) -> None:
+        if self._report and axis in AXES:
+            self.axis = self._chosen_axis = str(axis)
+            self.plot = plot_of(self._report.variants, self.axis)
+
+    @rx.event
+    async def select(self, number: int | str) -> None:
+        self.selected, self.skipped = int(number), 0
+        await self._open_variant(self._experiment())
+
+    @rx.event
+    async def filter_cases(self, which: str | list[str], condition: str) -> None:
+        self.which, self.condition, self.skipped = str(which), str(int(condition)), 0
+        await self._list_cases(self._experiment())
+
+    @rx.event
+    async def turn(self, is_onward: bool) -> None:
+        self.skipped = max(0, self.skipped + (details.PAGE if is_onward else -details.PAGE))
+        await self._list_cases(self._experiment())
+
+    @rx.event
+    def show_changes(self, is_open: bool) -> None:
+        """Against the draft, which is what adopting it would change."""
+        self.is_comparing = bool(is_open)
+        if is_open:
+            space, experiment = workspace.current(), self._experiment()
+            before = (
+                space.workflows.get(self.workflow) if self.workflow else experiment.variant(0)
+            ).template
+            after = as_tried(experiment.variant(self.selected))
+            self.changes = changes(
+                before, after.model_copy(update={"name": before.name}), space.catalogue
+            )
+
+    @rx.event
+    def adopt(self) -> list[EventSpec]:
+        workflow, self.is_comparing = adopt(self._experiment(), self.selected), False
+        kept = " What it replaced is kept as a version." * bool(self.workflow)
+        return [rx.redirect(f"/w/{workflow}"), rx.toast(f"Adopted {self.selected_name}.{kept}")]
+
+    def _experiment(self) -> Experiment:
+        return Experiment(workspace.current(), self.standing.id)
+
+    def _variant(self) -> VariantReport | None:
+        variants = self._report.variants if self._report else []
+        return next(
+            (each for each in variants if each.number == self.selected), next(iter(variants), None)
+        )
+
+    async def _work_out(self, experiment: Experiment) -> None:
+        began = time.monotonic()
+        self._report = report = await asyncio.to_thread(report_of, experiment)
+        self.tables = {name: sheet(report) for name, sheet in sheets.PARTS.items()}
+        self.method = list(sheets.method(report))
+        self.axis = self._chosen_axis or telling_axis(report.variants)
+        self.plot = plot_of(report.variants, self.axis)
+        self.variants = [(str(each.number), each.name) for each in report.variants]
+        faults = (each.label.capitalize() for each in experiment.design.conditions)
+        self.conditions = [(str(n), label) for n, label in enumerate(("No fault", *faults))]
+        await self._open_variant(experiment)
+        self._due = time.monotonic() + REST * (time.monotonic() - began)
+
+    async def _open_variant(self, experiment: Experiment) -> None:
+        if not (self._report and (variant := self._variant())):
+            return
+        self.selected, self.selected_name = variant.number, variant.name
+        self.figures = details.figures_of(variant)
+        self.verdict = details.standing_of(variant, self._report)
+        self.shapes = details.shape_rows(variant)
+        self.matrices = list(map(details.matrix_of, variant.confusion))
+        plan = experiment.plan(experiment.variant(variant.number))
+        self.pictures = heat_pictures(Analysis(plan.template, plan.catalogue), variant.heat)
+        await self._list_cases(experiment)
+
+    async def _list_cases(self, experiment: Experiment) -> None:
+        if variant := self._variant():
+            asked = (variant, int(self.condition), self.which, self.skipped)
+            self.cases, self.case_count = await asyncio.to_thread(
+                details.case_rows, experiment, *asked
+            )

@@ -1,0 +1,172 @@
+"""What the form offers, and the estimate that comes between it and the start."""
+
+from dataclasses import dataclass, field
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from builder_app import workspace
+from builder_app.lab import sheets
+from builder_app.lab.cases import fields_of, find_column
+from builder_app.lab.cells import launch
+from builder_app.lab.experiments import Draft, Experiment
+from builder_app.lab.forecast import forecast
+from builder_app.template.kinds import Catalogue
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Template
+from builder_app.template.workflows import outputs_of
+from builder_app.ui.home.listing import counted
+from builder_app.ui.lab.frame import LabState, without_flags
+from builder_app.ui.lab.setup.form import drafted_from
+
+Choices = list[tuple[str, str]]
+
+LISTED_VERSIONS = 12
+
+
+@dataclass
+class CheckRow:
+    key: int
+    output: str
+    column: str
+    scorer: str = "exact"
+
+
+@dataclass
+class Quote:
+    figures: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class SetupState(LabState):
+    datasets: rx.Field[Choices] = rx.field(default_factory=list)
+    dataset: rx.Field[str] = rx.field("")
+    columns: rx.Field[Choices] = rx.field(default_factory=list)
+    feeding: rx.Field[str] = rx.field("")
+    """Which inputs the dataset's columns feed."""
+    outputs: rx.Field[Choices] = rx.field(default_factory=list)
+    checks: rx.Field[list[CheckRow]] = rx.field(default_factory=list)
+    versions: rx.Field[Choices] = rx.field(default_factory=list)
+    others: rx.Field[Choices] = rx.field(default_factory=list)
+    settings: rx.Field[Choices] = rx.field(default_factory=list)
+    fault: rx.Field[str] = rx.field("")
+    quote: rx.Field[Quote] = rx.field(default_factory=Quote)
+
+    _inputs: list[str] = []
+    _last_key: int = 0
+    _form: dict[str, str] = {}
+
+    @rx.event
+    def load(self) -> None:
+        """Also runs at every reconnection, which must not disturb a form that is half filled."""
+        if self.loaded == "new" and self.dataset and self.workflow in self.router.url.path:
+            return
+        if not (draft := self._open()):
+            return
+        space, template = workspace.current(), draft.template
+        saved = space.datasets.all()
+        self.datasets = [(each.id, f"{each.name} ({counted(each.size, 'case')})") for each in saved]
+        self.outputs = [(name, name) for name in outputs_of(template, space.catalogue)]
+        self._inputs = list(fields_of(template, space.catalogue))
+        current = space.versions.find(draft.id, template)
+        older = [each for each in space.versions.list(draft.id) if each.number != current]
+        self.versions = [(str(v.number), f"v{v.number} {v.name}") for v in older[:LISTED_VERSIONS]]
+        self.others = [(w.id, w.name) for w in space.workflows.list() if w.id != draft.id]
+        self.settings = [(name, name) for name in _settings_of(template, space.catalogue)]
+        self.fault, self.quote, self.dataset = "", Quote(), ""
+        asked = self.router.url.query_parameters.get("dataset")
+
+        def fit(id: str, columns: list[str]) -> tuple[bool, int]:
+            return id == asked, sum(bool(find_column(columns, name)) for name in self._inputs)
+
+        if saved:
+            self._use(max(saved, key=lambda each: fit(each.id, each.columns)).id)
+
+    @rx.event
+    def choose_dataset(self, id: str) -> None:
+        self._use(str(id))
+
+    @rx.event
+    def add_check(self) -> None:
+        self.checks = [*self.checks, *self._suggested()[:1]]
+
+    @rx.event
+    def remove_check(self, key: int) -> None:
+        self.checks = [check for check in self.checks if check.key != key]
+
+    @rx.event
+    def choose_scorer(self, key: int, scorer: str) -> None:
+        for check in (check for check in self.checks if check.key == key):
+            check.scorer = str(scorer)
+
+    @rx.event
+    async def estimate(self, form: dict) -> None:
+        self._form, self.fault = {str(k): str(v or "") for k, v in form.items()}, ""
+        try:
+            drafted = await self._drafted()
+        except Refusal as refusal:
+            self.fault = without_flags(refusal)
+            return
+        expected, design = await forecast(workspace.current(), drafted), drafted.design
+        figures = {
+            "Runs": f"{expected.runs:,}",
+            "Model calls": f"{expected.usage.calls:,}",
+            "Tokens": f"{expected.usage.tokens:,}",
+            "Cost": sheets.dollars(expected.usage.usd),
+        }
+        sizes = {"variant": len(drafted.variants), "case": design.cases, "repeat": design.repeats}
+        size = " × ".join(counted(number, noun) for noun, number in sizes.items())
+        size += f", and again under {counted(n, 'fault')}" if (n := len(design.conditions)) else ""
+        budget = f"Budget: {sheets.limits(design.budget)}."
+        self.quote = Quote(
+            list(figures.items()), [f"{size}.", expected.basis, budget, *drafted.doubts]
+        )
+
+    @rx.event
+    def close_quote(self) -> None:
+        self.quote = Quote()
+
+    @rx.event
+    async def start(self) -> EventSpec | None:
+        if not self.quote.figures:
+            return None  # The button was pressed twice.
+        self.quote = Quote()
+        name = self._form.get("name", "").strip()
+        experiment = Experiment.create(workspace.current(), await self._drafted(), name=name)
+        await launch(experiment)
+        return rx.redirect(f"/experiments/{experiment.id}")
+
+    async def _drafted(self) -> Draft:
+        keys = [check.key for check in self.checks]
+        return await drafted_from(workspace.current(), self.workflow, dict(self._form), keys)
+
+    def _use(self, id: str) -> None:
+        columns = workspace.current().datasets.get(id, limit=0).columns
+        self.dataset, self.columns = id, [(name, name) for name in columns]
+        fed = [name for name in self._inputs if find_column(columns, name)]
+        unfed = [name for name in self._inputs if name not in fed]
+        parts = (("Columns feed the inputs", fed), ("No column is named after", unfed))
+        self.feeding = " ".join(f"{what}: {', '.join(names)}." for what, names in parts if names)
+        self.checks = self._suggested()
+
+    def _suggested(self) -> list[CheckRow]:
+        """Each output that has a column of its name, or else the first against a spare column."""
+        spare = [name for name, _ in self.columns if not find_column(self._inputs, name)]
+        named = [
+            (output, column)
+            for output, _ in self.outputs
+            if (column := find_column(spare, output) or find_column(spare, f"expected {output}"))
+        ]
+        pairs = named or [(output, "".join(spare[:1])) for output, _ in self.outputs[:1]]
+        first, self._last_key = self._last_key + 1, self._last_key + len(pairs)
+        return [CheckRow(key, *pair) for key, pair in enumerate(pairs, first)]
+
+
+def _settings_of(template: Template, catalogue: Catalogue) -> list[str]:
+    return [
+        f"{id}.{spec.alias or name}"
+        for id, node, _ in template.walk()
+        if (kind := catalogue.get(node.kind)) and kind.role not in ("start", "end")
+        for name, spec in kind.model_fields.items()
+        if name not in ("title", "cache", "join")
+    ]

@@ -1,0 +1,49 @@
+"""The heat map of a workflow's recent real runs."""
+
+import asyncio
+from typing import Any
+
+import reflex as rx
+
+from builder_app import workspace
+from builder_app.lab.heat import RECENT_RUNS, recent_heat
+from builder_app.template.analysis import Analysis
+from builder_app.ui.lab.frame import LabState, add_page, head, lab_page
+from builder_app.ui.lab.heat import heat_map, heat_pictures
+from builder_app.ui.parts import empty_state
+
+
+class Traffic(LabState):
+    runs: rx.Field[int] = rx.field(0)
+    pictures: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
+
+    @rx.event
+    async def load(self) -> None:
+        if draft := self._open():
+            space = workspace.current()
+            heat = await asyncio.to_thread(recent_heat, space, draft.id)
+            analysis = Analysis(draft.template, space.catalogue)
+            self.runs, self.pictures = heat.runs, heat_pictures(analysis, heat) if heat.runs else {}
+
+
+def register(app: rx.App) -> None:
+    add_page(app, traffic_page, "/traffic", Traffic.load)
+
+
+def traffic_page() -> rx.Component:
+    about = f"The latest real runs ({Traffic.runs}), drawn on the workflow as it is now."
+    nothing = empty_state(
+        "flame",
+        "No runs yet",
+        f"The latest {RECENT_RUNS} runs will show here, without step tests and experiments.",
+    )
+    return lab_page(
+        "Traffic",
+        "traffic",
+        head("Traffic", rx.cond(Traffic.runs, rx.el.p(about, class_name="muted"))),
+        rx.cond(
+            Traffic.runs,
+            rx.el.div(heat_map(Traffic.pictures, Traffic.workflow), class_name="lab-traffic"),
+            rx.el.div(nothing, class_name="panel"),
+        ),
+    )

@@ -1,0 +1,88 @@
+"""Runs kept as cases, and as regression tests."""
+
+import asyncio
+import runpy
+from pathlib import PurePath
+
+import pytest
+
+from builder_app import Refusal
+from builder_app.lab import datasets
+from builder_app.lab.regression import regression_test
+from builder_app.template.files import write_text
+from builder_app.testing import Reply
+from builder_app.workspace.replies import Reply as Answer
+from tests.lab.support import copying, variant
+
+
+@pytest.mark.both_databases
+async def test_a_dataset_grows_from_runs_and_is_edited(workspace):
+    saved, runs, store = (
+        workspace.workflows.create(copying().template),
+        workspace.runs,
+        workspace.datasets,
+    )
+    ids = [
+        await runs.start(saved.template, {"q": q}, workflow=saved.id) for q in ("007", "bad", "007")
+    ]
+    await asyncio.gather(*map(runs.wait, ids))
+    workspace.archive.rate(ids[1], "down", "Too rude.")
+    id, is_new = datasets.keep_as_case(workspace, ids[0])
+    assert is_new and datasets.keep_as_case(workspace, ids[2]) == (id, False)
+    assert not datasets.past_runs(workspace, saved.id, only_liked=True)
+    assert (
+        datasets.add_runs(workspace, id, datasets.past_runs(workspace, saved.id, only_liked=False))
+        == 1
+    )
+    assert store.get(id).rows == {
+        1: {"q": "007", "a": "007", "run comment": ""},
+        2: {"q": "bad", "a": "", "run comment": "Too rude."},
+    }
+
+    store.set_value(id, 2, "a", "good\0")
+    store.remove_row(id, 1)
+    datasets.rename_column(workspace, id, "a", "answer")
+    datasets.rename_column(workspace, id, "run comment", None)
+    with pytest.raises(Refusal, match="a column 'q' already"):
+        datasets.rename_column(workspace, id, "answer", " Q")
+    assert store.get(id).rows == {2: {"q": "bad", "answer": "good\0"}}
+
+
+FLOW = variant(
+    {
+        "one": '{kind: llm, prompt: "Name {{ start.q }}", retry: {attempts: 2, delay: 0}}',
+        "two": '{kind: llm, prompt: "Name {{ start.q }}"}',
+        "size": """{kind: code, args: {t: "{{ two.text }}"},
+            code: "def main(t): return dict(n=len(t))"}""",
+        "ask": '{kind: approval, message: Fine, value: "{{ one.text }}"}',
+        "done": '{kind: output, values: {a: "{{ ask.value }} {{ two.text }} {{ size.n }}"}}',
+    },
+    "start>one one>two two>size size>ask ask.approved>done",
+).template
+
+
+async def test_a_saved_test_passes_offline_and_fails_when_the_workflow_changes(
+    workspace, provider, tmp_path
+):
+    provider.script([Reply("Busy", status=429, retry_after=0), "Tom", '"""\nBo\\'])
+    runs = workspace.runs
+    await runs.wait(id := await runs.start(FLOW, {"q": "a cat"}))
+    with pytest.raises(Refusal, match="did not get to its end"):
+        regression_test(workspace, id)
+    await runs.resume(id, answers={"ask": Answer(True, "Tim")})
+    assert (await runs.wait(id)).outputs == {"a": 'Tim """\nBo\\ 7'}
+    name, text = regression_test(workspace, id, PurePath("flow.yaml"))
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    test = runpy.run_path(str(tmp_path / name))["test_the_run_is_as_it_was_recorded"]
+
+    async def check(old="", new=""):
+        (tmp_path / "flow.yaml").write_text(write_text(FLOW).replace(old, new))
+        await asyncio.to_thread(test)
+
+    await check()
+    await check("len(t)", "len(t) + 0")
+    with pytest.raises(AssertionError):
+        await check("len(t)", "len(t) + 1")
+    with pytest.raises(AssertionError, match=r"-user: Name a cat\n\+user: Draw a cat"):
+        await check("Name", "Draw")
+    assert len(provider.requests) == 3
