@@ -21,8 +21,8 @@ nodes:
     title: List the tasks
     system: List the questions that must be answered to reach the goal. Keep each one short.
     examples:
-      - input: Prepare a visit to the museum with my baby. I need the hours and the rules for prams.
-        output: '{"tasks": ["When is the museum open?", "What are the rules for prams?"]}'
+      - input: Prepare a museum visit. I need the rules for cameras and the rules for prams.
+        output: '{"tasks": ["What are the rules for cameras?", "What are the rules for prams?"]}'
     prompt: "{{ start.goal }}"
     schema:
       type: object

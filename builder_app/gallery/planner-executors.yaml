@@ -17,7 +17,7 @@ nodes:
     system: Split the request into short questions, one for each thing that it asks about.
     examples:
       - input: I want to visit the library with my laptop and my lunch. What is allowed?
-        output: '{"questions": ["Can I bring a laptop?", "Can I bring lunch?"]}'
+        output: '{"questions": ["What are the rules for laptops?", "What are the rules for lunch?"]}'
     prompt: "{{ start.request }}"
     schema:
       type: object

@@ -13,7 +13,7 @@ nodes:
   agent:
     kind: agent
     title: Ferry desk
-    system: You answer questions about Brackwater Ferries. First look up the price, then multiply.
+    system: You answer questions about Brackwater Ferries. First look up the price, then multiply. Answer with the total.
     task: "{{ start.question }}"
     tools:
       look_up:

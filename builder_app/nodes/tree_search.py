@@ -57,11 +57,11 @@ class Thought:
         return self.appraisal.score or 0
 
     def lineage(self) -> set[str]:
-        keys, pending = set[str](), [self]
+        keys, pending = set[str](), list[Thought]([self])
         while pending:
             if (thought := pending.pop()).key not in keys:
                 keys.add(thought.key)
-                pending += thought.parents
+                pending.extend(thought.parents)
         return keys
 
 

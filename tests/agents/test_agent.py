@@ -178,7 +178,7 @@ async def test_workflows_bases_and_whole_servers_are_tools_and_the_nearest_are_o
     assert json.loads(card) == {"card": "Hello, A."} and failure.startswith("Error: ")
     assert "Dogs travel free" in passage and "tea" in quote
     assert run.steps["it/turn1/tool1/done"].status == "succeeded"
-    assert "greet: Write a greeting card for a person." in provider.requests[0].system
+    assert "greet(who: string): Write a greeting card for a person." in provider.requests[0].system
     definitions = provider.requests[0].schema["$defs"]
     assert all(
         f'"#/$defs/{name}"' in json.dumps(provider.requests[0].schema) for name in definitions

@@ -47,7 +47,9 @@ async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
     await workspace.runs.resume(listed.id)
     run = await workspace.runs.wait(listed.id)
     assert run.steps["it"].output["text"] == "All paid."
+    assert [call["result"] for call in run.steps["it"].output["calls"]] == [
+        f"Paid {name}" for name in ("Ann", "Bo", "Cy")
+    ]
     assert sorted(seen["query"][0][1] for seen in site.seen) == ["Ann", "Bo", "Cy", "Cy"]
     assert "may have taken effect" in run.steps["it/turn2/tool2"].warnings[0]
     assert len(provider.requests) == 3
-    assert all(f"Paid {name}" in str(provider.requests[-1]) for name in ("Ann", "Bo", "Cy"))
