@@ -7,6 +7,7 @@ text from outside can pass for a placeholder.
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from secrets import token_hex
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -24,8 +25,12 @@ class Placeholders(dict[str, str]):
 
     def __init__(self) -> None:
         self._mark = token_hex(12)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """Compiling it takes as long as a short run does, and most runs use no secret."""
         # Percent-encoding changes the `!`, which tells that the value is to be encoded too.
-        self._pattern = re.compile(rf"{self._mark}(!|%21)(\w+)\1")
+        return re.compile(rf"{self._mark}(!|%21)(\w+)\1")
 
     def get(self, name: str, default: object = None) -> str:  # pyright: ignore[reportIncompatibleMethodOverride]
         return self.setdefault(name, f"{self._mark}!{name}!")

@@ -5,14 +5,13 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from builder_app.template.inputs import InputField
+from builder_app.template.inputs import inputs_schema
 from builder_app.template.workflows import outputs_of
 from builder_app.trace import events
 from builder_app.trace import run as trace
 from builder_app.workspace import RunSummary
 from builder_app.workspace.publishing.releases import Served
 
-_JSON_TYPES = {"text": "string", "file": "string", "number": "number", "boolean": "boolean"}
 
 
 class Body(BaseModel):
@@ -30,19 +29,13 @@ class Workflow(Body):
 
     @classmethod
     def of(cls, served: Served) -> Self:
-        template, fields = served.plan.template, served.plan.fields
-        inputs = {
-            "type": "object",
-            "properties": {name: _schema(field) for name, field in fields.items()},
-            "required": [name for name, field in fields.items() if field.is_required],
-            "additionalProperties": False,
-        }
+        template = served.plan.template
         return cls(
             name=served.name,
             title=template.name,
             description=template.description.strip(),
             version=served.version,
-            inputs=inputs,
+            inputs=inputs_schema(served.plan.fields),
             outputs=list(outputs_of(template, served.plan.catalogue)),
         )
 
@@ -129,14 +122,3 @@ class Runs(Body):
     runs: list[ListedRun]
     next: str | None
     """The `before` that gives the following page. Null on the last."""
-
-
-def _schema(field: InputField) -> dict[str, Any]:
-    schema: dict[str, Any] = {"enum": field.options} if field.type == "choice" else {}
-    if field.type in _JSON_TYPES:
-        schema["type"] = _JSON_TYPES[field.type]
-    if field.description:
-        schema["description"] = field.description
-    if field.default is not None:
-        schema["default"] = field.default_value()
-    return schema

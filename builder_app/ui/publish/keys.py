@@ -48,7 +48,7 @@ def keys() -> rx.Component:
         rx.el.ul(rx.foreach(SHOWN.api_keys, _key)),
         rx.el.form(
             rx.el.div(
-                text_input("name", aria_label="Key name", placeholder="What will use it"),
+                text_input("name", aria_label="Key name", placeholder="Name, such as Shop backend"),
                 reach,
                 plain_button("Create key", type="submit"),
                 class_name="settings-line",
@@ -92,8 +92,8 @@ def calling() -> rx.Component:
     )
     return section(
         "Call it",
-        f"Put a key in {KEY}, and paste. The published name is in its URL, and is also its "
-        "name as a model and as a tool.",
+        f"Put a key in {KEY}, then paste. The name that it is published as also names it as a "
+        "model and as a tool.",
         tabs,
         rx.el.form(
             rx.el.div(
@@ -112,7 +112,7 @@ def calling() -> rx.Component:
 
 def _snippet(snippet: Snippet) -> rx.Component:
     return rx.tabs.content(
-        rx.el.pre(snippet.code, tab_index=0),
+        rx.el.pre(snippet.code),
         copy_button(f"the {snippet.label} code", snippet.code),
         value=snippet.label,
         class_name="publish-snippet",

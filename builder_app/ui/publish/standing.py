@@ -9,6 +9,7 @@ from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.ui.publish.snippets import Snippet, snippets
 from builder_app.workspace import Workspace
 from builder_app.workspace.publishing.cron import in_words
+from builder_app.workspace.publishing.releases import Served
 
 MAX_LISTED_PROBLEMS = 5
 
@@ -81,6 +82,16 @@ def standing_of(space: Workspace, workflow: str, address: str) -> Standing:
     return shown
 
 
+def schedule_form(served: Served) -> Form:
+    """A schedule has no file to choose, so a file's text is typed."""
+    fields = {
+        name: each.model_copy(update={"type": "text"}) if each.type == "file" else each
+        for name, each in served.plan.fields.items()
+    }
+    schedule = served.publication.schedule
+    return Form(fields, schedule.inputs if schedule else {})
+
+
 def _key_row(key: ApiKey) -> KeyRow:
     about = [
         f"wl_…{key.ending}",
@@ -103,7 +114,7 @@ def _add_ways_in(shown: Standing, space: Workspace, publication: Publication, ad
     try:
         served = space.publishing.releases.ready(publication)
         shown.snippets = snippets(served, address)
-        shown.controls = Form(served.plan.fields, schedule.inputs if schedule else {}).controls()
+        shown.controls = schedule_form(served).controls()
     except Refusal as refusal:
         shown.problems.append(f"Release {publication.release} can no longer run: {refusal}")
     if publication.page:

@@ -11,10 +11,10 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.store.api_keys import SCOPES
 from builder_app.store.publications import Limits
-from builder_app.template.form import Form, Submission
+from builder_app.template.form import Submission
 from builder_app.template.inputs import InvalidInputs
 from builder_app.template.problems import Refusal
-from builder_app.ui.publish.standing import Standing, standing_of
+from builder_app.ui.publish.standing import Standing, schedule_form, standing_of
 from builder_app.workspace.publishing import Publishing
 
 LIMITS = {"per_minute": "Runs a minute", "at_once": "Runs at once", "usd_per_day": "Dollars a day"}
@@ -113,10 +113,10 @@ class PublishState(rx.State):
     @rx.event
     def save_schedule(self, form: dict[str, Any]) -> None:
         with self._acting("schedule") as publishing:
-            fields = publishing.releases.ready(publishing.releases.of(self.workflow)).plan.fields
-            typed = {name: str(text) for name in fields if (text := form.get(INPUT + name))}
+            served = publishing.releases.ready(publishing.releases.of(self.workflow))
+            typed = {name: str(form.get(INPUT + name) or "") for name in served.plan.fields}
             try:
-                inputs = Form(fields, {}).read(Submission(values=typed, unread={}))
+                inputs = schedule_form(served).read(Submission(values=typed, unread={}))
             except InvalidInputs as invalid:
                 raise Refusal(" ".join(f"{k}: {v}" for k, v in invalid.faults.items())) from None
             cron, zone = str(form.get("cron", "")), str(form.get("zone", ""))

@@ -108,6 +108,7 @@ def schedule() -> rx.Component:
             rx.el.div(
                 field("Cron", "cron", default_value=SHOWN.cron, placeholder="0 9 * * MON-FRI"),
                 field("Time zone", "zone", default_value=zone, list="zones"),
+                rx.cond(SHOWN.controls, rx.el.h3("Inputs", class_name="settings-name publish-input")),
                 rx.foreach(SHOWN.controls, _control),
                 class_name="publish-fields",
             ),

@@ -53,6 +53,11 @@ class Served:
     def can_chat(self) -> bool:
         return any(field.type == "text" for field in self.plan.fields.values())
 
+    @property
+    def has_chat_page(self) -> bool:
+        """A release with no input for a message gets the form."""
+        return self.publication.is_chat and self.can_chat
+
 
 class Releases:
     def __init__(self, database: Database, catalogue: Mapping[str, type[NodeKind]]) -> None:
@@ -157,4 +162,4 @@ class Releases:
 
 def _name_for(title: str) -> str:
     plain = unicodedata.normalize("NFKD", title.casefold()).encode("ascii", "ignore").decode()
-    return "-".join(re.findall(r"[a-z0-9]+", plain))[:56].rstrip("-") or "workflow"
+    return "-".join(re.findall(r"[a-z0-9]+", plain.replace("'", "")))[:56].rstrip("-") or "workflow"

@@ -87,7 +87,7 @@ async def read_file(request: Request, name: Annotated[str, Query(max_length=1_00
 async def start(served: Linked, receipt: Receipt, visit: Visit) -> None:
     door = workspace.current().publishing.door
     inputs = Form(markup.fields_of(served), {}).read(Submission(values=visit.values, unread={}))
-    if served.publication.is_chat:
+    if served.has_chat_page:
         # Editors can see whose a conversation is, and that must not let them speak as the visitor.
         user = hashlib.sha256(visit.visitor.encode()).hexdigest()[:24]
         said = Said(visit.message, inputs, user, conversation=visit.conversation)
@@ -99,7 +99,7 @@ async def start(served: Linked, receipt: Receipt, visit: Visit) -> None:
 @router.get("/{link}/runs/{receipt}", response_class=EventSourceResponse)
 async def follow(served: Linked, id: OwnRun) -> AsyncIterable[ServerSentEvent]:
     """Why a run failed is for the editors: it may name prompts, models and addresses."""
-    space, is_chat = workspace.current(), served.publication.is_chat
+    space, is_chat = workspace.current(), served.has_chat_page
     async for text in space.chats.follow(id):
         yield ServerSentEvent(event="text", data=await asyncio.to_thread(markup.rendered, text))
     run = space.runs.get(id)

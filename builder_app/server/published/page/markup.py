@@ -29,7 +29,7 @@ def source(name: str) -> str:
 def fields_of(served: Served) -> dict[str, InputField]:
     """Those that the page asks for. In a chat, the message is apart from them."""
     fields = dict(served.plan.fields)
-    if served.publication.is_chat:
+    if served.has_chat_page:
         del fields[message_field(fields)]
     return fields
 
@@ -46,7 +46,7 @@ def page(served: Served | None) -> str:
         "page.html",
         title=template.name,
         description=template.description,
-        kind="chat" if served.publication.is_chat else "form",
+        kind="chat" if served.has_chat_page else "form",
         controls=controls,
     )
 
