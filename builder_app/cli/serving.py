@@ -95,7 +95,10 @@ def _listen(host: str, port: int) -> socket.socket:
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
+        # asyncio would not set this on such a socket, and every response would wait 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return listener
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
             cause = f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}."

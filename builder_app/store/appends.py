@@ -90,12 +90,12 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
             continue
         for statement in batch.also:
             connection.execute(statement)
-        run_words.index(connection, batch.run, batch.searchable)
         for sequence, text in enumerate(batch.events, batch.after + 1):
             data, large = pack(text, values)
             uses.update((batch.run, digest) for digest in hashes_in(large))
             place = {"run": batch.run, "sequence": sequence}
             rows.append({**place, "version": VERSION, "data": data, "large": large})
+    run_words.index(connection, {b.run: b.searchable for b in batches if b.run not in refused})
     if values:
         # Or a value found to be there already might go with the last other run that held it.
         locks.hold(connection, large_values.name, is_shared=True)

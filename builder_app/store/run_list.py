@@ -71,7 +71,7 @@ class RunList:
         statement = update(runs).where(runs.c.id == id).values(rating=rating, comment=comment)
         with self._database.transaction() as connection:
             connection.execute(statement)
-            run_words.index(connection, id, {"comment": comment})
+            run_words.index(connection, {id: {"comment": comment}})
 
     def delete(self, ids: Sequence[str]) -> int:
         """Leaves those that are running. Gives how many went."""

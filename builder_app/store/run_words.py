@@ -56,11 +56,12 @@ def searchable(event: Event) -> dict[str, str]:
             return {}
 
 
-def index(connection: Connection, run: str, parts: Mapping[str, str]) -> None:
-    """`given` makes the run's entry, so it comes first, and once."""
-    for part, written in parts.items():
-        statement = _ADD if part == "given" else _SET[part]
-        connection.execute(statement, {"run": run, "words": " ".join(_words(written))})
+def index(connection: Connection, texts: Mapping[str, Mapping[str, str]]) -> None:
+    """By run, then by part. `given` makes a run's entry, so it comes first, and once."""
+    for part in PARTS:
+        having = ((run, parts[part]) for run, parts in texts.items() if part in parts)
+        if rows := [{"run": run, "words": " ".join(_words(written))} for run, written in having]:
+            connection.execute(_ADD if part == "given" else _SET[part], rows)
 
 
 def matching(query: str, *, is_postgres: bool) -> ColumnElement[bool]:

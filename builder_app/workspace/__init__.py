@@ -105,7 +105,7 @@ class Workspace:
         self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
         self.datasets, self.experiments = Datasets(self._database), ExperimentStore(self._database)
         self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)
-        self.publishing = Publishing(self._database, self.catalogue, self.runs, self.chats)
+        self.publishing = Publishing(self._database, self.runs, self.chats, self)
         self.caretaker.chores += self.publishing.chores()
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:

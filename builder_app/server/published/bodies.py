@@ -13,7 +13,6 @@ from builder_app.workspace import RunSummary
 from builder_app.workspace.publishing.releases import Served
 
 
-
 class Body(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 

@@ -16,7 +16,7 @@ from builder_app import workspace
 from builder_app.server.published import bodies
 from builder_app.server.published.errors import ApiError
 from builder_app.server.published.rest import AnyKey, RunKey
-from builder_app.server.published.routes import KeyedRoute
+from builder_app.server.published.routes import KeyedRoute, served_as
 from builder_app.trace.events import Message
 from builder_app.trace.run import Run
 from builder_app.workspace.answers import answer_of
@@ -83,13 +83,13 @@ async def list_models(key: AnyKey) -> dict[str, Any]:
 
 @router.get("/models/{name}")
 async def get_model(name: str, key: AnyKey) -> dict[str, Any]:
-    return _model(workspace.current().publishing.releases.named(name, key.workflow))
+    return _model(served_as(name, key.workflow))
 
 
 @router.post("/chat/completions")
 async def complete(body: Completion, key: RunKey) -> Response:
     space = workspace.current()
-    served = space.publishing.releases.named(body.model, key.workflow)
+    served = served_as(body.model, key.workflow)
     entry = await space.publishing.door.talk(served, body.said(served), "openai")
     heading = {"id": f"chatcmpl-{entry.run}", "created": int(time.time()), "model": served.name}
     if body.stream:

@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from builder_app import workspace
 from builder_app.server.published import bodies
 from builder_app.server.published.errors import ApiError, Failure
-from builder_app.server.published.routes import KeyedRoute, key_with
+from builder_app.server.published.routes import KeyedRoute, key_with, served_as
 from builder_app.services import JournalError
 from builder_app.store.api_keys import ApiKey
 from builder_app.template.jinja import to_json
@@ -66,7 +66,7 @@ async def list_workflows(key: AnyKey) -> bodies.Workflows:
 
 @router.get("/workflows/{name}")
 async def get_workflow(name: str, key: AnyKey) -> bodies.Workflow:
-    return bodies.Workflow.of(workspace.current().publishing.releases.named(name, key.workflow))
+    return bodies.Workflow.of(served_as(name, key.workflow))
 
 
 @router.post("/workflows/{name}/runs", responses=_UNFINISHED)
@@ -79,11 +79,10 @@ async def start_run(
     idempotency_key: IdempotencyKey = None,
 ) -> bodies.Run:
     """Needs the scope `run`. A run that fails is a result: look at `status`."""
-    publishing = workspace.current().publishing
-    served = publishing.releases.named(name, key.workflow)
+    served = served_as(name, key.workflow)
     inputs = from_json(served, body.inputs if body else {})
     token = idempotency_key and f"{key.id}:{idempotency_key}"
-    entry = await publishing.door.start(served, inputs, "rest", token)
+    entry = await workspace.current().publishing.door.start(served, inputs, "rest", token)
     run = await awaited(entry.run, wait)
     response.headers["Location"] = f"{router.prefix}/runs/{entry.run}"
     if entry.is_repeat:

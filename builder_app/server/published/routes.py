@@ -16,6 +16,8 @@ from builder_app.server.published.errors import ApiError, from_refusal, from_val
 from builder_app.store.api_keys import ApiKey, Scope
 from builder_app.template.problems import Refusal
 from builder_app.workspace.publishing.door import is_outage
+from builder_app.workspace.publishing.releases import Served
+from builder_app.workspace.publishing.sharing import shared_read
 
 MAX_BODY_BYTES = 16_000_000
 """Room for one input of the largest size, and its escapes."""
@@ -53,7 +55,7 @@ class KeyedRoute(OpenRoute):
     def admit(self, request: Request) -> None:
         scheme, _, presented = request.headers.get("authorization", "").partition(" ")
         is_given = scheme.lower() == "bearer" and presented.strip()
-        key = is_given and workspace.current().publishing.keys.check(presented.strip())
+        key = is_given and _checked_key(presented.strip())
         if not key:
             message = (
                 "That API key is unknown, or has been revoked."
@@ -73,6 +75,16 @@ def key_with(scope: Scope | None) -> Any:
         return request.state.key
 
     return Depends(checked)
+
+
+@shared_read
+def served_as(name: str, only: str | None) -> Served:
+    return workspace.current().publishing.releases.named(name, only)
+
+
+@shared_read
+def _checked_key(presented: str) -> ApiKey | None:
+    return workspace.current().publishing.keys.check(presented)
 
 
 def _limited(receive: Receive) -> Callable[[], Awaitable[Message]]:

@@ -100,6 +100,7 @@ def schedule() -> rx.Component:
         described(SHOWN.schedule, "Next: ", rx.cond(SHOWN.due, LocalTime.create(iso=SHOWN.due))),
         described("Not scheduled", "Minute, hour, day, month and weekday."),
     )
+    inputs = rx.el.h3("Inputs", class_name="settings-name publish-input")
     remove = plain_button("Remove", type="button", on_click=state.clear_schedule)
     return section(
         "Schedule",
@@ -108,7 +109,9 @@ def schedule() -> rx.Component:
             rx.el.div(
                 field("Cron", "cron", default_value=SHOWN.cron, placeholder="0 9 * * MON-FRI"),
                 field("Time zone", "zone", default_value=zone, list="zones"),
-                rx.cond(SHOWN.controls, rx.el.h3("Inputs", class_name="settings-name publish-input")),
+                rx.cond(
+                    SHOWN.controls, rx.el.h3("Inputs", class_name="settings-name publish-input")
+                ),
                 rx.foreach(SHOWN.controls, _control),
                 class_name="publish-fields",
             ),

@@ -1,9 +1,8 @@
 """Workflows as a service to other programs and people."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 
-from builder_app.engine.node import NodeKind
 from builder_app.store.api_keys import ApiKeys
 from builder_app.store.database import Database
 from builder_app.store.publications import Publications
@@ -13,20 +12,18 @@ from builder_app.workspace.publishing.door import Door
 from builder_app.workspace.publishing.releases import Releases
 from builder_app.workspace.publishing.schedules import Schedules
 from builder_app.workspace.publishing.webhooks import Webhooks
-from builder_app.workspace.runs import Runs
+from builder_app.workspace.runs import Means, Runs
 
 SCHEDULE_SECONDS = 1
 TIDY_SECONDS = 10
 
 
 class Publishing:
-    def __init__(
-        self, database: Database, catalogue: Mapping[str, type[NodeKind]], runs: Runs, chats: Chats
-    ) -> None:
+    def __init__(self, database: Database, runs: Runs, chats: Chats, means: Means) -> None:
         store = Publications(database)
         self.keys = ApiKeys(database)
-        self.releases = Releases(database, catalogue)
-        self.door = Door(Tickets(database), runs, chats)
+        self.releases = Releases(database, means.catalogue)
+        self.door = Door(Tickets(database), runs, chats, means)
         self.schedules = Schedules(store, self.releases, self.door)
         self.webhooks = Webhooks(database, self.door)
 

@@ -15,12 +15,13 @@ from builder_app.store.tickets import Application, Ticket, Tickets
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
-from builder_app.template.schema import Budget
+from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Message
 from builder_app.workspace.answers import message_field
 from builder_app.workspace.chats import Chats
 from builder_app.workspace.publishing.releases import Served
-from builder_app.workspace.runs import Prepared, Runs
+from builder_app.workspace.publishing.sharing import shared_read
+from builder_app.workspace.runs import Means, Prepared, Runs
 
 Origin = Literal["rest", "openai", "mcp", "page", "webhook", "schedule"]
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
@@ -52,8 +53,9 @@ class Said:
 
 
 class Door:
-    def __init__(self, tickets: Tickets, runs: Runs, chats: Chats) -> None:
+    def __init__(self, tickets: Tickets, runs: Runs, chats: Chats, means: Means) -> None:
         self.tickets, self._runs, self._chats = tickets, runs, chats
+        self._model = shared_read(lambda named: means.model_for(Template(model=named)))
         self._queues: dict[str, list[tuple[Application, asyncio.Future[Ticket]]]] = {}
         self._clerks: set[asyncio.Task[None]] = set()
 
@@ -98,6 +100,8 @@ class Door:
                     prepared=Prepared(ticket.run, served.plan, served.version),
                     workflow=served.workflow,
                     origin=origin,
+                    model=self._model(served.plan.template.model),
+                    is_model_imposed=False,
                     budget=_budget(served),
                 )
             except Refusal:
