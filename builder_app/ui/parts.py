@@ -61,6 +61,11 @@ def empty_state(icon_name: Text, title: Text, text: Text, *actions: rx.Component
     )
 
 
+def missing_workflow(reason: Text) -> rx.Component:
+    home = rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft")
+    return empty_state("file-question", "This workflow cannot be opened", reason, home)
+
+
 def confirm_delete(
     trigger: rx.Component,
     question: Text,

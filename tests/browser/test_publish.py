@@ -92,6 +92,8 @@ def test_publish_call_schedule_and_roll_back(page, server, workspace):
 
     page.get_by_role("link", name="Runs").click()
     expect(page.get_by_role("row").filter(has_text="REST")).to_have_count(4)
+    page.get_by_role("row").filter(has_text="Webhook").get_by_role("link").first.click()
+    expect(page.locator(".react-flow__node")).to_have_count(2)
 
 
 def open_page(page, server, id, kind):

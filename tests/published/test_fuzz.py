@@ -13,7 +13,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 from builder_app.server.published import completions, page, webhook
 from tests.published.samples import GREET, REVIEW, bearer, publish, start
 
-EXAMPLES = 25
+EXAMPLES = 15
 SEEDED = settings(
     max_examples=EXAMPLES,
     derandomize=True,

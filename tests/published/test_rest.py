@@ -6,6 +6,7 @@ import pytest
 
 from builder_app.server import published
 from builder_app.server.published.routes import MAX_BODY_BYTES
+from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate, Refusal
 from tests.published.samples import (
     ASK,
@@ -46,6 +47,8 @@ async def test_a_release_is_frozen_with_its_sub_workflows_and_can_be_rolled_back
     releases = workspace.publishing.releases
     inner, outer = save(workspace, GREET), publish(workspace, OUTER)
     edit(workspace, inner, GREET.replace("Hello", "Hi"))
+    draft = Analysis(workspace.workflows.get(outer).template, workspace.catalogue)
+    workspace.pins.set(outer, draft, "inner", {"greeting": "Pinned"})
     assert (await said(), releases.of_draft(outer)) == ("Hello, Ada", None)
     assert releases.publish(outer).release == releases.publish(outer).release == 2
     assert await said() == "Hi, Ada"

@@ -7,6 +7,7 @@ from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 
+from builder_app.services import JournalError
 from builder_app.store.tickets import OverLimit, TokenReused
 from builder_app.template.inputs import InvalidInputs
 from builder_app.template.problems import Refusal
@@ -48,7 +49,7 @@ class ApiError(Refusal):
         return Response(json.dumps(self.body), self.status, self.headers, "application/json")
 
 
-def from_refusal(refusal: Refusal) -> ApiError:
+def from_refusal(refusal: Refusal | JournalError) -> ApiError:
     text = str(refusal)
     match refusal:
         case ApiError():

@@ -164,7 +164,11 @@ async def answer_question(
         raise ApiError(422, "invalid_answer", str(refusal)) from None
     space.inbox.answer(id, body.step, reply, key=question.key)
     await space.inbox.wake()
-    return _as_seen_by(key, await awaited(id, wait))
+    after = await awaited(id, wait)
+    # The run may not have taken its answer yet, but is no longer to be asked for it.
+    unanswered = {each.step for each in space.inbox.list(run=id)}
+    after.questions = [each for each in after.questions if each.step in unanswered]
+    return _as_seen_by(key, after)
 
 
 async def awaited(id: str, seconds: float | None) -> bodies.Run:

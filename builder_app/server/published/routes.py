@@ -13,6 +13,7 @@ from starlette.types import Message, Receive
 
 from builder_app import workspace
 from builder_app.server.published.errors import ApiError, from_refusal, from_validation
+from builder_app.services import JournalError
 from builder_app.store.api_keys import ApiKey, Scope
 from builder_app.template.problems import Refusal
 from builder_app.workspace.publishing.door import is_outage
@@ -40,7 +41,7 @@ class OpenRoute(APIRoute):
                 return ApiError(error.status_code, code, error.detail).response()
             except ClientDisconnect:
                 return Response(status_code=400)
-            except Refusal as refusal:
+            except (Refusal, JournalError) as refusal:
                 if is_outage(refusal):
                     log.error("%s", refusal)
                 return from_refusal(refusal).response()

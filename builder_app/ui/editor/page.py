@@ -10,19 +10,14 @@ from builder_app.ui.editor.state import EditorState
 from builder_app.ui.editor.widgets import Canvas, TextEditor
 from builder_app.ui.editor.yaml_view import SHOWS_YAML, yaml_switch, yaml_view
 from builder_app.ui.navigation import workflow_tabs
-from builder_app.ui.parts import empty_state, icon, page, top_bar
+from builder_app.ui.parts import empty_state, icon, missing_workflow, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
 from builder_app.ui.run.answering import call_to_answer
 from builder_app.ui.steptest.state import StepTestState
 
 
 def editor_page() -> rx.Component:
-    missing = empty_state(
-        "file-question",
-        "This workflow cannot be opened",
-        EditorState.missing,
-        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
-    )
+    missing = missing_workflow(EditorState.missing)
     side = rx.cond(SHOWS_YAML, yaml_view(), inspector())
     return page(
         rx.cond(EditorState.workflow, _top_bar(), top_bar()),

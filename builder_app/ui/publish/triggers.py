@@ -100,7 +100,6 @@ def schedule() -> rx.Component:
         described(SHOWN.schedule, "Next: ", rx.cond(SHOWN.due, LocalTime.create(iso=SHOWN.due))),
         described("Not scheduled", "Minute, hour, day, month and weekday."),
     )
-    inputs = rx.el.h3("Inputs", class_name="settings-name publish-input")
     remove = plain_button("Remove", type="button", on_click=state.clear_schedule)
     return section(
         "Schedule",

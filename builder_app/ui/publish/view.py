@@ -4,7 +4,7 @@ import reflex as rx
 
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import empty_state, icon, page, sheet
+from builder_app.ui.parts import icon, missing_workflow, page, sheet
 from builder_app.ui.publish.keys import calling, keys
 from builder_app.ui.publish.parts import SHOWN, careful_button, described, outcome
 from builder_app.ui.publish.standing import ReleaseRow
@@ -15,12 +15,7 @@ from builder_app.ui.settings.parts import field, message, plain_button, section
 
 def publish_page() -> rx.Component:
     state = PublishState
-    missing = empty_state(
-        "file-question",
-        "This workflow cannot be opened",
-        state.missing,
-        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
-    )
+    missing = missing_workflow(state.missing)
     ways_in = rx.fragment(keys(), calling(), shared_page(), webhook(), schedule(), _limits())
     opened = rx.fragment(
         workflow_bar(state.workflow, state.title, "Publish"),

@@ -6,7 +6,7 @@ from builder_app.server.workflow_files import export_url
 from builder_app.ui.changes import changes_canvas, changes_list
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import empty_state, icon, page
+from builder_app.ui.parts import empty_state, icon, missing_workflow, page
 from builder_app.ui.versions.state import DRAFT, Row, VersionsState
 
 SHOWN = VersionsState.shown
@@ -14,12 +14,7 @@ MAX_NAME_LENGTH = 100
 
 
 def versions_page() -> rx.Component:
-    missing = empty_state(
-        "file-question",
-        "This workflow cannot be opened",
-        VersionsState.missing,
-        rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft"),
-    )
+    missing = missing_workflow(VersionsState.missing)
     stage = rx.el.main(changes_canvas(VersionsState.changes), class_name="stage-canvas")
     opened = rx.fragment(
         workflow_bar(VersionsState.workflow, VersionsState.name, "Versions"),

@@ -147,9 +147,9 @@ class Door:
             del self._queues[workflow]
 
 
-def is_outage(refusal: Refusal) -> bool:
+def is_outage(error: Exception) -> bool:
     """The database failed, so the same request may succeed later."""
-    return isinstance(refusal, StoreError) or isinstance(refusal.__cause__, JournalError)
+    return any(isinstance(each, StoreError | JournalError) for each in (error, error.__cause__))
 
 
 def from_json(served: Served, data: Mapping[str, Any]) -> dict[str, Any]:
