@@ -109,7 +109,7 @@ def ranked(
             text=newest_first[index].text,
             score=round(float(scores[index]), 4),
             similarity=round(float(similarities[index]), 4),
-            recency=round(HOURLY_DECAY ** hours[index], 4),
+            recency=round(HOURLY_DECAY ** float(hours[index]), 4),
             importance=newest_first[index].importance,
         )
         for index in order[: wanted.top_k]

@@ -61,6 +61,7 @@ class Fork:
         problems += check(self._after.around(node)) if self._plan_edits else []
         if any(problem.severity == "error" for problem in problems):
             raise InvalidTemplate(problems)
+        self._given = self._given_result() if change.gives_result else None
         self.edited = self._edited_nodes()
         stale = stale_steps(run, self.step, self._before, self._after)
         self._planned = PlannedFork(run, self.step, stale)
@@ -96,8 +97,8 @@ class Fork:
             if step.id in results and step.node in self.edited:
                 results[step.id].warnings.append(EDITED)
         results |= self._planned.results(self._plan_edits)
-        if self._change.gives_result:
-            results[self.step.id] = self._given_result()
+        if self._given:
+            results[self.step.id] = self._given
         # A node that was pinned, perhaps because it sends mail, must not suddenly run.
         pins = self.original.reuse.nodes
         rerun = {step.node for step in with_containers(self.original, self.step)}
