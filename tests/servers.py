@@ -17,13 +17,13 @@ from builder_app.store.database import Database
 from builder_app.store.postgres import PostgresServer
 
 
+def lacking(what):
+    give_up = pytest.fail if os.environ.get("WAYLINE_TEST_NO_SKIPS") else pytest.skip
+    give_up(f"There is no {what}: see docs/install.md")
+
+
 def program(name):
-    if found := shutil.which(name):
-        return found
-    reason = f"{name} is not on the PATH: see docs/install.md"
-    if os.environ.get("WAYLINE_TEST_NO_SKIPS"):
-        pytest.fail(reason)
-    pytest.skip(reason)
+    return shutil.which(name) or lacking(f"{name} on the PATH")
 
 
 def free_port():
@@ -52,6 +52,9 @@ class Postgres:
             settings.write(f"port = {self._port}\nlisten_addresses = '127.0.0.1'\n")
             settings.write("unix_socket_directories = ''\nfsync = off\n")
         self.start()
+        if not self._execute("SELECT FROM pg_available_extensions WHERE name = 'vector'"):
+            self.__exit__()
+            lacking(f"pgvector for {self._pg_ctl}")
         self._execute("CREATE DATABASE migrated")
         with closing(Database(self._folder, PostgresServer(self.url("migrated")))) as database:
             database.open()
@@ -77,7 +80,7 @@ class Postgres:
 
     def _execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+            return connection.execute(statement).rowcount
 
     def _control(self, *arguments):
         command = [self._pg_ctl, "--silent", "--pgdata", self._folder / "data", *arguments]
