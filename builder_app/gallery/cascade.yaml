@@ -2,7 +2,7 @@ format: 1
 name: Cascade
 description: >-
   A cheap model answers first, a verifier scores the answer, and a strong model is asked only if it
-  falls short. Use it when most inputs are easy. It needs no planner: a fixed graph is enough.
+  falls short. Use it when most inputs are easy. A fixed graph is enough for this.
 nodes:
   start:
     kind: input

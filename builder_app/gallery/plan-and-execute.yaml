@@ -1,8 +1,8 @@
 format: 1
 name: Plan and execute
 description: >-
-  A model writes a graph for the task, and its independent steps run side by side. Use it when tasks
-  differ too much for one design. If a plan works well, freeze the run and skip the planning.
+  A planner writes a graph for the task, and its independent steps run side by side. Use it when
+  tasks differ too much for one design. If a plan works well, freeze the run and skip the planning.
 nodes:
   start:
     kind: input

@@ -1,8 +1,8 @@
 format: 1
 name: Select a subgraph
 description: >-
-  Run only the specialists that a message needs: none, one or several. Use it in place of a router
-  when one input can need more than one branch.
+  A planner runs only the specialists that a message needs: none, one or several. Use it in place of
+  a router when one input can need more than one branch.
 nodes:
   start:
     kind: input

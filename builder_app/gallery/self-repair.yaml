@@ -1,7 +1,7 @@
 format: 1
 name: Self-repair
 description: >-
-  Your own graph runs until a step fails. Then a model edits the rest, and routes around the fault
+  Your own graph runs until a step fails. Then a planner edits the rest, and routes around the fault
   with the tools that you allow. Here the live timetable is down, and a printed one is to hand.
 nodes:
   start:

@@ -108,8 +108,9 @@ class _Drafting:
         rules, offers = self._rules, self._rules.offers.values()
         if self._size:
             prompt = prompts.for_change(rules, self._wish, prompts.listing(self._graph, rules, {}))
-            ids, most = list(self._graph.nodes), MOVES_PER_NODE * MAX_NEW_NODES
-            schema = proposals.changes_schema(offers, ids, most)
+            ends = (rules.start, rules.end)
+            ids = [id for id in self._graph.nodes if id not in ends]
+            schema = proposals.changes_schema(offers, ids, MOVES_PER_NODE * MAX_NEW_NODES, ends)
         else:
             prompt = prompts.for_plan(rules, self._wish)
             schema = proposals.plan_schema(offers, MAX_NEW_NODES)

@@ -125,13 +125,16 @@ def plan_schema(offers: Iterable[Offer], max_steps: int) -> Json:
     return record(reason=REASON, steps=listed)
 
 
-def changes_schema(offers: Iterable[Offer], ids: Sequence[str], max_edits: int) -> Json:
-    target = {"type": "string", "enum": list(ids)}
+def changes_schema(
+    offers: Iterable[Offer], ids: Sequence[str], max_edits: int, ends: Sequence[str] = ()
+) -> Json:
+    """`ends` are the nodes that can only be set."""
+    target, settable = _one_of(*ids), _one_of(*ids, *ends)
     moves: list[Json] = []
     for using in map(_using, offers):
         moves.append(record(op=_one_of("add"), id=_ID, **using, after=_AFTER))
         moves.append(record(op=_one_of("replace", "insert"), target=target, id=_ID, **using))
-    moves.append(record(op=_one_of("set"), target=target, **{"with": {"type": "object"}}))
+    moves.append(record(op=_one_of("set"), target=settable, **{"with": {"type": "object"}}))
     moves.append(record(op=_one_of("rewire"), target=target, after=_AFTER))
     moves.append(record(op=_one_of("remove"), target=target))
     listed = {"type": "array", "items": {"anyOf": moves}, "maxItems": max_edits}

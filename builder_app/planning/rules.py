@@ -106,9 +106,9 @@ def _changed_past(before: Analysis, after: Analysis, history: History) -> Iterat
             yield f"{id} cannot change: {action} must stay behind the check before it."
 
 
-def _standing(graph: Analysis, id: str) -> tuple[Node | None, set[Edge]]:
+def _standing(graph: Analysis, id: str) -> tuple[Node | None, set[str]]:
     edges = graph.template.edges
-    return graph.template.nodes.get(id), {edge for edge in edges if edge.target == id}
+    return graph.template.nodes.get(id), {edge.id for edge in edges if edge.target == id}
 
 
 def _guarded(graph: Analysis) -> dict[str, str]:

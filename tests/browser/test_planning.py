@@ -32,7 +32,7 @@ def test_an_edited_run_replays_with_its_nodes_appearing_and_struck_out(page, ser
     expect(person.card("help")).to_contain_text("1 edit")
     expect(person.card("live_timetable")).to_contain_text("Struck out")
     expect(page.locator(".run-totals [data-run=planning]")).to_contain_text("planning")
-    expect(page.locator(".run-figures")).to_contain_text("Planning")
+    expect(page.locator(".run-figures")).to_contain_text("Spent on planning")
 
     page.get_by_role("radio", name="Realized").click()
     live, printed = step(page, "help/live_timetable"), step(page, "help/printed_timetable")
@@ -94,7 +94,7 @@ def test_a_workflow_is_described_then_changed_and_undone_in_one_step(page, serve
     expect(dialog.get_by_label("What you want")).to_have_value("Answer my mail")
     button(dialog, "Propose").click()
     button(dialog, "Accept").click()
-    expect(person.edge("reply:next:done")).to_be_attached()
+    expect(person.card("done")).to_be_in_viewport(ratio=1)
 
     for verdict in ("Reject", "Accept"):
         button(page, "Describe").click()

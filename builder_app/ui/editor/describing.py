@@ -19,6 +19,7 @@ from builder_app.ui.run.words import cost
 
 PATIENCE_SECONDS = 0.25
 """How often a request looks whether it is still wanted."""
+TOO_SMALL = "The local model is too small for most requests. Choose a stronger one in Settings."
 
 
 class DescribeState(EditorState):
@@ -31,6 +32,7 @@ class DescribeState(EditorState):
     reason: rx.Field[str] = rx.field("")
     spent: rx.Field[str] = rx.field("")
     proposed: rx.Field[Changes] = rx.field(default_factory=Changes)
+    accepted: rx.Field[int] = rx.field(0)
 
     _edits: tuple[Edit, ...] = ()
     _request: int = 0
@@ -73,6 +75,7 @@ class DescribeState(EditorState):
     @rx.event
     def accept(self) -> Events:
         edits, self._edits, self.stage, self.wish = self._edits, (), "", ""
+        self.accepted += 1
         return self._edit(lambda draft: draft.edit(edits))
 
     @rx.event
@@ -85,7 +88,8 @@ class DescribeState(EditorState):
         try:
             suggestion = asked.result()
         except Refusal as refusal:
-            self.stage, self.fault = "asking", str(refusal)
+            advice = TOO_SMALL if self.describer == "local" else ""
+            self.stage, self.fault = "asking", f"{refusal} {advice}".strip()
             return
         edited = apply_edits(template, suggestion.edits, catalogue)
         moves = make_room(Analysis(edited, catalogue))

@@ -2,7 +2,12 @@
 
 import reflex as rx
 
-from builder_app.ui.editor.describing import describe_dialog, describe_offer, describe_switch
+from builder_app.ui.editor.describing import (
+    DescribeState,
+    describe_dialog,
+    describe_offer,
+    describe_switch,
+)
 from builder_app.ui.editor.filing import file_notices, notice, workflow_menu
 from builder_app.ui.editor.inspector import inspector
 from builder_app.ui.editor.palette import palette
@@ -80,7 +85,8 @@ def _conflict() -> rx.Component:
 
 def _stage() -> rx.Component:
     canvas = Canvas.create(
-        subject=f"{EditorState.workflow} {SHOWS_YAML}",  # So that it is fitted to its new width.
+        # So that it is fitted to its new width, or to what was described.
+        subject=f"{EditorState.workflow} {SHOWS_YAML} {DescribeState.accepted}",
         is_locked=EditorState.is_unreadable,
         picture=EditorState.picture,
         focus=EditorState.focus,

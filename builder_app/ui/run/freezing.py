@@ -82,7 +82,7 @@ def freeze_dialog() -> rx.Component:
         class_name="run-dialog-head",
     )
     name = rx.input(
-        name="name", default_value=FreezeState.frozen_name, aria_label="Name", auto_complete=False
+        name="name", default_value=FreezeState.frozen_name, aria_label="Name", auto_complete="off"
     )
     notes = rx.el.ul(
         rx.foreach(FreezeState.frozen_notes, lambda note: rx.el.li(note)),

@@ -16,7 +16,7 @@ def split_costs(steps: list[Step]) -> list[tuple[str, str]]:
     shares = {True: Usage(), False: Usage()}
     for step in steps:
         shares[bool(step.part and step.part.is_planning)] += step.usage
-    labelled = (("Planning", shares[True]), ("Work", shares[False]))
+    labelled = (("Spent on planning", shares[True]), ("Spent on work", shares[False]))
     return [(label, _spent(usage)) for label, usage in labelled] if shares[True].calls else []
 
 
