@@ -171,7 +171,7 @@ def _many() -> rx.Component:
             name="name",
             placeholder="Its name",
             aria_label="Name of the sub-workflow",
-            auto_complete=False,
+            auto_complete="off",
         ),
         rx.button(icon("workflow", 14), "Extract", type="submit", variant="soft"),
         on_submit=EditorState.extract_selected,

@@ -88,7 +88,7 @@ def _naming() -> rx.Component:
             default_value=SHOWN.name,
             placeholder="Name this version",
             aria_label="Version name",
-            auto_complete=False,
+            auto_complete="off",
             max_length=MAX_NAME_LENGTH,
             required=SHOWN.key == DRAFT,
         ),
