@@ -1,5 +1,6 @@
 """What the form offers, and the estimate that comes between it and the start."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 import reflex as rx
@@ -50,6 +51,7 @@ class SetupState(LabState):
     others: rx.Field[Choices] = rx.field(default_factory=list)
     settings: rx.Field[Choices] = rx.field(default_factory=list)
     fault: rx.Field[str] = rx.field("")
+    is_estimating: rx.Field[bool] = rx.field(False)
     quote: rx.Field[Quote] = rx.field(default_factory=Quote)
 
     _inputs: list[str] = []
@@ -100,13 +102,18 @@ class SetupState(LabState):
             check.scorer = str(scorer)
 
     @rx.event
-    async def estimate(self, form: dict) -> None:
+    async def estimate(self, form: dict) -> AsyncIterator[None]:
         self._form, self.fault = {str(k): str(v or "") for k, v in form.items()}, ""
+        self.is_estimating = True  # The first look at a model's price loads litellm.
+        yield
         try:
-            drafted = await self._drafted()
+            await self._quote(await self._drafted())
         except Refusal as refusal:
             self.fault = without_flags(refusal)
-            return
+        finally:
+            self.is_estimating = False
+
+    async def _quote(self, drafted: Draft) -> None:
         expected, design = await forecast(workspace.current(), drafted), drafted.design
         figures = {
             "Runs": f"{expected.runs:,}",

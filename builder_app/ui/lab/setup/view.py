@@ -43,7 +43,7 @@ def setup_page() -> rx.Component:
         rx.cond(SetupState.fault, rx.el.div(fault, class_name="lab-notice")),
         rx.el.div(
             rx.el.span("Nothing runs until you have seen the estimate.", class_name="muted"),
-            rx.button("Estimate the cost", type="submit"),
+            rx.button("Estimate the cost", type="submit", loading=SetupState.is_estimating),
             class_name="lab-submit",
         ),
         on_submit=SetupState.estimate,
