@@ -8,6 +8,7 @@ from builder_app.server import published
 from builder_app.server.published.routes import MAX_BODY_BYTES
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.testing import Reply
 from tests.published.samples import (
     ASK,
     GREET,
@@ -163,6 +164,7 @@ async def test_an_idempotency_key_starts_one_run(workspace, api):
 
 async def test_events_go_on_from_the_last_event_id_and_hold_no_prompt(workspace, api, provider):
     publish(workspace, ASK)
+    provider.script(Reply(["one", " t", "wo"]))
     run = (await start(api, "ask", {"query": "one two"}, wait=0)).json()["run"]
     events = await stream(api, run)
     assert "".join(data["text"] for _, kind, data in events if kind == "text_streamed") == "one two"

@@ -16,7 +16,8 @@ from builder_app.services import JournalError
 from builder_app.store.api_keys import ApiKey
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import RunStatus
+from builder_app.trace.events import CallEnded, Event, RunStatus, TextStreamed
+from builder_app.trace.run import Run
 from builder_app.workspace import NotFound, RunFilter, RunSummary
 from builder_app.workspace.publishing.door import ORIGINS, from_json
 from builder_app.workspace.replies import Reply
@@ -130,12 +131,24 @@ async def stream_events(
     id: Annotated[str, Depends(_readable)], last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> AsyncIterable[ServerSentEvent]:
     """Needs the scope `read`. Past events, then live ones, then `end` with the run."""
-    runs = workspace.current().runs
-    async for number, event in runs.events(id, last_event_id):
-        if (fields := _STREAMED.get(event.type)) is not None:
+    runs, run = workspace.current().runs, Run()
+    async for number, stored in runs.events(id):
+        event = _last_piece(run, stored) or stored
+        run.apply(stored)
+        if number > last_event_id and (fields := _STREAMED.get(event.type)) is not None:
             data = event.model_dump_json(include={"type", "at", *fields})
             yield ServerSentEvent(event=event.type, id=str(number), raw_data=data)
     yield ServerSentEvent(event="end", raw_data=bodies.Run.of(runs.get(id)).model_dump_json())
+
+
+def _last_piece(run: Run, event: Event) -> TextStreamed | None:
+    """The trace has the end of a reply only in the event that ends its call."""
+    if isinstance(event, CallEnded) and (call := run.steps[event.step].last_call(event.key)):
+        rest = event.text[len(call.text) :] if event.text.startswith(call.text) else ""
+        return (
+            TextStreamed(at=event.at, step=event.step, key=event.key, text=rest) if rest else None
+        )
+    return None
 
 
 @router.post("/runs/{run}/cancel")
