@@ -127,7 +127,7 @@ class Tickets:
 class _Booth:
     """One workflow's standing against its limits. Nothing changes until `write`."""
 
-    def __init__(self, connection: Connection, workflow: str, row: Row[Any]) -> None:
+    def __init__(self, connection: Connection, workflow: str, row: Row[*tuple[Any, ...]]) -> None:
         self._connection, self._workflow, self._now = connection, workflow, datetime.now(UTC)
         self._limits = Limits.model_validate_json(row.limits)
         self._meter = meter = Meter.model_validate_json(row.meter)
@@ -136,7 +136,7 @@ class _Booth:
         if self._now.timestamp() >= meter.minute + 60:
             meter.started = 0
         self._running, self._open_usd = 0, 0.0
-        self._over: list[Row[Any]] = []
+        self._over: list[Row[*tuple[Any, ...]]] = []
         self._issued: list[dict[str, Any]] = []
         self._issued_for: dict[str, tuple[str, str]] = {}
         for ticket in connection.execute(_OPEN, {"of": workflow}).all():
@@ -186,7 +186,7 @@ class _Booth:
             if rows:
                 self._connection.execute(statement, rows)
 
-    def _count(self, ticket: Row[Any]) -> None:
+    def _count(self, ticket: Row[*tuple[Any, ...]]) -> None:
         if not ticket.status:
             self._running += not self._has_lapsed(ticket)
             if self._now - ticket.issued > REMEMBERED:
@@ -200,7 +200,7 @@ class _Booth:
             self._meter.usd += usd
             self._over.append(ticket)
 
-    def _has_lapsed(self, ticket: Row[Any]) -> bool:
+    def _has_lapsed(self, ticket: Row[*tuple[Any, ...]]) -> bool:
         return not (ticket.status or ticket.settled) and self._now - ticket.issued > PATIENCE
 
     def _objection(self) -> OverLimit | None:

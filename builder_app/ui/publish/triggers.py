@@ -1,5 +1,7 @@
 """The ways in that need no API key: the page, the webhook and the schedule."""
 
+from typing import Any
+
 import reflex as rx
 
 from builder_app.template.form import Control
@@ -131,8 +133,8 @@ def schedule() -> rx.Component:
 
 
 def _control(control: Control) -> rx.Component:
-    shared = {"name": f"{INPUT}{control.name}", "default_value": control.text}
-    options = rx.cond(control.type == "boolean", ["true", "false"], control.options)
+    shared: dict[str, Any] = {"name": f"{INPUT}{control.name}", "default_value": control.text}
+    options = rx.cond(control.type == "boolean", ["true", "false"], control.options).to(list[str])
     menu = rx.el.select(
         rx.el.option(),
         rx.foreach(options, lambda each: rx.el.option(each, value=each)),

@@ -31,7 +31,7 @@ def publish_page() -> rx.Component:
 def _releases() -> rx.Component:
     status = rx.el.span(
         rx.cond(SHOWN.live, f"Release {SHOWN.live} is live", "Not published"),
-        data_live=SHOWN.live > 0,
+        data_live=SHOWN.live != 0,
         class_name="publish-status",
     )
     withdraw = careful_button(
@@ -89,7 +89,9 @@ def _release(row: ReleaseRow) -> rx.Component:
 
 def _limits() -> rx.Component:
     fields = (
-        field(label, name, default_value=SHOWN.limits[name], placeholder="No limit")
+        field(
+            label, name, default_value=SHOWN.limits.to(dict[str, str])[name], placeholder="No limit"
+        )
         for name, label in LIMITS.items()
     )
     return section(
