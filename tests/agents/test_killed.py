@@ -13,10 +13,11 @@ async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
     workspace, home, provider, site
 ):
     """The kill comes in turn 2, when one of its two calls has finished and one hangs."""
-    is_killed = asyncio.Event()
+    is_hanging, is_killed = asyncio.Event(), asyncio.Event()
 
     async def pay(request):
         if request.query["to"] == "Cy":
+            is_hanging.set()
             await is_killed.wait()
         return web.Response(text=f"Paid {request.query['to']}")
 
@@ -31,13 +32,17 @@ async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
 
     site.pages["pay"] = pay
     provider.script([paying("Ann"), paying("Bo", "Cy"), answer("All paid.")])
-    template = around(agent({"pay": {"kind": "http", "method": "POST", "url": f"{site.url}/pay"}}))
+    template = around(
+        agent({"pay": {"kind": "http", "method": "POST", "url": f"{site.url}/pay", "timeout": 200}})
+    )
     processes = multiprocessing.get_context("spawn")
     line = processes.Barrier(1)
     server = processes.Process(target=live, args=(home, provider.env, template, line))
     server.start()
     try:
-        await until(lambda: len(site.seen) == 3 and finished_calls() == 2)
+        async with asyncio.timeout(200):  # A new process is slow to start on a busy machine.
+            await is_hanging.wait()
+        await until(lambda: finished_calls() == 2)
     finally:
         server.kill()
         server.join()
