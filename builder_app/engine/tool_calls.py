@@ -46,6 +46,7 @@ async def call_tool(
         end("cancelled")
         raise
     end("succeeded", result)
+    await recorder.services.journal.flush()  # Or a crash just now would repeat its effects.
     return result
 
 
