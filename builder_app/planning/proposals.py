@@ -5,12 +5,13 @@ weak model gets wrong, are worked out from that.
 """
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
-from builder_app.engine.replies import read_json
+from builder_app.engine.replies import read_json, record
 from builder_app.planning.offers import Offer
 from builder_app.template.jinja import to_text
 from builder_app.template.problems import Refusal
@@ -100,6 +101,27 @@ def read(reply: str, shape: type[P]) -> P:
         raise Rejection(*map(str, problems)) from None
 
 
+def in_order(after: Mapping[str, Sequence[str]]) -> list[str]:
+    """As they were listed, but for those listed ahead of a step that they come after."""
+    needs = {id: [each.partition(".")[0] for each in named] for id, named in after.items()}
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        circle = " → ".join(each[:60] for each in error.args[1])
+        raise Rejection(f"These steps wait for each other in a cycle: {circle}.") from None
+    ordered: dict[str, None] = {}
+
+    def visit(id: str) -> None:
+        if id in needs and id not in ordered:
+            for earlier in needs[id]:
+                visit(earlier)
+            ordered[id] = None
+
+    for id in needs:
+        visit(id)
+    return list(ordered)
+
+
 def outline(parts: Sequence[PlannedStep | Move]) -> str:
     """All that the model wrote, for a person to read."""
     lines: list[str] = []
@@ -139,11 +161,6 @@ def changes_schema(
     moves.append(record(op=_one_of("remove"), target=target))
     listed = {"type": "array", "items": {"anyOf": moves}, "maxItems": max_edits}
     return record(reason=REASON, edits=listed)
-
-
-def record(**properties: Json) -> Json:
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed}
 
 
 def _one_of(*names: str) -> Json:

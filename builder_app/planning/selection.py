@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import StrictBool
 
 from builder_app.engine.context import StepContext
+from builder_app.engine.replies import record
 from builder_app.planning import proposals
 from builder_app.planning.deliberation import Matter, Ruling
 from builder_app.planning.enclosure import RESULT, TASK, Enclosure, exits_of, result_from
-from builder_app.planning.proposals import REASON, Proposal, Rejection, record
+from builder_app.planning.proposals import REASON, Proposal, Rejection
 from builder_app.template.analysis import Analysis
 from builder_app.template.edits import AddNode, Connect, Edit, SetSetting, apply_edits
 from builder_app.template.jinja import to_json
