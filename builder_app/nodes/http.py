@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
 
 from pydantic import BeforeValidator, Field
 
@@ -60,6 +61,9 @@ class Http(NeedsSetup):
             call.pop("json", None)
         if fault := next(_body_faults(call), None):
             raise StepError(fault[1])
+        # Servers differ on which of two they take, and a model may have chosen the second.
+        for name in self.query.keys() & dict(parse_qsl(self.url.partition("?")[2], True)):
+            raise StepError(f"The URL sets '{name}' already. Leave it out of the query.")
         call |= {"login": self.login.model_dump()} if self.login else {}
         call |= {"seconds": self.timeout} if self.timeout else {}
         return await step.call_tool("request", "http", call)

@@ -120,6 +120,15 @@ async def test_a_timeout_does_not_send_a_call_again(workspace, provider, site):
     assert "timeout" in step.error and len(step.attempts) == 1
 
 
+async def test_a_model_cannot_name_again_what_the_address_sets(workspace, provider, site):
+    calls = [("find", {"query": {name: "2"}}) for name in ("account", "page")]
+    provider.script([calling(*calls), answer("Found.")])
+    tools = {"find": {"kind": "http", "url": f"{site.url}/find?account=1"}}
+    run = await finished(workspace, agent(tools))
+    assert "The URL sets 'account' already" in run.steps["it/turn1/tool1"].error
+    assert [heard["query"] for heard in site.seen] == [[["account", "1"], ["page", "2"]]]
+
+
 async def test_a_person_edits_one_call_refuses_another_and_answers_a_question(
     workspace, provider, site
 ):
