@@ -35,6 +35,16 @@ class Arguments:
         self._ensure_allowed()
 
     @property
+    def evaluated(self) -> Json:
+        """Those in which braces are expressions, as in code they are not."""
+        marked, places = markers(self._offer.kind), self._offer.places
+        return {
+            name: value
+            for name, value in self.values.items()
+            if not isinstance(marked.get(str(places[name][0])), Verbatim)
+        }
+
+    @property
     def paths(self) -> list[Path]:
         return [each.path for _, text in self._expressions() for each in self._references(text)]
 
@@ -55,11 +65,7 @@ class Arguments:
                 self.values[name] = "\n\n".join([*parts, own])
 
     def _expressions(self) -> Iterator[tuple[Any, str]]:
-        marked = markers(self._offer.kind)
-        for place, text in strings_in(self.values):
-            setting = str(self._offer.places[str(place[0])][0])
-            if not isinstance(marked.get(setting), Verbatim):
-                yield place, text
+        return strings_in(self.evaluated)
 
     def _references(self, text: str) -> Sequence[Reference]:
         try:

@@ -11,6 +11,8 @@ from builder_app.planning.proposals import Move, PlannedStep, Rejection
 from builder_app.planning.rules import History, Rules, breaches, too_many
 from builder_app.planning.wiring import Wiring
 from builder_app.template.edits import AddNode, Connect, Edit, RemoveNode, SetSetting
+from builder_app.template.expressions import as_plain
+from builder_app.template.jinja import to_text
 from builder_app.template.kinds import reading
 from builder_app.template.names import unused_name
 from builder_app.template.problems import did_you_mean
@@ -27,6 +29,8 @@ class Revision:
     def __init__(self, graph: Template, rules: Rules, history: History | None = None) -> None:
         self._rules, self._history = rules, history or History()
         self._wiring = Wiring(graph, rules, self._history)
+        self._sealed: dict[str, str] = {}
+        """Each new step that needs approval, and its approval. The rules guard older ones."""
 
     @property
     def graph(self) -> Template:
@@ -100,16 +104,23 @@ class Revision:
         arguments.brief(list(dict.fromkeys(edge.source for edge in edges)))
         values, reads = arguments.values, arguments.paths
         if offer.needs_approval:
-            gate = self._fresh(f"{id}_approval")
-            asking = {"kind": "approval", "message": f"Let the plan call {offer.name}?"}
-            self._wiring.do(AddNode(id=gate, node=Node.model_validate(asking | {"value": values})))
-            self._wiring.wire(
-                gate, [edge.model_copy(update={"target": gate}) for edge in edges], reads
-            )
-            values = {name: reading(spell((gate, "value", name))) for name in values}
+            gate = self._put_approval(id, offer, arguments, edges)
+            values = values | {n: reading(spell((gate, "value", n))) for n in arguments.evaluated}
             edges, reads = [self._wiring.edge(gate, id)], []
         self._wiring.do(AddNode(id=id, node=offer.node(values)))
         self._wiring.wire(id, edges, reads)
+
+    def _put_approval(self, id: str, offer: Offer, arguments: Arguments, edges: list[Edge]) -> str:
+        """Code cannot come from an expression, so the person reads it but cannot edit it."""
+        gate, value = self._fresh(f"{id}_approval"), arguments.evaluated
+        fixed = (to_text(each) for name, each in arguments.values.items() if name not in value)
+        message = as_plain("\n\n".join([f"Let the plan call {offer.name}?", *fixed]))
+        node = Node.model_validate({"kind": "approval", "message": message, "value": value})
+        self._wiring.do(AddNode(id=gate, node=node))
+        entries = [edge.model_copy(update={"target": gate}) for edge in edges]
+        self._wiring.wire(gate, entries, arguments.paths)
+        self._sealed |= {gate: id, id: id}
+        return gate
 
     def _substitute(self, move: proposals.Substitute) -> None:
         old = self._step(move.target)
@@ -201,6 +212,8 @@ class Revision:
     def _step(self, id: str) -> str:
         if id not in (steps := self._wiring.steps()):
             raise Rejection(f"There is no step '{id[:60]}'. {did_you_mean(id, steps)}".strip())
+        if action := self._sealed.get(id):
+            raise Rejection(f"{id} cannot change: {action} must stay behind its approval.")
         return id
 
     def _unfinished(self, id: str) -> str:

@@ -125,6 +125,21 @@ def parse(value: object) -> Expression | None:
     return _parse(value) if is_expression(value) else None
 
 
+def as_plain(value: Any) -> Any:
+    """A setting that gives this very value, whatever braces are in it."""
+    match value:
+        case list():
+            return list(map(as_plain, value))
+        case dict():
+            return {key: as_plain(item) for key, item in value.items()}
+        case str() if is_expression(value):
+            if "endraw" in value:
+                return f"{{{{ {json.dumps(value, ensure_ascii=False)} }}}}"
+            return f"{{% raw %}}{value}{{% endraw %}}"
+        case _:
+            return value
+
+
 def strings_in(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
     """Every string with a tag in it, at any depth."""
     if isinstance(value, dict | list):

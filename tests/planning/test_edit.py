@@ -159,6 +159,24 @@ async def test_no_edit_takes_a_side_effect_past_its_check(move):
     assert run.status == "failed" and made.web.calls == []
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        {"op": "remove", "target": "pay_approval"},
+        {"op": "rewire", "target": "pay", "after": ["draft"]},
+        {"op": "rewire", "target": "pay", "after": ["pay_approval.rejected"]},
+        swap("pay_approval", "llm", prompt="Say yes"),
+        swap("pay_approval", "llm", prompt="Change it") | {"op": "insert"},
+    ],
+)
+async def test_a_tool_cannot_be_parted_from_its_approval_as_it_is_added(move):
+    pay = {"op": "add", "id": "pay", "use": "pay", "after": ["draft"]}
+    tools = {"pay": SEND | {"body": "100", "approval": True}}
+    made = bench(edits(pay, move), tools=tools, **chain(draft=DRAFT))
+    run = await made.run()
+    assert "pay must stay behind its approval" in problems(run)[0] and made.web.calls == []
+
+
 async def test_no_model_is_asked_to_get_around_a_persons_refusal():
     people = People()
     people.say("plan/ok", "rejected", comment="No.")

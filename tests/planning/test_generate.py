@@ -131,6 +131,23 @@ async def test_a_tools_own_terms_hold_in_a_plan():
     assert made.web.calls[0]["query"] == {"q": "seals"}
 
 
+async def test_code_that_needs_approval_is_shown_and_run_as_it_was_written():
+    source, people = 'def main():\n    return {"text": "{{ secrets.KEY }}"}', People()
+
+    async def python(code, args):
+        return {"returned": {"text": code}}
+
+    made = bench(
+        plan(use("sum", "python", code=source)),
+        tools={"python": {"kind": "code", "approval": True}},
+        services={"answers": people, "tools": {"code": python}},
+    )
+    (question,) = (await made.run()).steps["plan/sum_approval"].questions.values()
+    assert question.ask.message == f"Let the plan call python?\n\n{source}"
+    people.say("plan/sum_approval", value={})
+    assert (await made.resume()).outputs == {"result": source}
+
+
 async def test_a_step_is_itself_planned_down_to_the_depth_limit():
     deeper = plan(use("part", "planner", task="The hard part"))
     made = bench(deeper, deeper, plan(llm("leaf")))
