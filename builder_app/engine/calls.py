@@ -43,6 +43,7 @@ class Question:
     """Turns the reply into data, or raises ValueError. By default it must match the schema."""
     temperature: float | None = None
     max_tokens: int | None = None
+    sampling: dict[str, Any] | None = field(default=None, kw_only=True)
     tools: Sequence[ToolSpec] = field(default=(), kw_only=True)
     tool_choice: Literal["none", "required"] | None = field(default=None, kw_only=True)
     history: Sequence[Message] = ()
@@ -83,6 +84,7 @@ async def ask_model(
             json_schema=question.schema,
             temperature=question.temperature,
             max_tokens=question.max_tokens or _more_room(call),
+            sampling=question.sampling,
             tools=list(question.tools) or None,
             tool_choice=question.tool_choice,
         )

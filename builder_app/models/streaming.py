@@ -57,6 +57,7 @@ def _arguments(request: ModelRequest, endpoint: Endpoint) -> dict[str, Any]:
         "api_base": endpoint.api_base,
         "temperature": request.temperature,
         "max_tokens": request.max_tokens,
+        **(request.sampling or {}),
         "response_format": response_format(request.json_schema, endpoint),
         "tool_choice": request.tool_choice,
     }

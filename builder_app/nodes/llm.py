@@ -9,6 +9,9 @@ from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading, widget
 from builder_app.template.schema import Frozen
 
+SAMPLING = ("top_p", "stop", "presence_penalty", "frequency_penalty")
+_RARE = hints(advanced=True)
+
 
 class Example(Frozen):
     input: Text
@@ -37,6 +40,16 @@ class Llm(ModelKind):
     """A JSON Schema that the reply must match. The parsed reply is the output `data`."""
     examples: list[Example] = []
     """Sample prompts, each with the reply that you want."""
+    top_p: float | None = Field(default=None, ge=0, le=1, title="Top p", json_schema_extra=_RARE)
+    """Draws each token from the likeliest, up to this share of the probability."""
+    stop: list[Annotated[str, Field(min_length=1)]] = Field(
+        default=[], title="Stop at", json_schema_extra=_RARE
+    )
+    """The reply ends just before the first of these texts."""
+    presence_penalty: float | None = Field(default=None, ge=-2, le=2, json_schema_extra=_RARE)
+    """Higher holds back tokens that the reply has used already."""
+    frequency_penalty: float | None = Field(default=None, ge=-2, le=2, json_schema_extra=_RARE)
+    """Higher holds back a token more, the more often it has been used."""
 
     @field_validator("json_schema")
     @classmethod
@@ -65,6 +78,8 @@ class Llm(ModelKind):
             system += f"\n\nReply with only JSON in this schema: {to_json(self.json_schema)}"
         turns = [turn for example in self.examples for turn in (example.input, example.output)]
         question = self.question(system.strip(), *turns, self.prompt, schema=self.json_schema)
+        if sampling := self.model_dump(include=set(SAMPLING), exclude_defaults=True):
+            question = replace(question, sampling=sampling)
         if self.history:
             question = replace(question, history=step.history(self.history_turns))
         reply = await step.complete(question)

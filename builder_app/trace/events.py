@@ -45,6 +45,8 @@ class ModelRequest(BaseModel):
     json_schema: dict[str, Any] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    sampling: dict[str, Any] | None = None
+    """Further settings, such as `top_p` and `stop`, by OpenAI's names."""
     tools: list[ToolSpec] | None = None
     tool_choice: Literal["none", "required"] | None = None
     """`none` forbids further calls. The tools stay, since earlier messages refer to them."""

@@ -157,7 +157,7 @@ def test_each_change_is_reported():
     asking["model"] = {
         "provider": "acme",
         "name": "big",
-        "completion_params": {"top_p": 0.5, "stop": []},
+        "completion_params": {"top_k": 5, "stop": []},
     }
     later = llm(("user", "Use hunter2-hunter2")) | {"model": MODEL | {"provider": "google"}}
     features = {"opening_statement": "Welcome", "text_to_speech": {"enabled": True}}
@@ -166,7 +166,7 @@ def test_each_change_is_reported():
     result = imported(dify(nodes, "s>m m>later later.none>e later>e", features=features, env=env))
     changed = report(result, "changed")
     for words in (
-        *("big from acme", "top_p of 0.5", "gone.text", "later.text, which is not upstream"),
+        *("big from acme", "top_k of 5", "gone.text", "later.text, which is not upstream"),
         *("'glow' is left out", "only message", "edge to e", "Text to speech", "opening words"),
         *("gemini/gpt-4o", "secret DB_PASSWORD"),
     ):
@@ -267,3 +267,57 @@ def test_a_damaged_file_is_imported_or_refused(seed):
         except Refusal:
             continue
         assert read_text(text).template.to_document() == template.to_document()
+
+
+KEY = "sk-live-abcdefgh"
+
+
+def posting(type, *entries, **settings):
+    data = [{"type": "text"} | each for each in entries]
+    request = {"type": "http-request", "method": "post", "url": "https://x.example/"}
+    return {"n": request | {"body": {"type": type, "data": data}, **settings}}
+
+
+def tool(name, provider_type, **texts):
+    given = {key: {"type": "mixed", "value": text} for key, text in texts.items()}
+    own = {"tool_name": name, "provider_type": provider_type, "tool_parameters": given}
+    return {"n": {"type": "tool", **own}}
+
+
+def secret(value):
+    return {"value_type": "secret", "value": value}
+
+
+PASTED = {"n": llm(("user", f"Use {KEY}"))}
+PLACES = {
+    "upload": (posting("form-data", {"key": "api_key", "value": KEY}, {"type": "file"}), {}),
+    "loose json": (posting("json", {"value": f'{{"password": "{KEY}", "q": {{{{#s.q#}}}}}}'}), {}),
+    "kept json": (posting("json", {"value": f'{{"pwd": "{KEY}"}}'}, headers="{{#s.q#}}: 1"), {}),
+    "raw form": (posting("raw-text", {"value": f"user=a&password={KEY}"}), {}),
+    "sub-workflow": (tool("other", "workflow", api_key=KEY), {}),
+    "page": (tool("jina_reader", "builtin", url="https://a.example/{{#s.q#}}?token=" + KEY), {}),
+    "input": ({"s": start() | {"variables": [{"variable": "api_key", "default": KEY}]}}, {}),
+    "conversation": ({}, {"conversation": {"api_key": KEY, "other": secret(KEY)}}),
+    "address": ({}, {"env": {"base": f"https://me:{KEY}@a.example/"}}),
+    "begins another": (PASTED, {"env": {"a": secret(KEY[:7]), "b": secret(KEY)}}),
+    "line break": (PASTED, {"env": {"b": secret(KEY + "\n")}}),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_key_is_left_out_wherever_it_was_typed_and_the_report_says_so(place):
+    own, variables = PLACES[place]
+    nodes = {"s": start(q="string"), "n": jinja("x"), "e": end()} | own
+    result = imported(dify(nodes, "s>n n>e", **variables))
+    said = " ".join(remark.text for remark in result.remarks)
+    assert "abcdefgh" not in result.text + said
+    assert "key" in said or "Set the secret" in said
+
+
+async def test_a_models_sampling_reaches_its_requests():
+    given = {"top_p": "0.75", "stop": ["```", "\n", "{{"], "presence_penalty": 0.5}
+    asking = llm(("user", "Hi"), model={"completion_params": given | {"frequency_penalty": 0}})
+    result = imported(dify({"s": start(), "m": asking, "e": end()}, "s>m m>e"))
+    await (made := Bench(result.text)).run()
+    assert made.models.requests[0].sampling == given | {"top_p": 0.75}
+    assert not result.remarks

@@ -42,6 +42,13 @@ async def test_think_tags_split_across_chunks_go_to_reasoning(provider):
     assert output == {"text": '{"city": "Oslo"}', "data": {"city": "Oslo"}, "reasoning": "Hmm."}
 
 
+async def test_sampling_is_sent_only_where_it_is_set(provider):
+    await run(fan(top_p=0.2, stop=["\n"], frequency_penalty=0), gateway_with(), MODEL)
+    [sent] = provider.requests
+    assert (sent["top_p"], sent["stop"], sent["frequency_penalty"]) == (0.2, ["\n"], 0)
+    assert "presence_penalty" not in sent
+
+
 async def test_examples_are_sent_as_turns(provider):
     template = fan(system="Translate.", examples=[{"input": "Yes", "output": "Oui"}])
     await run(template, gateway_with(), MODEL)

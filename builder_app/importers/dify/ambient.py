@@ -5,7 +5,7 @@ from typing import Any
 
 import networkx as nx
 
-from builder_app.importers.dify.secrets import is_telling, secret_name
+from builder_app.importers.dify.secrets import is_key, is_telling, secret_name
 from builder_app.importers.dify.site import SOURCE, Site
 from builder_app.importers.dify.sketch import Card, Port
 from builder_app.importers.dify.values import Value, constant, output
@@ -42,6 +42,10 @@ class Ambient:
                 self._variables["env", each.name] = declared
         for each in workflow.conversation_variables:
             default = constant(each.value, each.value_type)
+            if default and (each.value_type == "secret" or is_key(each.name, default)):
+                default = ""
+                text = f"vars.{each.name} starts empty, as its default looked like a key."
+                start.flow.sketch.remarks.append(Remark("needed", text))
             declared = start.declare(
                 each.name, each.value_type, default=default, scope="conversation"
             )

@@ -1,10 +1,12 @@
 """Dify's models and their parameters, by litellm's names."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from builder_app.importers.dify.document import Part
 from builder_app.importers.dify.site import Site
 from builder_app.importers.dify.values import constant
+from builder_app.template.expressions import as_plain
 
 _ALIKE = "anthropic bedrock deepseek gemini groq minimax moonshot openai openrouter vertex_ai"
 _PREFIXES = {name: name for name in _ALIKE.split()} | {
@@ -34,7 +36,8 @@ class Model(Part):
     name: str = ""
     completion_params: dict[str, Any] = {}
 
-    def settings(self, site: Site) -> dict[str, Any]:
+    def settings(self, site: Site, also: Sequence[str] = ()) -> dict[str, Any]:
+        """`also` are the further parameters that the node's kind has."""
         provider, settings = self.provider.rpartition("/")[2], {}
         if provider in _PREFIXES and self.name:
             settings["model"] = f"{_PREFIXES[provider]}/{self.name}"
@@ -44,8 +47,14 @@ class Model(Part):
             )
         for name, given in self.completion_params.items():
             value = constant(given, "any")
+            if name == "stop" and value:
+                value = as_plain([*filter(None, value)] if isinstance(value, list) else [given])
             if name in _CARRIED and value not in (None, ""):
                 settings[_CARRIED[name]] = value
-            elif value and (name, value) not in _NEUTRAL:
+            elif (not value and (name, value) != ("top_p", 0)) or (name, value) in _NEUTRAL:
+                continue
+            elif name in also:
+                settings[name] = value
+            else:
                 site.changed(f"The model's {name} of {value} is left out.")
         return settings

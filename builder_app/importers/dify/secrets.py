@@ -17,12 +17,19 @@ _LOGIN = re.compile(r"(?<=://)([^/\s:@]+):([^/\s@{}]+)(?=@)")
 _IN_TEXT = re.compile(
     r"""((?<![\w-])([\w-]+)["']?\s*[:=]\s*["'](?:Bearer )?)([\w.~+/=-]{12,})(?=["'])"""
 )
+_IN_JSON = re.compile(r"""("([\w.-]+)"\s*:\s*")((?:[^"\\]|\\.)+)(?=")""")
+_IN_FORM = re.compile(r"((?:^|&)([\w.-]+)=)([^&\s]+)")
 MIN_LENGTH = 6
 """A shorter value would be found in innocent text."""
 
 
 def is_telling(name: str) -> bool:
     return bool(_TELLING.search(name))
+
+
+def is_key(name: str, value: Any) -> bool:
+    """Of a default, which unlike a header may well be an innocent word under a telling name."""
+    return is_telling(name) and isinstance(value, str) and len(value) >= MIN_LENGTH
 
 
 def secret_name(wish: str) -> str:
@@ -45,19 +52,31 @@ def in_text(text: str, replace: Callable[[str, str], str]) -> str:
     """For code and JSON, where a key is a long quoted word under a telling name."""
 
     def replaced(found: re.Match[str]) -> str:
-        is_key = is_telling(found[2]) and any(map(str.isdigit, found[3]))
-        return found[1] + replace(found[2], found[3]) if is_key else found[0]
+        looks_it = is_telling(found[2]) and any(map(str.isdigit, found[3]))
+        return found[1] + replace(found[2], found[3]) if looks_it else found[0]
 
     return _IN_TEXT.sub(replaced, text)
+
+
+def in_body(text: str, replace: Callable[[str, str], str]) -> str:
+    """For a request's body that is JSON or a form, but was not read as one."""
+
+    def replaced(found: re.Match[str]) -> str:
+        is_typed = is_telling(found[2]) and not SELECTOR.search(found[3])
+        return found[1] + replace(found[2], found[3]) if is_typed else found[0]
+
+    return in_text(_IN_FORM.sub(replaced, _IN_JSON.sub(replaced, text)), replace)
 
 
 def without_keys(value: Any, name: str = "") -> Any:
     """For settings that are only kept to be read."""
     match value:
-        case {"type": _, "value": inner}:
-            return value | {"value": without_keys(inner, name)}
-        case {"key": str(label), "value": inner}:
+        case {"type": "variable"}:
+            return value
+        case {"key": str(label), "value": inner} if is_telling(label):
             return value | {"value": without_keys(inner, label)}
+        case {"type": _, "value": inner} | {"key": str(), "value": inner}:
+            return value | {"value": without_keys(inner, name)}
         case dict():
             return {key: without_keys(item, key) for key, item in value.items()}
         case list():
@@ -69,6 +88,8 @@ def without_keys(value: Any, name: str = "") -> Any:
         case str() if name in ("headers", "params") and ":" in value:
             label, _, text = value.partition(":")
             return f"{label}:{without_keys(text, label.strip())}"
+        case str() if name == "data":
+            return in_body(value, lambda *_: HIDDEN)
         case str():
             return in_address(value, lambda *_: HIDDEN)
         case _:
@@ -83,8 +104,11 @@ def scrubbed(value: Any, secrets: Mapping[str, str]) -> Any:
         case list():
             return [scrubbed(item, secrets) for item in value]
         case str():
-            for secret in (each for each in secrets.values() if len(each) >= MIN_LENGTH):
+            known = (each.strip() for each in secrets.values() if len(each.strip()) >= MIN_LENGTH)
+            # The longest first, or one that begins another would leave the other's end behind.
+            for secret in sorted(known, key=len, reverse=True):
                 value = value.replace(secret, HIDDEN)
+            value = in_address(value, lambda _, key: HIDDEN if len(key) >= MIN_LENGTH else key)
             return in_text(value, lambda *_: HIDDEN)
         case _:
             return value

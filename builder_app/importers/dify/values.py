@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from builder_app.importers.dify.document import Selector
-from builder_app.template.expressions import is_expression, parse
+from builder_app.template.expressions import as_plain, parse
 from builder_app.template.syntax import spell
 
 SELECTOR = re.compile(r"\{\{#((?:[\w-]+(?:\.\w+)+)|context|histories)#\}\}", re.ASCII)
@@ -75,22 +75,6 @@ def constant(value: Any, type: str) -> Any:
         with suppress(ValueError):
             return json.loads(value.lower() if type == "boolean" else value, parse_constant=str)
     return value
-
-
-def as_plain(value: Any) -> Any:
-    """A setting that gives this very value, whatever braces are in it."""
-    match value:
-        case list():
-            return list(map(as_plain, value))
-        case dict():
-            return {key: as_plain(item) for key, item in value.items()}
-        case str() if is_expression(value):
-            is_rawable = "endraw" not in value
-            return (
-                f"{{% raw %}}{value}{{% endraw %}}" if is_rawable else Value(literal(value)).whole
-            )
-        case _:
-            return value
 
 
 def pieces(text: str, resolve: Resolve) -> Iterator[str | Value]:

@@ -10,7 +10,8 @@ from builder_app.importers.dify.document import Part, Selector
 from builder_app.importers.dify.nodes.spec import Spec
 from builder_app.importers.dify.site import SOURCE, Site, Untranslatable
 from builder_app.importers.dify.sketch import Port
-from builder_app.importers.dify.values import Value, as_plain, constant, output
+from builder_app.importers.dify.values import Value, constant, output
+from builder_app.template.expressions import as_plain
 from builder_app.template.schema import EXHAUSTED
 
 _ON_ERROR = {"continue-on-error": "skip", "remove-abnormal-output": "drop"}

@@ -13,11 +13,11 @@ from builder_app.importers.dify.site import Site, Untranslatable
 from builder_app.importers.dify.values import (
     Value,
     as_operand,
-    as_plain,
     constant,
     literal,
     output,
 )
+from builder_app.template.expressions import as_plain
 
 
 class Declared(Part):

@@ -6,6 +6,7 @@ from builder_app.importers.dify.ambient import ANSWER
 from builder_app.importers.dify.document import Part
 from builder_app.importers.dify.jinja import Binding
 from builder_app.importers.dify.nodes.spec import Spec
+from builder_app.importers.dify.secrets import is_key
 from builder_app.importers.dify.site import Site, Untranslatable
 from builder_app.importers.dify.values import Value, as_text, constant, output
 from builder_app.template.names import unused_name
@@ -43,7 +44,9 @@ class Start(Spec):
             field: dict[str, Any] = {"type": ours}
             field |= {"options": each.options} if ours == "choice" else {}
             is_offered = ours != "choice" or each.default in each.options
-            if each.default not in (None, "") and is_offered and ours != "file":
+            if ours == "text" and is_key(each.variable, each.default):
+                site.needs(f"The input '{each.variable}' has no default, as it looked like a key.")
+            elif each.default not in (None, "") and is_offered and ours != "file":
                 field["default"] = constant(each.default, type)
             elif not each.required:
                 field["default"] = _UNFILLED.get(ours)

@@ -120,7 +120,7 @@ class HttpRequest(Spec):
         elif type == "json" and (value := writer.json(text)):
             settings["json"] = value
         elif type != "none" and text:
-            settings["body"] = writer.text(secrets.in_text(text, writer.hide))
+            settings["body"] = writer.text(secrets.in_body(text, writer.hide))
             if "content-type" not in map(str.lower, settings["headers"]):
                 is_json = type == "json"
                 settings["headers"]["Content-Type"] = (

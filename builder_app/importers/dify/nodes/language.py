@@ -12,6 +12,7 @@ from builder_app.importers.dify.nodes.spec import Spec
 from builder_app.importers.dify.site import Site, readable_name
 from builder_app.importers.dify.sketch import Port
 from builder_app.importers.dify.values import NOTHING, Value, as_text, literal, output
+from builder_app.nodes.llm import SAMPLING
 from builder_app.nodes.router import OTHER
 from builder_app.template.names import unused_name
 from builder_app.template.schema import ERROR, EXHAUSTED
@@ -116,7 +117,7 @@ class Llm(Asking):
             "schema": self.structured_output_enabled and self.structured_output.get("schema")
         }
         given = {name: value for name, value in settings.items() if value}
-        site.put("llm", **self.model.settings(site), **given, **history)
+        site.put("llm", **self.model.settings(site, SAMPLING), **given, **history)
 
     def _text(self, site: Site, message: Message) -> str:
         def resolve(selector: Selector) -> Value:
@@ -182,7 +183,7 @@ class ParameterExtractor(Asking):
         closed = {"required": list(properties), "additionalProperties": False}
         site.put(
             "llm",
-            **self.model.settings(site),
+            **self.model.settings(site, SAMPLING),
             system=f"{_EXTRACT}\n\n{site.text(self.instruction.strip())}".strip(),
             prompt="\n\n".join([site.value(self.query).whole, *self.vision.attached(site)]),
             schema={"type": "object", "properties": properties, **closed},

@@ -7,7 +7,8 @@ from builder_app.importers.dify.document import Part, Selector
 from builder_app.importers.dify.nodes.spec import Spec
 from builder_app.importers.dify.site import SOURCE, Site
 from builder_app.importers.dify.sketch import Port
-from builder_app.importers.dify.values import Value, as_plain, literal, output
+from builder_app.importers.dify.values import Value, literal, output
+from builder_app.template.expressions import as_plain
 from builder_app.template.names import unused_name
 from builder_app.template.schema import ERROR
 

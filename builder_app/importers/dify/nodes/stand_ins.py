@@ -9,7 +9,8 @@ from builder_app.importers.dify.nodes.spec import COMMON, Spec
 from builder_app.importers.dify.secrets import without_keys
 from builder_app.importers.dify.site import SOURCE, Site
 from builder_app.importers.dify.sketch import Port
-from builder_app.importers.dify.values import SELECTOR, Value, as_plain, output
+from builder_app.importers.dify.values import SELECTOR, Value, output
+from builder_app.template.expressions import as_plain
 from builder_app.template.problems import Refusal
 
 _READERS = ("jina_reader", "webscraper", "scrape")
@@ -104,7 +105,10 @@ class Tool(StandIn):
     tool_parameters: dict[str, Argument] = {}
 
     def build(self, site: Site) -> None:
-        arguments = self.tool_parameters
+        arguments = {
+            name: Argument.model_validate(without_keys(each.model_dump(), name))
+            for name, each in self.tool_parameters.items()
+        }
         reads = {name: each.setting(site) for name, each in arguments.items() if each.is_worked_out}
         kind, advice = "", "Put an HTTP request, an MCP tool or Python here."
         if self.tool_name in _READERS and "url" in arguments:
