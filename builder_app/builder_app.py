@@ -24,8 +24,10 @@ from builder_app.ui import (
     publish,
     replay,
     settings,
+    team,
     versions,
 )
+from builder_app.ui.access import Access
 from builder_app.ui.errors import offline_notice, show_error
 
 
@@ -48,6 +50,7 @@ app = rx.App(
 )
 # In place of Reflex's own notice, which speaks of websockets.
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
+app.add_middleware(Access())
 app.register_lifespan_task(look_after_workspace)
 home.register(app)
 inbox.register(app)
@@ -61,4 +64,5 @@ knowledge.register(app)
 lab.register(app)
 memory.register(app)
 settings.register(app)
+team.register(app)
 not_found.register(app)

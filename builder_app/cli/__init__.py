@@ -15,6 +15,7 @@ from builder_app.cli.fork import fork
 from builder_app.cli.freeze import freeze
 from builder_app.cli.importing import import_file
 from builder_app.cli.inbox import answer, inbox
+from builder_app.cli.invite import invite
 from builder_app.cli.kb import kb
 from builder_app.cli.mcp import mcp
 from builder_app.cli.resume import resume
@@ -37,7 +38,7 @@ app = typer.Typer(
 )
 for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
-for command in (freeze, schema, worker, backup, restore):
+for command in (freeze, schema, worker, backup, restore, invite):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command("import")(import_file)

@@ -1,4 +1,4 @@
-"""`wayline serve`: the app, on one port of this machine."""
+"""`wayline serve`: the app, on one port."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,10 +12,13 @@ DEFAULT_PORT = 3100
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="A loopback address to listen on.")] = DEFAULT_HOST,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs sign-in.")
+    ] = DEFAULT_HOST,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")
     ] = DEFAULT_PORT,
+    team: Annotated[bool, typer.Option("--team", help="Require sign-in on loopback too.")] = False,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Do not open the app in a browser.")
     ] = False,
@@ -28,4 +31,4 @@ def serve(
     """Start the app and open it in the browser."""
     from builder_app.cli import serving  # Slow to import, and no other command needs it.
 
-    serving.serve(host, port, folder, open_browser=not no_browser, drain=drain)
+    serving.serve(host, port, folder, team=team, open_browser=not no_browser, drain=drain)

@@ -20,7 +20,7 @@ from starlette.types import ASGIApp
 from builder_app import workspace
 from builder_app.frontend.bundles import cache_folder, current_bundle
 from builder_app.frontend.workshop import REFLEX_SETTINGS
-from builder_app.server.guard import is_loopback
+from builder_app.server.identity import for_team, is_loopback
 from builder_app.telemetry.logs import news, start_logging
 from builder_app.template.problems import Refusal
 
@@ -28,14 +28,18 @@ LAST_REPLY_SECONDS = 0.5
 """After a drain, for those who were waiting on a run to be sent its result."""
 
 
-def serve(host: str, port: int, folder: Path | None, *, open_browser: bool, drain: float) -> None:
+def serve(
+    host: str, port: int, folder: Path | None, *, team: bool, open_browser: bool, drain: float
+) -> None:
+    team = team or not is_loopback(host)
     start_logging()
     # The port comes first, so that nobody sits through a build to learn that it is taken.
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
         workspace.current().settings.load()  # A data folder that cannot be used is refused now.
         files = workspace.current().use_folder(folder) if folder else None
+        app = _load_app(current_bundle())
         config = uvicorn.Config(
-            _load_app(current_bundle()),
+            for_team(app) if team else app,
             ws="wsproto",
             log_config=None,
             log_level="warning",
@@ -45,14 +49,19 @@ def serve(host: str, port: int, folder: Path | None, *, open_browser: bool, drai
         )
         with files.watched() if files else contextlib.nullcontext():
             url = _url(host, listener.getsockname()[1])
-            _Server(config, url, open_browser, drain).run([listener])
+            setup = workspace.current().team.invite_first_admin() if team else None
+            _Server(config, url, setup, open_browser, drain).run([listener])
     gc.freeze()  # Or Python spends seconds on its way out, collecting litellm's objects.
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, url: str, open_browser: bool, drain: float) -> None:
+    def __init__(
+        self, config: uvicorn.Config, url: str, setup: str | None, open_browser: bool, drain: float
+    ) -> None:
         super().__init__(config)
         self.url = url
+        self.setup = setup
+        """The path at which the first admin is made."""
         self.open_browser = open_browser
         self.drain = drain
         self._draining: asyncio.Future[None] | None = None
@@ -61,10 +70,13 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         if not self.started:
             return
+        start = self.url + (self.setup or "")
         news.info("Wayline is running at %s (press Ctrl+C to stop)", self.url)
+        if self.setup:
+            news.info("To become its first admin, open this link. It works once: %s", start)
         if self.open_browser:
             # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """SIGTERM lets runs finish, and their callers hear of it. Any further signal does not."""
@@ -88,11 +100,6 @@ class _Server(uvicorn.Server):
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise Refusal(
-            f"Wayline has no sign-in yet, so it will not listen on '{host}': whoever reached "
-            "it could spend your keys. Leave out --host, and use an SSH tunnel from elsewhere."
-        )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -101,12 +108,17 @@ def _listen(host: str, port: int) -> socket.socket:
         return listener
     except OSError as error:
         if error.errno != errno.EADDRINUSE:
-            cause = f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}."
+            cause = f"Cannot listen on {host}, port {port}: {_cause(error)}."
         elif _is_wayline(host, port):
             cause = f"Wayline is already running at {_url(host, port)}, and you can use it there."
         else:
             cause = f"Port {port} is in use by another program."
         raise Refusal(f"{cause} To start on another port, add --port and a number.") from None
+
+
+def _cause(error: OSError) -> str:
+    """Python adds the address to the system's words. A failed look-up has a negative number."""
+    return os.strerror(error.errno) if (error.errno or 0) > 0 else "that name is not known"
 
 
 def _is_wayline(host: str, port: int) -> bool:
@@ -119,6 +131,7 @@ def _is_wayline(host: str, port: int) -> bool:
 
 
 def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -8,9 +8,12 @@ from builder_app.server import (
     published,
     run_files,
     runs,
+    sign_in,
     uploads,
     workflow_files,
 )
+
+WITHOUT_SIGN_IN = (health.router, sign_in.router, *published.WITH_KEY, *published.PUBLIC)
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
@@ -18,8 +21,8 @@ _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 def create_api() -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
-    api.include_router(health.router)
-    for router in (*published.WITH_KEY, *published.PUBLIC):
+    # First, so that no other route can answer a request that the guard lets through for these.
+    for router in WITHOUT_SIGN_IN:
         api.include_router(router)
     api.include_router(runs.router)
     api.include_router(uploads.router)

@@ -1,77 +1,120 @@
-"""Keeps the app to the person at this machine.
+"""Stands in front of every request: refuses other sites, and asks for the role that it needs.
 
-There is no sign-in, so listening on loopback is all that protects the user's keys. Three things get
-round that, and each is refused here: a site whose name is made to resolve to 127.0.0.1 (its Host is
-foreign), a site that calls us from the user's browser (its Origin is foreign), and a proxy.
+A route is closed unless its router is in `api.WITHOUT_SIGN_IN`. Reading it takes a viewer, and any
+other method an editor. What travels over the websocket is judged by `ui/access.py`.
 """
 
-import ipaddress
-import re
+import asyncio
+import os
+import time
+from pathlib import Path
+from urllib.parse import urlencode
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<name>[\w.-]+))(?::\d+)?")
-_PROXY_HEADERS = ("forwarded", "via", "x-real-ip", "x-forwarded-")
+from builder_app.server.api import WITHOUT_SIGN_IN
+from builder_app.server.headers import security_headers
+from builder_app.server.identity import needs_role, needs_sign_in, person_behind
+from builder_app.store.errors import StoreError
+from builder_app.store.people import Role
 
-_POLICY = (
-    "default-src 'self'",
-    "script-src 'self' 'unsafe-inline' 'unsafe-eval'",  # Reflex needs both.
-    "style-src 'self' 'unsafe-inline'",
-    "img-src 'self' data: blob:",
-    "font-src 'self' data:",
-    "object-src 'none'",
-    "base-uri 'none'",
-    "form-action 'self'",
-    "frame-ancestors 'none'",
-)
-SECURITY_HEADERS = {
-    "Content-Security-Policy": "; ".join(_POLICY),
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+RECHECK_SECONDS = 5
+"""How long a stream may go on after its reader was signed out."""
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
+        bundle = os.environ.get("REFLEX_WEB_WORKDIR")
+        self._headers = security_headers(Path(bundle) if bundle else None)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.update(SECURITY_HEADERS)
+                headers.update(self._headers)
                 # Only the files in /assets change their name with their content.
-                if not scope["path"].startswith("/assets/"):
-                    headers.setdefault("Cache-Control", "no-cache")
+                if not scope["path"].startswith("/assets/") or message["status"] >= 400:
+                    headers.setdefault("Cache-Control", "private, no-cache")
             await send(message)
 
-        objection = None if scope["type"] == "lifespan" else _objection(Headers(scope=scope))
-        if objection is None:
-            await self.app(scope, receive, send_with_headers)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008, "reason": objection})
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, send)
+            return
+        request = HTTPConnection(scope)
+        role = _role_for(scope) if needs_sign_in(request.headers) else None
+        if refusal := _other_site(request.headers) or (role and _without(role, request)):
+            if scope["type"] == "websocket":
+                await send({"type": "websocket.close", "code": 1008})
+            else:
+                await refusal(scope, receive, send_with_headers)
+        elif role:
+            await self._while_allowed(role, request, receive, send_with_headers)
         else:
-            await JSONResponse({"detail": objection}, 403)(scope, receive, send_with_headers)
+            await self.app(scope, receive, send_with_headers)
+
+    async def _while_allowed(
+        self, role: Role, request: HTTPConnection, receive: Receive, send: Send
+    ) -> None:
+        checked, cutoff = time.monotonic(), asyncio.timeout(None)
+
+        async def send_if_allowed(message: Message) -> None:
+            nonlocal checked
+            if message.get("more_body") and time.monotonic() - checked >= RECHECK_SECONDS:
+                if _without(role, request):
+                    if not cutoff.expired():
+                        cutoff.reschedule(0)
+                    return
+                checked = time.monotonic()
+            await send(message)
+
+        try:
+            async with cutoff:
+                await self.app(request.scope, receive, send_if_allowed)
+        except TimeoutError:
+            # Left unfinished, the response is broken off, and cannot be taken for a whole one.
+            if not cutoff.expired():
+                raise
 
 
-def _objection(headers: Headers) -> str | None:
-    host = headers.get("host", "").lower()
-    parts = _HOST.fullmatch(host)
-    if not parts or not is_loopback(parts["ipv6"] or parts["name"]):
-        return "Wayline answers only at this machine's own address. Open it at 127.0.0.1."
-    if any(name.startswith(_PROXY_HEADERS) for name in headers):
-        return "Wayline has no sign-in yet, so it does not answer through a proxy."
-    if any(origin.lower() != f"http://{host}" for origin in headers.getlist("origin")):
-        return "Wayline does not answer requests made by other sites."
-    return None
+def _role_for(scope: Scope) -> Role | None:
+    routes = (route for router in WITHOUT_SIGN_IN for route in router.routes)
+    if any(route.matches(scope)[0] is Match.FULL for route in routes):
+        return None
+    is_reading = scope["type"] == "websocket" or scope["method"] in ("GET", "HEAD")
+    if is_reading and scope["path"] == "/logo.svg":  # The sign-in page shows it.
+        return None
+    return "viewer" if is_reading else "editor"
+
+
+def _other_site(headers: Headers) -> Response | None:
+    """A browser says which site made the request, and sends our cookie whichever it was."""
+    schemes = ["https"] if headers.get("x-forwarded-proto") == "https" else ["http", "https"]
+    own = {f"{scheme}://{headers.get('host', '').lower()}" for scheme in schemes}
+    if all(origin.lower() in own for origin in headers.getlist("origin")):
+        return None
+    advice = "A proxy must pass on the Host header, with its port."
+    return _refusal(403, f"Wayline does not answer requests made by other sites. {advice}")
+
+
+def _without(role: Role, request: HTTPConnection) -> Response | None:
+    try:
+        person = person_behind(request.headers)
+    except StoreError:
+        return _refusal(503, "Wayline cannot reach its database. Try again shortly.")
+    if person:
+        return None if person.may_act_as(role) else _refusal(403, needs_role(role))
+    if role == "viewer" and "text/html" in request.headers.get("accept", ""):
+        path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+        wanted = f"{path}?{query}" if query else path
+        rest = "" if wanted == "/" else f"?{urlencode({'next': wanted})}"
+        return RedirectResponse(f"/sign-in{rest}", 303)
+    return _refusal(401, "Sign in to Wayline first.")
+
+
+def _refusal(status: int, detail: str) -> Response:
+    return JSONResponse({"detail": detail}, status)

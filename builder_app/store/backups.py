@@ -4,7 +4,7 @@ from sqlalchemy import Connection, Table, TableClause, func, insert, select, upd
 
 from builder_app.store import locks, run_words
 from builder_app.store.database import Database
-from builder_app.store.tables import Row, runs
+from builder_app.store.tables import Row, attempts, invitations, runs, sessions
 
 ROWS_AT_ONCE = 500
 
@@ -32,7 +32,9 @@ def copy(source: Database, target: Database) -> dict[str, int]:
 
 
 def _tables() -> list[TableClause]:
-    return [*Row.metadata.sorted_tables, run_words.TABLE]
+    # A restore must not bring back a session or a link that has since been ended.
+    passing = {sessions, invitations, attempts}
+    return [*(each for each in Row.metadata.sorted_tables if each not in passing), run_words.TABLE]
 
 
 def _copy_table(table: TableClause, reading: Connection, writing: Connection) -> int:

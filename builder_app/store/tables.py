@@ -404,6 +404,42 @@ class ChargeRow(Row, table=True):
     is_settled: bool
 
 
+class PersonRow(Row, table=True):
+    __tablename__ = "people"
+
+    email: str = Field(primary_key=True)
+    role: str
+    password: str
+    """Its argon2 hash."""
+
+
+class SessionRow(Row, table=True):
+    __tablename__ = "sessions"
+
+    hash: str = Field(primary_key=True)
+    email: str = Field(foreign_key="people.email", ondelete="CASCADE")
+    expires: datetime
+
+
+class InvitationRow(Row, table=True):
+    __tablename__ = "invitations"
+
+    hash: str = Field(primary_key=True)
+    email: str
+    role: str
+    expires: datetime
+
+
+class AttemptRow(Row, table=True):
+    """How often a password has been tried for one person, or from one address."""
+
+    __tablename__ = "attempts"
+
+    subject: str = Field(primary_key=True)
+    made: int
+    expires: datetime
+
+
 def _table(row: type[Row]) -> Table:
     return Row.metadata.tables[str(row.__tablename__)]
 
@@ -427,6 +463,10 @@ publications = _table(PublicationRow)
 releases = _table(ReleaseRow)
 tickets = _table(TicketRow)
 api_keys = _table(ApiKeyRow)
+people = _table(PersonRow)
+sessions = _table(SessionRow)
+invitations = _table(InvitationRow)
+attempts = _table(AttemptRow)
 conversations = _table(ConversationRow)
 turns = _table(TurnRow)
 memories = _table(MemoryRow)

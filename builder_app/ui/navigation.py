@@ -26,6 +26,7 @@ WORKFLOW_TABS = {
 SETTINGS_TABS = {
     "General": "/settings",
     "Tools": "/settings/tools",
+    "People": "/settings/people",
 }
 
 

@@ -5,6 +5,8 @@ from typing import Any
 import reflex as rx
 from reflex.style import toggle_color_mode
 
+from builder_app.ui.visitor import IS_ADMIN, IS_VIEWER, Visitor
+
 Text = str | rx.Var[str]
 
 
@@ -23,6 +25,7 @@ def top_bar(*children: rx.Component) -> rx.Component:
             class_name="quiet-button",
         ),
         rx.el.div(*children, class_name="top-bar-middle"),
+        rx.cond(IS_VIEWER, rx.el.span("View only", class_name="view-only")),
         rx.el.button(
             rx.color_mode_cond(icon("moon"), icon("sun")),
             on_click=toggle_color_mode,
@@ -30,15 +33,31 @@ def top_bar(*children: rx.Component) -> rx.Component:
             title="Switch between light and dark",
             class_name="quiet-button",
         ),
-        rx.el.a(
-            icon("settings"),
-            href="/settings",
-            aria_label="Settings",
-            title="Settings",
-            class_name="quiet-button",
+        rx.cond(
+            IS_ADMIN,
+            rx.el.a(
+                icon("settings"),
+                href="/settings",
+                aria_label="Settings",
+                title="Settings",
+                class_name="quiet-button",
+            ),
         ),
+        rx.cond(Visitor.email, _account_menu()),
         class_name="top-bar",
     )
+
+
+def for_admins(content: rx.Component) -> rx.Component:
+    return rx.cond(IS_ADMIN, content, _closed("admins"))
+
+
+def for_editors(content: rx.Component) -> rx.Component:
+    return rx.cond(IS_VIEWER, _closed("editors"), content)
+
+
+def _closed(whom: str) -> rx.Component:
+    return empty_state("lock", f"This page is for {whom}", "Ask an admin if you need the role.")
 
 
 def page(*children: rx.Component) -> rx.Component:
@@ -99,3 +118,26 @@ def more_menu(label: Text, *items: rx.Component) -> rx.Component:
 
 def menu_item(icon_name: str, label: str, on_select: Any) -> rx.Component:
     return rx.menu.item(icon(icon_name, 14), label, on_select=on_select)
+
+
+@rx.memo
+def _account_menu() -> rx.Component:
+    mark = rx.el.span(Visitor.email[0], class_name="account-mark")
+    sign_out = "fetch('/sign-out', {method: 'POST'}).then(() => location.assign('/sign-in'))"
+    return rx.menu.root(
+        rx.menu.trigger(rx.el.button(mark, aria_label="Account", class_name="quiet-button")),
+        rx.menu.content(
+            rx.el.div(
+                rx.el.p(Visitor.email, class_name="settings-name"),
+                rx.el.p(Visitor.role.capitalize(), class_name="settings-detail"),
+                class_name="account-about",
+            ),
+            rx.menu.separator(),
+            menu_item(
+                "key-round", "Change password", rx.call_script("location.assign('/password')")
+            ),
+            menu_item("log-out", "Sign out", rx.call_script(sign_out)),
+            align="end",
+            variant="soft",
+        ),
+    )

@@ -48,6 +48,7 @@ from builder_app.workspace.runs import Runs
 from builder_app.workspace.secrets import Secrets
 from builder_app.workspace.settings import Settings
 from builder_app.workspace.steps import Steps
+from builder_app.workspace.team import Team
 from builder_app.workspace.tools import ToolSetup
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ class Workspace:
             catalogue(), lambda name: sources.workflow(name, self.workflows, self.file)
         )
         self.settings = Settings(self._database)
+        self.team = Team(self._database)
         self.workflows = Workflows(self._database)
         self.versions = Versions(self._database)
         self.library = Library(self.workflows, self.versions)

@@ -63,8 +63,10 @@ def test_a_port_held_by_another_program_is_named(server):
     assert "--port" in message
 
 
-def test_it_will_not_listen_beyond_loopback(server):
-    assert "no sign-in" in refusal(server, "serve", "--host", "0.0.0.0", "--port", 0)
+def test_beyond_loopback_even_this_machine_signs_in(start_server):
+    server = start_server(flags=("--no-browser", "--host", "0.0.0.0"))
+    assert httpx.get(f"{server.url}/settings", trust_env=False).status_code == 401
+    until(lambda: f"It works once: {server.url}/join/" in server.output)
 
 
 def test_the_guard_covers_pages_and_the_websocket(server):
@@ -74,7 +76,7 @@ def test_the_guard_covers_pages_and_the_websocket(server):
 
     events = "/_event/?EIO=4&transport=websocket"
     assert status("/settings", {}) == 200
-    assert status("/settings", {"Host": "other.example"}) == 403
+    assert status("/settings", {"Host": "other.example"}) == 401
     assert status(events, {**UPGRADE, "Origin": server.url}) == 101
     assert status(events, {**UPGRADE, "Origin": "http://other.example"}) == 403
 

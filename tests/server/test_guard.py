@@ -14,7 +14,7 @@ WELCOME = [
     {"host": "LOCALHOST"},
     {"host": "[::1]:3100", "origin": "http://[::1]:3100"},
 ]
-REFUSED = [
+ELSEWHERE = [
     {"host": "other.example:3100"},
     {"host": "other.example:3100", "origin": "http://other.example:3100"},
     {"host": "localhost.other.example"},
@@ -22,14 +22,18 @@ REFUSED = [
     {"host": "other.example@127.0.0.1"},
     {"host": "0.0.0.0:3100"},
     {"host": ""},
-    {"origin": "http://other.example"},
-    {"origin": "http://127.0.0.1:3101"},
-    {"origin": "null"},
-    {"origin": ""},
     {"x-forwarded-for": "192.0.2.1"},
     {"x-forwarded-host": "other.example"},
     {"forwarded": "for=192.0.2.1"},
     {"via": "1.1 proxy"},
+    {"x-real-ip": ""},
+]
+OTHER_SITES = [
+    {"origin": "http://other.example"},
+    {"origin": "http://127.0.0.1:3101"},
+    {"origin": "null"},
+    {"origin": ""},
+    {"origin": f"http://{OWN}", "x-forwarded-proto": "https"},
 ]
 
 
@@ -47,16 +51,16 @@ def client():
 
 @pytest.mark.parametrize("headers", WELCOME, ids=str)
 def test_our_own_pages_and_local_programs_are_answered(client, headers):
-    assert client.get("/api/health", headers=headers).json() == {"app": "wayline"}
+    assert client.get("/api/runs", headers=headers).status_code == 404
     with client.websocket_connect(f"ws://{OWN}/socket", headers=dict(headers)) as socket:
         assert socket.receive_text() == "hello"
 
 
-@pytest.mark.parametrize("headers", REFUSED, ids=str)
-def test_other_hosts_sites_and_proxies_are_refused(client, headers):
-    response = client.get("/api/health", headers=headers)
-    assert response.status_code == 403
-    assert response.json()["detail"].startswith("Wayline ")
+@pytest.mark.parametrize("headers", ELSEWHERE + OTHER_SITES, ids=str)
+def test_other_hosts_and_proxies_must_sign_in_and_other_sites_are_refused(client, headers):
+    is_other_site = headers in OTHER_SITES
+    assert client.get("/api/runs", headers=headers).status_code == (403 if is_other_site else 401)
+    assert client.get("/api/health", headers=headers).status_code == (403 if is_other_site else 200)
     connection = client.websocket_connect(f"ws://{OWN}/socket", headers=dict(headers))
     with pytest.raises(WebSocketDisconnect), connection:
         pass
@@ -65,7 +69,7 @@ def test_other_hosts_sites_and_proxies_are_refused(client, headers):
 def test_pages_cannot_be_framed_or_load_from_elsewhere(client):
     headers = client.get("/api/health").headers
     assert "frame-ancestors 'none'" in headers["content-security-policy"]
-    assert "default-src 'self'" in headers["content-security-policy"]
+    assert "default-src 'none'" in headers["content-security-policy"]
     assert headers["x-content-type-options"] == "nosniff"
 
 

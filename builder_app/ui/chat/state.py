@@ -7,6 +7,7 @@ import reflex as rx
 from reflex.event import EventCallback, EventSpec
 
 from builder_app import workspace
+from builder_app.server.markdown import to_html
 from builder_app.store.conversations import Turn
 from builder_app.template.jinja import to_text
 from builder_app.template.problems import Refusal
@@ -27,6 +28,7 @@ class Exchange:
     run: str
     message: str
     answer: str
+    """As HTML."""
     status: str
     note: str
     """Why there is no answer."""
@@ -45,7 +47,7 @@ class ChatState(rx.State):
     unfinished: rx.Field[str] = rx.field("")
     """The run of the last turn, while it runs or waits."""
     reply: rx.Field[str] = rx.field("")
-    """As far as it has come."""
+    """As far as it has come, as HTML."""
     accepted: rx.Field[int] = rx.field(0)
 
     _workflow: str = ""
@@ -89,7 +91,7 @@ class ChatState(rx.State):
                     async with self:
                         if self.unfinished != run:
                             break
-                        self.reply = _cut(text)
+                        self.reply = to_html(_cut(text))
         finally:
             async with self:
                 self._followed = "" if self._followed == run else self._followed
@@ -172,7 +174,9 @@ def _exchange(turn: Turn) -> Exchange:
         figures = ""
     is_silent = turn.status == "succeeded" and not turn.answer
     note = "The run gave no answer." if is_silent else turn.error or _NOTES.get(turn.status, "")
-    return Exchange(turn.run, _cut(turn.message), _cut(turn.answer), turn.status, note, figures)
+    return Exchange(
+        turn.run, _cut(turn.message), to_html(_cut(turn.answer)), turn.status, note, figures
+    )
 
 
 def _cut(text: str) -> str:

@@ -7,6 +7,7 @@ from reflex.event import no_args_event_spec, passthrough_event_spec
 
 from builder_app.ui.chat.state import ChatState, Exchange
 from builder_app.ui.heartbeat import Whenever
+from builder_app.ui.markdown import markdown
 from builder_app.ui.parts import confirm_delete, empty_state, icon
 from builder_app.ui.run import RunState
 from builder_app.ui.run.answering import questions
@@ -128,7 +129,7 @@ def _exchange(each: Exchange) -> rx.Component:
         rx.el.p(each.message, dir="auto", class_name="chat-message"),
         rx.cond(
             is_running | (each.answer != ""),
-            rx.el.p(text, dir="auto", aria_busy=is_running, class_name="chat-answer"),
+            markdown(text, "chat-answer", aria_busy=is_running),
         ),
         rx.cond(
             (each.status == "waiting") & is_shown & (RunState.questions.length() > 0),

@@ -19,6 +19,7 @@ from builder_app.ui.parts import empty_state, icon, missing_workflow, page, top_
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
 from builder_app.ui.run.answering import call_to_answer
 from builder_app.ui.steptest.state import StepTestState
+from builder_app.ui.visitor import IS_VIEWER
 
 
 def editor_page() -> rx.Component:
@@ -87,7 +88,7 @@ def _stage() -> rx.Component:
     canvas = Canvas.create(
         # So that it is fitted to its new width, or to what was described.
         subject=f"{EditorState.workflow} {SHOWS_YAML} {DescribeState.accepted}",
-        is_locked=EditorState.is_unreadable,
+        is_locked=EditorState.is_unreadable | IS_VIEWER,
         picture=EditorState.picture,
         focus=EditorState.focus,
         offers=EditorState.offers,

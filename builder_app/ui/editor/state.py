@@ -192,6 +192,11 @@ class EditorState(rx.State):
         self.tab = "run"
 
     @rx.event
+    def drop_typing(self) -> None:
+        """Puts what is saved back into the fields."""
+        self.refusals += 1
+
+    @rx.event
     def show_tab(self, tab: str) -> None:
         self.tab = str(tab)
 

@@ -4,7 +4,7 @@ import reflex as rx
 
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import icon, missing_workflow, page, sheet
+from builder_app.ui.parts import for_editors, icon, missing_workflow, page, sheet
 from builder_app.ui.publish.keys import calling, keys
 from builder_app.ui.publish.parts import SHOWN, careful_button, described, outcome
 from builder_app.ui.publish.standing import ReleaseRow
@@ -22,7 +22,9 @@ def publish_page() -> rx.Component:
         sheet(_releases(), rx.cond(SHOWN.live, ways_in, rx.cond(SHOWN.api_keys, keys()))),
     )
     return rx.el.div(
-        page(rx.cond(state.workflow, opened, app_bar()), rx.cond(state.missing, missing)),
+        page(
+            rx.cond(state.workflow, opened, app_bar()), for_editors(rx.cond(state.missing, missing))
+        ),
         on_unmount=state.leave,
         class_name="publish",
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
+from builder_app.server.markdown import to_html
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
@@ -49,6 +50,8 @@ class Block:
     """How many more characters there are."""
     maker: str = ""
     """The step whose output it is, if that is another."""
+    html: str = ""
+    """Shown in place of the text, where that is a result in words."""
 
 
 @dataclass
@@ -306,7 +309,9 @@ def _json(value: Any) -> Block:
 def text_block(label: str, text: str, style: str = "plain") -> Block:
     text = without_images(text)
     left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
-    return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)
+    shown = text[:MAX_SHOWN_CHARACTERS]
+    is_prose = style == "result" and not shown.lstrip().startswith(("{", "["))
+    return Block(label, shown, style, left_out, html=to_html(shown) if is_prose else "")
 
 
 def readable(value: Any) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import reflex as rx
 
+from builder_app.ui.markdown import markdown
 from builder_app.ui.parts import Text, icon
 from builder_app.ui.run.details import Block, Section
 from builder_app.ui.run.marks import status_mark
@@ -41,7 +42,11 @@ def block_view(block: Block, run_id: Text, on_select: Any = None) -> rx.Componen
                 ),
             ),
         ),
-        rx.el.div(block.text, dir="auto", class_name="run-text"),
+        rx.cond(
+            block.html,
+            markdown(block.html, "run-text"),
+            rx.el.div(block.text, dir="auto", class_name="run-text"),
+        ),
         rx.cond(
             block.left_out,
             rx.el.p(

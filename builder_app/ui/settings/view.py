@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import icon, page, sheet
+from builder_app.ui.parts import for_admins, icon, page, sheet
 from builder_app.ui.settings.download import DownloadState
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
@@ -39,7 +39,7 @@ def settings() -> rx.Component:
     )
     return page(
         app_bar(),
-        sheet(rx.cond(SettingsState.is_loaded, sections)),
+        sheet(for_admins(rx.cond(SettingsState.is_loaded, sections))),
     )
 
 

@@ -5,20 +5,15 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
 from minijinja import Environment
 
+from builder_app.server.markdown import to_html
 from builder_app.template.form import Form
 from builder_app.template.inputs import InputField
 from builder_app.template.jinja import to_json, to_text
 from builder_app.trace.run import Run
 from builder_app.workspace.answers import answer_of, message_field
 from builder_app.workspace.publishing.releases import Served
-
-MAX_MARKDOWN_CHARACTERS = 200_000
-
-# Raw HTML stays text. An image would tell its host that it was seen, so it is only a link.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 
 
 @cache
@@ -61,10 +56,9 @@ def result(run: Run, is_chat: bool) -> str:
 
 
 def rendered(value: Any) -> str:
-    text = to_json(value, indent=2) if isinstance(value, dict | list) else to_text(value)
-    if isinstance(value, dict | list) or len(text) > MAX_MARKDOWN_CHARACTERS:
-        return f"<pre>{escape(text)}</pre>"
-    return _MARKDOWN.render(text)
+    if isinstance(value, dict | list):
+        return f"<pre>{escape(to_json(value, indent=2))}</pre>"
+    return to_html(to_text(value))
 
 
 def _label(name: str) -> str:

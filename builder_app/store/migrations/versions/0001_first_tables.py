@@ -81,6 +81,38 @@ def _create_knowledge() -> None:
     )
 
 
+def _create_team() -> None:
+    def expires() -> sa.Column[Any]:
+        return sa.Column("expires", sa.DateTime(timezone=True), nullable=False)
+
+    op.create_table(
+        "people",
+        sa.Column("email", sa.String, primary_key=True),
+        sa.Column("role", sa.String, nullable=False),
+        sa.Column("password", sa.String, nullable=False),
+    )
+    person = sa.ForeignKey("people.email", ondelete="CASCADE")
+    op.create_table(
+        "sessions",
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("email", sa.String, person, nullable=False),
+        expires(),
+    )
+    op.create_table(
+        "invitations",
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("email", sa.String, nullable=False),
+        sa.Column("role", sa.String, nullable=False),
+        expires(),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("subject", sa.String, primary_key=True),
+        sa.Column("made", sa.Integer, nullable=False),
+        expires(),
+    )
+
+
 def _create_publishing() -> None:
     def workflow(**options: Any) -> sa.Column[str]:
         owner = sa.ForeignKey("workflows.id", ondelete="CASCADE")
@@ -309,6 +341,7 @@ def upgrade() -> None:
     )
     op.create_table("stop_requests", _run())
     _create_publishing()
+    _create_team()
     op.create_table(
         "questions",
         _run(),

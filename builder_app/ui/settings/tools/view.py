@@ -4,7 +4,7 @@ import reflex as rx
 
 from builder_app.tools.settings import SEARCH_SERVICES, SEARXNG
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import icon, page, sheet
+from builder_app.ui.parts import for_admins, icon, page, sheet
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
     field,
@@ -29,7 +29,7 @@ def tool_settings() -> rx.Component:
     sections = rx.fragment(
         heading("Tools"), _secrets(), servers(), _search(), _hosts(), _cpython(), _cache()
     )
-    return page(app_bar(), sheet(rx.cond(ToolsState.is_loaded, sections)))
+    return page(app_bar(), sheet(for_admins(rx.cond(ToolsState.is_loaded, sections))))
 
 
 def _secrets() -> rx.Component:

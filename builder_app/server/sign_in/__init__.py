@@ -1,0 +1,145 @@
+"""The pages for those who are not signed in. They are plain forms, and run no script."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from minijinja import Environment
+
+from builder_app import workspace
+from builder_app.server.identity import COOKIE, person_behind
+from builder_app.server.published.routes import OpenRoute
+from builder_app.store.attempts import Throttled
+from builder_app.store.errors import StoreError
+from builder_app.store.people import SESSION_LIFE, SpentInvitation
+from builder_app.template.problems import Refusal
+from builder_app.workspace.team import MIN_PASSWORD_LENGTH
+
+MAX_FORM_BYTES = 16_000
+
+_HASHING = ThreadPoolExecutor(2, "passwords")
+"""Each hash takes 64 MB, and anyone can ask for one."""
+
+router = APIRouter(include_in_schema=False, route_class=OpenRoute)
+
+
+async def _typed(request: Request) -> dict[str, str]:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_FORM_BYTES:
+            raise HTTPException(413, "The form is too long.")
+    blank = dict.fromkeys(("email", "password", "new"), "")
+    return blank | dict(parse_qsl(body.decode(errors="replace")))
+
+
+Typed = Annotated[dict[str, str], Depends(_typed)]
+
+
+@router.get("/sign-in")
+async def ask_to_sign_in(request: Request) -> Response:
+    if person_behind(request.headers):
+        return _onward(request)
+    return _page("sign-in" if workspace.current().team.people.all() else "nobody")
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, typed: Typed) -> Response:
+    team, email = workspace.current().team, typed["email"]
+    return await _enter(
+        request, lambda: team.sign_in(email, typed["password"], _address(request)), "sign-in", email
+    )
+
+
+@router.post("/sign-out")
+async def sign_out(request: Request) -> Response:
+    workspace.current().team.people.close_session(request.cookies.get(COOKIE, ""))
+    response = RedirectResponse("/sign-in", 303)
+    response.delete_cookie(COOKIE)
+    return response
+
+
+@router.get("/password")
+async def ask_for_password(request: Request) -> Response:
+    person = person_behind(request.headers)
+    return _page("password", email=person.email if person else "")
+
+
+@router.post("/password")
+async def change_password(request: Request, typed: Typed) -> Response:
+    def change() -> str:
+        team = workspace.current().team
+        return team.change_password(email, typed["password"], typed["new"], _address(request))
+
+    email = typed["email"]
+    return await _enter(request, change, "password", email)
+
+
+@router.api_route("/join/{token}", methods=["GET", "POST"])
+async def join(request: Request, token: str, typed: Typed) -> Response:
+    """Looking spends nothing, since mail and chat programs open links to preview them."""
+    team = workspace.current().team
+    try:
+        invitation = team.people.invitation(token)
+    except SpentInvitation as spent:
+        return _page("spent", 404, fault=str(spent))
+    email = invitation.email or typed["email"]
+    kind = "join" if invitation.email else "first"
+    if invitation.email and team.people.password_hash(email):
+        kind = "reset"
+    if request.method == "GET":
+        return _page(kind, email=email, role=invitation.role)
+    return await _enter(
+        request, lambda: team.join(token, email, typed["new"]), kind, email, role=invitation.role
+    )
+
+
+async def _enter(
+    request: Request, open_session: Callable[[], str], kind: str, email: str, **shown: Any
+) -> Response:
+    """Goes on into the app, or shows the form again with what was wrong."""
+    try:
+        session = await asyncio.wrap_future(_HASHING.submit(open_session))
+    except Throttled as throttled:
+        response = _page(kind, 429, email=email, fault=str(throttled), **shown)
+        response.headers["Retry-After"] = str(throttled.seconds)
+        return response
+    except StoreError:
+        raise  # Its words name the database, and are for the log.
+    except Refusal as refusal:
+        return _page(kind, 400, email=email, fault=str(refusal), **shown)
+    response = _onward(request)
+    response.set_cookie(
+        COOKIE,
+        session,
+        max_age=int(SESSION_LIFE.total_seconds()),
+        httponly=True,
+        samesite="lax",
+        secure=request.headers.get("origin", "").startswith("https:"),
+    )
+    return response
+
+
+def _onward(request: Request) -> Response:
+    wanted = request.query_params.get("next", "")
+    is_ours = re.match(r"/[^/\\]", wanted)
+    return RedirectResponse(wanted if is_ours else "/", 303)
+
+
+def _address(request: Request) -> str:
+    """As the nearest proxy saw it. A client that lies escapes only the limit for an address."""
+    forwarded = ",".join(request.headers.getlist("x-forwarded-for")).rpartition(",")[2].strip()
+    return forwarded or (request.client.host if request.client else "")
+
+
+def _page(kind: str, status: int = 200, **values: Any) -> Response:
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    html = Environment(templates={"page.html": source}).render_template(
+        "page.html", kind=kind, shortest=MIN_PASSWORD_LENGTH, **values
+    )
+    return HTMLResponse(html, status, {"Cache-Control": "no-store"})

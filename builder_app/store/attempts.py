@@ -1,0 +1,54 @@
+"""Counts attempts to sign in. They are rows, so that several servers allow no more than one."""
+
+import hashlib
+import math
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import delete, update
+from sqlalchemy.dialects.postgresql import insert
+
+from builder_app.store.database import Database
+from builder_app.store.tables import attempts
+from builder_app.template.problems import Refusal
+
+WINDOW = timedelta(minutes=15)
+
+
+class Throttled(Refusal):
+    def __init__(self, wait: timedelta) -> None:
+        self.seconds = math.ceil(wait.total_seconds())
+        minutes = math.ceil(self.seconds / 60)
+        when = f"{minutes} minutes" if minutes > 1 else "a minute"
+        super().__init__(f"There have been too many wrong passwords. Try again in {when}.")
+
+
+class Attempts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(self, subject: str, most: int) -> None:
+        """Comes before the password is checked, so that attempts made together all count."""
+        now = datetime.now(UTC)
+        first = insert(attempts).values(subject=_key(subject), made=1, expires=now + WINDOW)
+        counted = first.on_conflict_do_update(
+            index_elements=[attempts.c.subject], set_={"made": attempts.c.made + 1}
+        )
+        with self._database.transaction() as connection:
+            connection.execute(delete(attempts).where(attempts.c.expires <= now))
+            row = connection.execute(counted.returning(attempts)).one()
+        if row.made > most:
+            raise Throttled(row.expires - now)
+
+    def take_back(self, subject: str) -> None:
+        one_less = update(attempts).values(made=attempts.c.made - 1)
+        with self._database.transaction() as connection:
+            connection.execute(one_less.filter_by(subject=_key(subject)))
+
+    def forget(self, subject: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(delete(attempts).filter_by(subject=_key(subject)))
+
+
+def _key(subject: str) -> str:
+    """Hashed, because people type their password into the wrong field."""
+    return hashlib.sha256(subject.encode()).hexdigest()

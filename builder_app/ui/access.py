@@ -1,0 +1,131 @@
+"""The role that each event needs. A handler needs an editor unless it is named here.
+
+Reflex lets a browser call any public method of any state, whatever the page shows, so every event
+is judged: those from the browser, and those that one handler hands on to another.
+"""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import Event
+from reflex.state import (
+    BaseState,
+    FrontendEventExceptionState,
+    OnLoadInternalState,
+    StateUpdate,
+    UpdateVarsInternalState,
+)
+from reflex.utils.format import format_event_handler
+
+from builder_app.server.identity import needs_role, person_behind
+from builder_app.store.people import Role
+from builder_app.ui.chat.state import ChatState
+from builder_app.ui.compare.state import CompareState
+from builder_app.ui.editor.filing import FilingState
+from builder_app.ui.editor.state import EditorState
+from builder_app.ui.editor.yaml_view import YamlState
+from builder_app.ui.history.state import HistoryState
+from builder_app.ui.home.state import HomeState
+from builder_app.ui.inbox.state import InboxState
+from builder_app.ui.knowledge.state import KnowledgeState
+from builder_app.ui.lab.data.state import DataState
+from builder_app.ui.lab.data.upload import Upload
+from builder_app.ui.lab.frame import LabState
+from builder_app.ui.lab.listing import ExperimentList
+from builder_app.ui.lab.report.state import ReportState
+from builder_app.ui.lab.setup.state import SetupState
+from builder_app.ui.lab.traffic import Traffic
+from builder_app.ui.memory.state import MemoryState
+from builder_app.ui.navigation import Unanswered
+from builder_app.ui.replay.state import ReplayState
+from builder_app.ui.run.fork.state import ForkState
+from builder_app.ui.run.launching import RunState
+from builder_app.ui.run.watching import Watching
+from builder_app.ui.settings.retention import RetentionState
+from builder_app.ui.settings.state import SettingsState
+from builder_app.ui.settings.tools.state import ToolsState
+from builder_app.ui.steptest.state import StepTestState
+from builder_app.ui.team.state import TeamState
+from builder_app.ui.versions.state import VersionsState
+from builder_app.ui.visitor import Visitor
+
+# None of these may store anything, spend anything or show a secret.
+_FOR_VIEWERS: dict[type[BaseState], str] = {
+    rx.State: "hydrate hydrate_and_load set_is_hydrated",
+    OnLoadInternalState: "on_load_internal set_is_hydrated",
+    UpdateVarsInternalState: "update_vars_internal",
+    FrontendEventExceptionState: "handle_frontend_exception",
+    ChatState: "attach refresh follow open show_earlier show_run",
+    CompareState: "load select leave",
+    DataState: "load choose turn",
+    EditorState: "load join_run select go_to select_step follow_step show_tab switch_view search "
+    "copy_nodes drop_typing",
+    ExperimentList: "load refresh",
+    FilingState: "export watch",
+    ForkState: "look_again list_others",
+    HistoryState: "load leave refresh filter_by clear_filters turn tick tick_all",
+    HomeState: "load refresh switch_to_bin search show_more export",
+    InboxState: "refresh",
+    KnowledgeState: "load follow show_more show_chunks hide_chunks",
+    LabState: "leave_page",
+    MemoryState: "load search search_holders show_more",
+    ReplayState: "load leave select_cards",
+    ReportState: "load refresh choose_axis select filter_cases turn show_changes",
+    RunState: "attach",
+    SetupState: "load",
+    StepTestState: "catch_up",
+    Traffic: "load",
+    Unanswered: "recount",
+    Upload: "dismiss",
+    VersionsState: "load leave compare_with",
+    Watching: "show_moment catch_up select_node select_step show_view toggle_json",
+    YamlState: "toggle",
+}
+_FOR_ADMINS: dict[type[BaseState], str] = {RunState: "use_key"}
+_STATES_FOR_ADMINS = (SettingsState, RetentionState, ToolsState, TeamState)
+"""All their handlers, and all those of their substates."""
+
+
+def _names(marked: dict[type[BaseState], str]) -> set[str]:
+    return {
+        format_event_handler(state.event_handlers[name])
+        for state, names in marked.items()
+        for name in names.split()
+    }
+
+
+_VIEWERS, _ADMINS = _names(_FOR_VIEWERS), _names(_FOR_ADMINS)
+_ADMIN_PREFIXES = tuple(f"{state.get_full_name()}." for state in _STATES_FOR_ADMINS)
+
+
+def role_for(event: str) -> Role:
+    # Every state has a `setvar`, which calls any method whose name begins with set_.
+    if event in _ADMINS or event.startswith(_ADMIN_PREFIXES) or event.endswith(".setvar"):
+        return "admin"
+    return "viewer" if event in _VIEWERS else "editor"
+
+
+class Access(rx.Middleware):
+    async def preprocess(self, app: Any, state: BaseState, event: Event) -> StateUpdate | None:
+        if not (person := person_behind(state.router_data.get("headers", {}))):
+            return _instead(_RELOAD)  # The guard then leads to the sign-in page, and back.
+        visitor = await state.get_state(Visitor)
+        is_another = (visitor.email, visitor.role) != (person.email, person.role)
+        if visitor._is_known and is_another:
+            # A tab's state outlives a session, and may hold a key or a link that was just made.
+            state._get_root_state().reset()
+            return _instead(_RELOAD)
+        if not visitor._is_known:
+            visitor.email, visitor.role, visitor._is_known = person.email, person.role, True
+        if not person.may_act_as(role := role_for(event.name)):
+            was_edit = event.name.startswith(f"{EditorState.get_full_name()}.")
+            undo = [EditorState.drop_typing] if was_edit else []
+            return _instead(rx.toast.error(needs_role(role), id="role"), *undo)
+        return None
+
+
+_RELOAD = rx.call_script("location.reload()")
+
+
+def _instead(*actions: Any) -> StateUpdate:
+    return StateUpdate(events=Event.from_event_type(list(actions)))

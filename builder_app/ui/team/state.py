@@ -1,0 +1,78 @@
+from dataclasses import dataclass
+
+import reflex as rx
+
+from builder_app import workspace
+from builder_app.template.problems import Refusal
+from builder_app.workspace.team import email_from, role_from
+
+
+@dataclass(frozen=True)
+class Member:
+    email: str
+    role: str
+    has_joined: bool
+    link_expires: str
+    """Empty unless a link of theirs is still unused."""
+
+
+class TeamState(rx.State):
+    members: rx.Field[list[Member]] = rx.field(default_factory=list)
+    link: rx.Field[str] = rx.field("")
+    """The one that was just made. It cannot be had again."""
+    link_for: rx.Field[str] = rx.field("")
+    fault: rx.Field[str] = rx.field("")
+    invited: rx.Field[int] = rx.field(0)
+
+    @rx.event
+    def load(self) -> None:
+        self._list()
+
+    @rx.event
+    def invite(self, fields: dict) -> None:
+        try:
+            email = email_from(str(fields["email"]))
+            if workspace.current().team.people.password_hash(email):
+                raise Refusal(f"{email} has already joined.")
+            self._make_link(email, str(fields["role"]))
+        except Refusal as refusal:
+            self.fault = str(refusal)
+        else:
+            self.invited += 1
+
+    @rx.event
+    def renew(self, email: str) -> None:
+        self._make_link(str(email), None)
+
+    @rx.event
+    def withdraw(self, email: str) -> None:
+        workspace.current().team.people.withdraw(str(email))
+        self._list()
+
+    @rx.event
+    def change_role(self, email: str, role: str) -> None:
+        workspace.current().team.people.set_role(str(email), role_from(role))
+        self._list()
+
+    @rx.event
+    def remove(self, email: str) -> None:
+        workspace.current().team.people.remove(str(email))
+        self._list()
+
+    def _make_link(self, email: str, role: str | None) -> None:
+        path, url = workspace.current().team.invite(email, role), self.router.url
+        self.link, self.link_for, self.fault = f"{url.scheme}://{url.netloc}{path}", email, ""
+        self._list()
+
+    def _list(self) -> None:
+        people = workspace.current().team.people
+        joined = {each.email: each.role for each in people.all()}
+        invited = {each.email: each for each in people.invitations()}
+        roles = {email: each.role for email, each in invited.items()} | joined
+        expiries = {email: each.expires.isoformat() for email, each in invited.items()}
+        self.members = [
+            Member(email, role, email in joined, expiries.get(email, ""))
+            for email, role in sorted(roles.items())
+        ]
+        if self.link_for not in invited:
+            self.link = self.link_for = ""

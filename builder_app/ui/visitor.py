@@ -1,0 +1,15 @@
+"""Who is at this tab. It decides only what is drawn: `ui/access.py` decides what is allowed."""
+
+import reflex as rx
+
+
+class Visitor(rx.State):
+    email: rx.Field[str] = rx.field("")
+    """Empty where nobody signs in."""
+    role: rx.Field[str] = rx.field("admin")
+
+    _is_known: bool = False
+
+
+IS_VIEWER = Visitor.role == "viewer"
+IS_ADMIN = Visitor.role == "admin"

@@ -1,0 +1,5 @@
+PASSWORD = "a caf\u00e9 by the harbour"
+
+
+def token(link):
+    return link.strip().rpartition("/")[2]
