@@ -41,13 +41,11 @@ def read_column(
     column: str, texts: Mapping[int, str], delimiter: str, mark: Mark | None
 ) -> dict[int, str]:
     """Each as a plain number, by row. A value that can be read only one way decides for all."""
-    readings = {
-        each: {row: read_number(text, each) for row, text in texts.items()}
-        for each in ([mark] if mark else _WRITTEN)
-    }
-    possible = [numbers for numbers in readings.values() if None not in numbers.values()]
+    marks: list[Mark] = [mark] if mark else [".", ","]
+    readings = [{row: read_number(text, each) for row, text in texts.items()} for each in marks]
+    possible = [numbers for numbers in readings if None not in numbers.values()]
     if not possible:
-        likelier = min(readings.values(), key=lambda numbers: list(numbers.values()).count(None))
+        likelier = min(readings, key=lambda numbers: list(numbers.values()).count(None))
         row = next(row for row in texts if likelier[row] is None)
         raise Refusal(f"Row {row}: '{column}' must be a number, not {describe(texts[row])}.")
     for row, text in texts.items():

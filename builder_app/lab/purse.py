@@ -114,6 +114,7 @@ class Purse:
             raise
         finally:
             self._store.settle(self._id, job.purpose, _cost(run))
+        assert run
         if limit := self._cut_by(run, job):
             self._store.write_off(self._id, job.purpose)
         return run, limit or self._stopped_by(run, job)

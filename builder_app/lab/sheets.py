@@ -19,6 +19,10 @@ class Sheet:
     rows: list[list[str]]
 
 
+def score_label(report: Report) -> str:
+    return "Model-judged score" if report.judges else "Score"
+
+
 def task(report: Report) -> Sheet:
     checks = report.checks if len(report.checks) > 1 else []
     is_rated = any(v.task.thumbs_up or v.task.thumbs_down for v in report.variants)
@@ -34,7 +38,7 @@ def task(report: Report) -> Sheet:
         moved = f"{len(change.better):,} better, {len(change.worse):,} worse"
         return [*cells, difference(change), verdict(change), moved]
 
-    score = "Model-judged score" if report.judges else "Score"
+    score = score_label(report)
     headings = ["Variant", f"{score} (95%)", *checks, "Cases", "Successes", "Failed runs"]
     headings += ["Thumbs"] * is_rated + ["Difference (95%)", "Verdict", "Cases moved"] * is_compared
     return Sheet("Task", headings, list(map(row, report.variants)))

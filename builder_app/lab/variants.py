@@ -40,7 +40,8 @@ def grid(
     """Each base with each model and each value of each setting, which is named NODE.SETTING."""
     axes = [[(name, value) for value in values] for name, values in (settings or {}).items()]
     variants: list[Variant] = []
-    for base, model, *chosen in product(bases, dict.fromkeys(models) or [None], *axes):
+    starts = product(bases, list(dict.fromkeys(models)) or [""])
+    for base, model, chosen in ((*start, each) for start in starts for each in product(*axes)):
         if len(variants) == MAX_VARIANTS:
             raise Refusal(f"An experiment may have {MAX_VARIANTS} variants, and this has more.")
         edits = [_setting(base.template, name, value) for name, value in chosen]

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
-from tests.browser.test_history import button, link
+from tests.browser.test_history import button, link, run_elsewhere
 
 TRIAGE = """
 name: Ticket triage
@@ -54,7 +54,11 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     space = Workspace(server.home)
     workflow = space.workflows.create(read_text(TRIAGE).template).id
     model.script(reply)
+    run_elsewhere(server.home, TRIAGE, {"message": "No sound"}, workflow=workflow)
     page.goto(f"{server.url}/w/{workflow}/lab")
+    link(page, "Traffic").click()
+    expect(page.locator('[data-edge="pick:tech:repair"]')).to_have_text("100%")
+    expect(page.locator('[data-node="refund"]')).to_contain_text("Never ran")
     link(page, "Datasets").click()
 
     table = {"name": "tickets.csv", "mimeType": "text/csv", "buffer": TICKETS.encode("cp1252")}
@@ -65,6 +69,11 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     expect(page.get_by_label("Message, row 2")).to_have_value("Charged twice at the café")
     expect(page.get_by_label("TEAM, row 5")).to_have_value("NA")
     page.get_by_label("TEAM, row 5").fill("tech")
+    button(page, "Add past runs").click()
+    page.get_by_role("menuitem", name="All recent runs").click()
+    expect(page.get_by_label("Message, row 6")).to_have_value("No sound")
+    button(page, "Remove row 6").click()
+    expect(page.get_by_text("5 cases")).to_be_visible()
 
     link(page, "Run an experiment").click()
     expect(page.get_by_label("Expected column")).to_have_value("TEAM")

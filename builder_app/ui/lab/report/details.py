@@ -60,10 +60,10 @@ class Matrix:
     rows: list[MatrixRow]
 
 
-def figures_of(variant: VariantReport) -> list[tuple[str, str]]:
+def figures_of(variant: VariantReport, report: Report) -> list[tuple[str, str]]:
     score, graph = variant.task.score, variant.graph
     return [
-        ("Score", f"{score.value:.3f}"),
+        (sheets.score_label(report), f"{score.value:.3f}"),
         ("Cost of a run", sheets.dollars(graph.usd)),
         ("Tokens", sheets.amount(graph.tokens)),
         ("Latency p50", sheets.seconds(graph.latency_p50)),
@@ -142,7 +142,7 @@ def shape_rows(variant: VariantReport) -> list[ShapeRow]:
 
 def _steps(shape: Shape) -> Iterator[str]:
     """In the order in which they started, each with its port where it had a choice."""
-    ports = dict(way.partition(":")[::2] for way, _ in shape.edges if ":" in way)
+    ports = {id: port for way, _ in shape.edges for id, _, port in [way.partition(":")] if port}
     for step in dict.fromkeys(step for _, step in shape.edges):
         yield step if ports.get(step, NEXT) == NEXT else f"{step}: {ports[step]}"
 

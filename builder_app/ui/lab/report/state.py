@@ -36,6 +36,7 @@ class ReportState(LabState):
     standing: rx.Field[Standing] = rx.field(default_factory=Standing)
     tables: rx.Field[dict[str, Sheet]] = rx.field(default_factory=dict)
     method: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
+    score_label: rx.Field[str] = rx.field("")
     axis: rx.Field[str] = rx.field("")
     plot: rx.Field[Plot] = rx.field(default_factory=Plot)
     variants: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
@@ -165,7 +166,7 @@ class ReportState(LabState):
         began = time.monotonic()
         self._report = report = await asyncio.to_thread(report_of, experiment)
         self.tables = {name: sheet(report) for name, sheet in sheets.PARTS.items()}
-        self.method = list(sheets.method(report))
+        self.method, self.score_label = list(sheets.method(report)), sheets.score_label(report)
         self.axis = self._chosen_axis or telling_axis(report.variants)
         self.plot = plot_of(report.variants, self.axis)
         self.variants = [(str(each.number), each.name) for each in report.variants]
@@ -178,7 +179,7 @@ class ReportState(LabState):
         if not (self._report and (variant := self._variant())):
             return
         self.selected, self.selected_name = variant.number, variant.name
-        self.figures = details.figures_of(variant)
+        self.figures = details.figures_of(variant, self._report)
         self.verdict = details.standing_of(variant, self._report)
         self.shapes = details.shape_rows(variant)
         self.matrices = list(map(details.matrix_of, variant.confusion))

@@ -63,7 +63,7 @@ def _progress() -> rx.Component:
     resume = rx.el.form(
         rx.el.p(
             icon("circle-pause", 14),
-            f"{STANDING.reason} Resume it as it is, or with a new total budget.",
+            f"{STANDING.reason} Resume it, with a new total budget if need be.",
         ),
         rx.el.div(
             budget_fields(),
@@ -156,7 +156,12 @@ def _overview() -> rx.Component:
     key = "Bars are 95% intervals. No other variant beats a filled dot on both counts."
     return rx.el.div(
         rx.el.div(
-            rx.el.div(rx.el.h2("Score against"), axes, rx.el.small(key), class_name="lab-subhead"),
+            rx.el.div(
+                rx.el.h2(f"{ReportState.score_label} against"),
+                axes,
+                rx.el.small(key),
+                class_name="lab-subhead",
+            ),
             pareto_plot(ReportState.plot, ReportState.selected, ReportState.select),
         ),
         rx.el.aside(
