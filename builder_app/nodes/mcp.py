@@ -96,9 +96,12 @@ class Mcp(NeedsSetup):
     @classmethod
     def members(cls, settings: Settings) -> Mapping[str, Settings] | None:
         """With no tool named, it is every tool of the server."""
-        if "tool" in settings or not (server := cls._servers().get(str(settings.get("server")))):
+        if "tool" in settings or "server" not in settings:
             return None
-        return {tool: {**settings, "tool": tool} for tool in server.tools}
+        # Of a server that is not set up, the checker is to say that, and not to ask for a tool.
+        server = cls._servers().get(str(settings["server"]))
+        names = server.tools if server else ["its tools"]
+        return {tool: {**settings, "tool": tool} for tool in names}
 
     @classmethod
     def _servers(cls) -> Mapping[str, McpServer]:

@@ -54,6 +54,13 @@ def test_a_fault_in_a_tool_is_named_at_its_setting(tool, told):
     assert told in problem
 
 
+async def test_a_whole_server_that_is_not_set_up_is_named(workspace):
+    template = around(agent({"crm": {"kind": "mcp", "server": "crm"}}))
+    found = check(Analysis(template, workspace.catalogue))
+    [problem] = [str(each) for each in found if each.node]
+    assert "No MCP server is called 'crm'" in problem
+
+
 def test_a_tool_needs_a_name_that_models_can_call():
     for name, told in [("answer", "of its own"), ("look up", "cannot call"), ("検索", "cannot")]:
         assert told in problems({name: ADD})[0]
