@@ -314,6 +314,12 @@ def test_a_key_is_left_out_wherever_it_was_typed_and_the_report_says_so(place):
     assert "key" in said or "Set the secret" in said
 
 
+def test_a_secret_that_no_longer_reaches_a_node_is_reported():
+    nodes = {"s": start(), "header": jinja("Bearer {{ k }}", k="env.TOKEN"), "e": end()}
+    result = imported(dify(nodes, "s>header header>e", env={"TOKEN": secret(KEY)}))
+    assert "secrets.TOKEN gives only its name" in report(result, "needed")
+
+
 async def test_a_models_sampling_reaches_its_requests():
     given = {"top_p": "0.75", "stop": ["```", "\n", "{{"], "presence_penalty": 0.5}
     asking = llm(("user", "Hi"), model={"completion_params": given | {"frequency_penalty": 0}})

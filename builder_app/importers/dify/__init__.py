@@ -32,6 +32,7 @@ def convert(
     _keep_keys_out(sketch)
     mending.allow_for_missing_values(sketch, catalogue)
     mending.set_aside_faulty_nodes(sketch, catalogue)
+    mending.report_unsent_secrets(sketch, catalogue)
     analysis = Analysis(sketch.template(), catalogue)
     written = list(prose.notes_in(export.workflow))
     if (said := [each.text for each in written]) != secrets.scrubbed(said, sketch.secrets):

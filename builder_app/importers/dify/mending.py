@@ -64,6 +64,21 @@ def _mend(
     return "default" if why_missing(analysis, reference, sight) else None
 
 
+def report_unsent_secrets(sketch: Sketch, catalogue: Catalogue) -> None:
+    """Dify gives a secret's value to any node. Here only a tool gets it."""
+    analysis = Analysis(sketch.template(), catalogue)
+    for problem in check(analysis) if sketch.secrets else ():
+        id = problem.node
+        if (
+            problem.code == "unsent-secret"
+            and id
+            and sketch.cards[id].settings["kind"] != "placeholder"
+        ):
+            sketch.remarks.append(
+                Remark("needed", f"{problem.message} {problem.suggestion}", (id,))
+            )
+
+
 def set_aside_faulty_nodes(sketch: Sketch, catalogue: Catalogue) -> None:
     """An error would keep all of the workflow from running, where a placeholder can be pinned."""
     analysis = Analysis(sketch.template(), catalogue)
