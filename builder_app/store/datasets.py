@@ -42,7 +42,7 @@ class Datasets:
     def all(self) -> list[DatasetSummary]:
         """The one that was changed last comes first."""
         size = select(func.count()).where(lines.c.dataset == datasets.c.id).scalar_subquery()
-        query = select(*datasets.c["id", "name", "columns"], size)
+        query = select(datasets.c.id, datasets.c.name, datasets.c["columns"], size)
         with self._database.transaction() as connection:
             rows = connection.execute(query.order_by(datasets.c.updated.desc()))
             return [DatasetSummary(id, name, json.loads(names), n) for id, name, names, n in rows]

@@ -143,7 +143,7 @@ class ExperimentStore:
         while True:
             with self._database.transaction() as connection:
                 page = connection.execute(query.where(tuple_(*order) > last)).all()
-            yield from ((Cell(*row[:4]), row.data, row.rating, row.comment) for row in page)
+            yield from ((Cell._make(row[:4]), row.data, row.rating, row.comment) for row in page)
             if len(page) < PAGE:
                 return
             last = (page[-1].case_number, page[-1].repeat)
@@ -203,7 +203,6 @@ def _charge(connection: Connection, id: str, purpose: str, /, **values: Any) -> 
 def _total(connection: Connection, id: str, which: Any) -> Cost:
     sums = (func.coalesce(func.sum(column), 0) for column in charges.c["calls", "tokens", "usd"])
     query = select(*sums, func.count() - func.count(charges.c.usd))
-    calls, tokens, usd, unpriced = connection.execute(
-        query.where(charges.c.experiment == id, which)
-    ).one()
+    row = connection.execute(query.where(charges.c.experiment == id, which)).one()
+    calls, tokens, usd, unpriced = list[Any](row)
     return Cost(int(calls), int(tokens), None if unpriced else float(usd))

@@ -12,6 +12,8 @@ from builder_app.ui.navigation import app_bar, workflow_bar
 from builder_app.ui.parts import Text, empty_state, icon, page, sheet
 from builder_app.workspace import Workflow
 
+SOFT: dict[str, Any] = {"variant": "soft", "color_scheme": "gray"}
+
 SECTIONS = {
     "Experiments": ("flask-conical", ""),
     "Datasets": ("table", "/data"),
@@ -106,7 +108,7 @@ def options(choices: Any) -> rx.Component:
 
 
 def pager(skipped: Any, shown: Any, total: Any, turn: Any) -> rx.Component:
-    look = {"size": "1", "variant": "soft", "color_scheme": "gray"}
+    look: dict[str, Any] = {"size": "1", "variant": "soft", "color_scheme": "gray"}
     pages = rx.el.div(
         rx.el.span(f"{skipped + 1} to {skipped + shown} of {total}"),
         rx.button("Previous", disabled=skipped == 0, on_click=turn(False), **look),

@@ -1,13 +1,13 @@
 """The datasets' markup."""
 
+from typing import Any
+
 import reflex as rx
 
 from builder_app.ui.lab.data.state import DataState, Line, Value
 from builder_app.ui.lab.data.upload import drop_zone, reading_form, table_picker
-from builder_app.ui.lab.frame import head, lab_address, lab_page, link_button, options, pager
+from builder_app.ui.lab.frame import SOFT, head, lab_address, lab_page, link_button, options, pager
 from builder_app.ui.parts import confirm_delete, empty_state, icon
-
-SOFT = {"variant": "soft", "color_scheme": "gray"}
 
 
 def data_page() -> rx.Component:
@@ -60,7 +60,7 @@ def _dataset() -> rx.Component:
 
 
 def _tools() -> rx.Component:
-    def tool(icon_name: str, label: str, **more: object) -> rx.Component:
+    def tool(icon_name: str, label: str, **more: Any) -> rx.Component:
         return rx.el.button(
             icon(icon_name), aria_label=label, title=label, class_name="quiet-button", **more
         )

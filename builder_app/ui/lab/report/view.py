@@ -6,7 +6,7 @@ import reflex as rx
 
 from builder_app.ui.changes import changes_canvas, changes_list
 from builder_app.ui.heartbeat import Heartbeat
-from builder_app.ui.lab.frame import head, lab_page, options
+from builder_app.ui.lab.frame import SOFT, head, lab_page, options
 from builder_app.ui.lab.heat import heat_map
 from builder_app.ui.lab.listing import state_mark
 from builder_app.ui.lab.report.pareto import AXES, pareto_plot
@@ -16,7 +16,6 @@ from builder_app.ui.lab.setup.view import budget_fields, figures
 from builder_app.ui.parts import confirm_delete, empty_state, icon
 
 STANDING: Any = ReportState.standing
-SOFT = {"variant": "soft", "color_scheme": "gray"}
 
 
 def report_page() -> rx.Component:

@@ -72,7 +72,7 @@ def _row(*children: rx.Component, **more: Any) -> rx.Component:
 
 
 def _number(label: str, name: Text, usual: object = "", **bounds: Any) -> rx.Component:
-    limits = {"min": 0} | bounds
+    limits: dict[str, Any] = {"min": 0} | bounds
     return field(label, rx.el.input(type="number", name=name, placeholder=str(usual), **limits))
 
 
@@ -104,7 +104,12 @@ def _cases() -> rx.Component:
 
 
 def _scoring() -> rx.Component:
-    look = {"type": "button", "size": "1", "variant": "soft", "color_scheme": "gray"}
+    look: dict[str, Any] = {
+        "type": "button",
+        "size": "1",
+        "variant": "soft",
+        "color_scheme": "gray",
+    }
     return _part(
         "Scoring",
         "A run scores the mean of its checks. One that fails scores 0.",
