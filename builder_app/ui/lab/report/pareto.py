@@ -21,6 +21,7 @@ MAX_LABELS = 8
 @dataclass
 class Dot:
     number: int
+    key: str
     name: str
     told: str
     x: float
@@ -77,6 +78,7 @@ def plot_of(variants: Sequence[VariantReport], axis: str) -> Plot:
         dots.append(
             Dot(
                 number=variant.number,
+                key=str(variant.number),
                 name=variant.name,
                 told=f"{variant.name}: score {score.value:.3f}, {shown(cost)}",
                 x=x,
@@ -121,7 +123,7 @@ def pareto_plot(plot: Any, selected: Any, on_pick: Any) -> rx.Component:
             rx.el.span(style=whisker, class_name="pareto-whisker"),
             rx.el.button(
                 rx.el.bdi(each.name),
-                on_click=on_pick(each.number),
+                on_click=on_pick(each.key),
                 aria_label=each.told,
                 title=each.told,
                 aria_pressed=each.number == selected,

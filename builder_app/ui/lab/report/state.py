@@ -119,7 +119,7 @@ class ReportState(LabState):
             self.plot = plot_of(self._report.variants, self.axis)
 
     @rx.event
-    async def select(self, number: int | str) -> None:
+    async def select(self, number: str) -> None:
         self.selected, self.skipped = int(number), 0
         await self._open_variant(self._experiment())
 

@@ -1,6 +1,6 @@
 """The markup of an experiment's page."""
 
-from typing import Any
+from typing import Any, cast
 
 import reflex as rx
 
@@ -87,7 +87,7 @@ def _progress() -> rx.Component:
 
 
 def _report() -> rx.Component:
-    tables = ReportState.tables
+    tables = cast(Any, ReportState.tables)
     no_faults = rx.el.p(
         "No faults were injected. Tick some under Robustness in a new experiment.",
         class_name="panel lab-blank",
