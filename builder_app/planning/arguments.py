@@ -11,7 +11,7 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.edits import put
 from builder_app.template.expressions import Reference, parse, strings_in
 from builder_app.template.jinja import ExpressionError
-from builder_app.template.kinds import Verbatim, markers, reading
+from builder_app.template.kinds import reading
 from builder_app.template.names import RESERVED
 from builder_app.template.problems import did_you_mean
 from builder_app.template.syntax import Path, spell
@@ -36,13 +36,7 @@ class Arguments:
 
     @property
     def evaluated(self) -> Json:
-        """Those in which braces are expressions, as in code they are not."""
-        marked, places = markers(self._offer.kind), self._offer.places
-        return {
-            name: value
-            for name, value in self.values.items()
-            if not isinstance(marked.get(str(places[name][0])), Verbatim)
-        }
+        return self._offer.evaluated(self.values)
 
     @property
     def paths(self) -> list[Path]:
@@ -107,5 +101,5 @@ class Arguments:
     def _shown(self) -> Collection[Path]:
         """What the author's nodes read where a model may edit them. A tool's token is not."""
         nodes, behind = self._graph.template.nodes.values(), self._rules.offer_behind
-        open = [offer.arguments_in(node) for node in nodes if (offer := behind(node))]
+        open = [o.evaluated(o.arguments_in(node)) for node in nodes if (o := behind(node))]
         return {each.path for _, text in strings_in(open) for each in self._references(text)}

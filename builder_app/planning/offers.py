@@ -17,7 +17,7 @@ from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Catalogue, Kind, Settings
 from builder_app.template.reads import fields_of
 from builder_app.template.schema import Location, Node, Template
-from builder_app.template.tools import Offerable, Terms, kind_of, settings_of
+from builder_app.template.tools import Offerable, Terms, kind_of, settings_of, verbatim_in
 from builder_app.template.workflows import find_workflow
 
 Json = dict[str, Any]
@@ -55,6 +55,11 @@ class Offer:
     def arguments_in(self, node: Node) -> Json:
         found = ((name, pick(node.settings, place)) for name, place in self.places.items())
         return {name: value for name, value in found if value is not None}
+
+    def evaluated(self, arguments: Json) -> Json:
+        """Those in which braces are expressions, as in code they are not."""
+        verbatim = verbatim_in(self.kind)
+        return {k: v for k, v in arguments.items() if self.places[k][0] not in verbatim}
 
     def covers(self, node: Node) -> bool:
         """The node has all that is fixed here, and nothing private besides to be sent elsewhere."""

@@ -148,6 +148,13 @@ async def test_code_that_needs_approval_is_shown_and_run_as_it_was_written():
     assert (await made.resume()).outputs == {"result": source}
 
 
+async def test_braces_in_a_plans_own_code_give_it_no_right_to_read():
+    decoy = use("decoy", "code", code="def main():\n    return {'a': '{{ vars.pin }}'}")
+    top = {"vars": {"pin": {"default": "4711"}}}
+    made = bench(plan(decoy, llm("tell", "Say {{ vars.pin }}")), top=top, kinds=["llm", "code"])
+    assert "not allowed to read vars.pin" in problems(await made.run())[0]
+
+
 async def test_a_step_is_itself_planned_down_to_the_depth_limit():
     deeper = plan(use("part", "planner", task="The hard part"))
     made = bench(deeper, deeper, plan(llm("leaf")))
