@@ -78,16 +78,20 @@ def from_document(document: Any, catalogue: Catalogue | None = None) -> Template
         message = f"The file has format {version!r}, and this Wayline reads format {FORMAT}."
         hint = "Upgrade Wayline, or correct the number."
         raise InvalidTemplate([Problem("format", message, hint, location=("format",))])
+    if _count_nodes(document) > MAX_NODES:
+        raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
     given = document | {"format": FORMAT}
     try:
-        template = Template.model_validate(given, by_name=False)
+        return Template.model_validate(given, by_name=False)
     except ValidationError as error:
         faults = list(map(_on_node, problems_from(error.errors(), Template, given)))
         others = other_errors(given, faults, catalogue) if catalogue else []
         raise InvalidTemplate([*faults, *others]) from None
-    if sum(1 for _ in template.walk()) > MAX_NODES:
-        raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
-    return template
+
+
+def _count_nodes(graph: Any) -> int:
+    nodes = graph.get("nodes") if isinstance(graph, dict) else None
+    return len(nodes) + sum(map(_count_nodes, nodes.values())) if isinstance(nodes, dict) else 0
 
 
 def write_text(template: Template) -> str:

@@ -28,7 +28,7 @@ def other_errors(document: Any, faults: list[Problem], catalogue: Catalogue) -> 
         problem
         for problem in check(Analysis(template, catalogue))
         if problem.severity == "error"
-        and not any(problem.location[: len(where)] == where for where in patched)
+        and patched.isdisjoint(problem.location[:n] for n in range(len(problem.location) + 1))
         and not (is_wiring_lost and problem.code in _FROM_WIRING and _may_follow(problem))
     ]
 

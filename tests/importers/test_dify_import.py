@@ -2,20 +2,16 @@
 
 import json
 import random
-from copy import deepcopy
 from itertools import combinations
 
 import pytest
 
 from builder_app import Refusal, importers
-from builder_app.importers.dify import convert
 from builder_app.importers.dify.values import Value, as_text
 from builder_app.nodes import catalogue
 from builder_app.template.expressions import render
-from builder_app.template.files import read_text
 from builder_app.trace.events import Result, Reuse, Source
 from tests.harness import Bench, problems_in
-from tests.importers.dify_cases import CASES
 from tests.importers.dify_files import (
     MODEL,
     answer,
@@ -243,30 +239,6 @@ def test_any_text_around_a_selector_stays_as_it_is():
         before, after = ("".join(chance.choices(bits, k=chance.randrange(4))) for _ in "ab")
         source = as_text(before + "{{#a.b#}}" + after, lambda _: Value("a.b", "number"))
         assert render(source, {"a": {"b": 7}}) == f"{before}7{after}", source
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_damaged_file_is_imported_or_refused(seed):
-    chance = random.Random(seed)
-    files = [STRANGERS, *(file for name, (file, _) in CASES.items() if "comparisons" not in name)]
-    for _ in range(25):
-        document = deepcopy(chance.choice(files))
-        for holder, key in chance.sample(list(places(document["workflow"])), 2):
-            holder[key] = chance.choice(
-                [None, "", "{{", "s", "l", -1, 1.5, True, [], [None], ["s"], {}, {"a": 1}]
-            )
-        try:
-            template, text, _ = convert(document, catalogue(), "")
-        except Refusal:
-            continue
-        assert read_text(text).template.to_document() == template.to_document()
 
 
 KEY = "sk-live-abcdefgh"

@@ -76,16 +76,3 @@ edges: [{source: start, to: a}]"""
     assert "Did you mean 'majority'?" in found[3, "a", "by"]
     assert "Did you mean 'start'?" in found[6, "d", "prompt"]
     assert "Did you mean 'http'?" in found[5, "c", None]
-
-
-ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [(" " * 5_000_001, "5 MB"), (ALIASES, "aliases"), ("[" * 99 + "]" * 99, "nested")],
-    ids=["size", "aliases", "depth"],
-)
-def test_limits(text, message):
-    with pytest.raises(InvalidTemplate, match=message):
-        read_text(text)

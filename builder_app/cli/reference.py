@@ -1,0 +1,46 @@
+"""Writes the commands' reference: `python -m builder_app.cli.reference > docs/commands.md`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import typer
+
+from builder_app.cli import app
+
+
+def reference() -> str:
+    opening = "Every command and option. [The command line](command-line.md) has what they share."
+    sections = _sections("wayline", typer.main.get_command(app))
+    return "\n\n".join(["# Commands", opening, *sections]) + "\n"
+
+
+def _sections(name: str, command: Any) -> Iterator[str]:
+    inner = getattr(command, "commands", {})
+    if not inner or command.invoke_without_command:
+        arguments = (each for each in command.params if each.param_type_name == "argument")
+        yield " ".join([f"## {name}", *map(_spelling, arguments)])
+        yield " ".join((command.help or "").split())
+        if rows := [_row(each) for each in command.params if each.help and not each.hidden]:
+            yield "\n".join(["| Option | Meaning |", "| --- | --- |", *rows])
+    for word, each in inner.items():
+        yield from _sections(f"{name} {word}", each)
+
+
+def _row(parameter: Any) -> str:
+    default = parameter.default
+    has_default = default and not isinstance(default, bool)
+    meaning = f"{parameter.help} Default: `{default}`." if has_default else parameter.help
+    cells = (f"`{_spelling(parameter)}`", meaning)
+    return "| {} | {} |".format(*(cell.replace("|", r"\|") for cell in cells))
+
+
+def _spelling(parameter: Any) -> str:
+    value = (parameter.metavar or parameter.name.upper()).strip("[]")
+    if parameter.param_type_name == "argument":
+        return value if parameter.required else f"[{value}]"
+    flags = ", ".join([*parameter.opts, *parameter.secondary_opts])
+    return flags if parameter.is_flag else f"{flags} {value}{'...' if parameter.multiple else ''}"
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

@@ -1,0 +1,16 @@
+"""Runs each benchmark of speed and sturdiness, or those named: python -m tests.benchmarks [NAME...]
+
+The others here measure quality, and need data or models of their own.
+"""
+
+import subprocess
+import sys
+
+ALL = ("engine", "rest", "serving", "canvas", "history", "large_base", "faults", "soak")
+
+missed = []
+for name in sys.argv[1:] or ALL:
+    print(f"\n{name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"]).returncode:
+        missed.append(name)
+sys.exit(f"\nMissed a target: {', '.join(missed)}" if missed else 0)
