@@ -53,7 +53,7 @@ def _follows(origin: Step, design: Design) -> Callable[[Step], bool]:
 
 def _downstream(shape: Structure, node: str, depth: int) -> set[str]:
     """Within one round of the `depth` outermost loops around the node. Other loops may go round."""
-    closing = {edge for loop in shape.loops_around[node][:depth] for edge in loop.edges}
+    closing = [edge for loop in shape.loops_around[node][:depth] for edge in loop.edges]
     graph = nx.DiGraph((edge.source, edge.target) for edge in shape.edges if edge not in closing)
     graph.add_node(node)
     return nx.descendants(graph, node)

@@ -22,6 +22,7 @@ from builder_app.template.files import read_text
 from builder_app.testing import Reply, ScriptedModel
 from builder_app.workspace import RunFilter, Workspace
 from tests.benchmarks.targets import Targets
+from tests.servers import until
 
 AT_ONCE = 25
 WORK = read_text("""
@@ -71,9 +72,15 @@ def torment(workspace, model, total, chance, tally):
     os.environ["WAYLINE_TEST_PRELOAD"] = "1"
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["tests.workspace.lives"])
-    while len(workspace.archive.find(RunFilter(status="succeeded"), None)) < total:
+
+    def is_done():
+        return len(workspace.archive.find(RunFilter(status="succeeded"), None)) >= total
+
+    while not is_done():
         (life := processes.Process(target=live, args=(workspace.home, model.env, total))).start()
-        time.sleep(chance.uniform(2, 6))
+        goal = len(model.requests) + chance.randrange(20, 150)
+        until(lambda goal=goal: len(model.requests) >= goal or is_done(), pause=0.1)
+        time.sleep(chance.random() / 10)
         if chance.random() < 0.5:
             tally["full disk"] += 1
             usual = resource.prlimit(life.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))

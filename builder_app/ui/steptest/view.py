@@ -236,7 +236,7 @@ def _footer() -> rx.Component:
     )
 
 
-def _model(name: rx.Var[str], index: rx.Var[int]) -> rx.Component:
+def _model(name: rx.Var[str], index: rx.vars.NumberVar[int]) -> rx.Component:
     editor = TextEditor.create(
         address=f"{SETUP.node} {index}",
         value=name,

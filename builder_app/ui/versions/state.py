@@ -73,7 +73,7 @@ class VersionsState(rx.State):
         return rx.redirect(address, replace=True)
 
     @rx.event
-    def give_name(self, form: dict) -> list[EventSpec]:
+    def give_name(self, form: dict) -> rx.event.EventType[()]:
         space, name = workspace.current(), str(form.get("name", ""))
         if self.shown.key == DRAFT:
             space.versions.name_draft(space.workflows.get(self.workflow), name)
