@@ -4,7 +4,7 @@ from typing import Any
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.diff import TemplateDiff
-from builder_app.ui.editor.picture import picture
+from builder_app.ui.picture import picture
 
 Json = dict[str, Any]
 

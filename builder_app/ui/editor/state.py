@@ -21,7 +21,7 @@ from builder_app.ui.editor.gestures import GESTURE, Delete, Extract, Selection, 
 from builder_app.ui.editor.inspection import Inspection, inspect, subject
 from builder_app.ui.editor.listing import Listing, listing
 from builder_app.ui.editor.offers import Section, sections
-from builder_app.ui.editor.picture import picture
+from builder_app.ui.picture import picture
 from builder_app.ui.run import RunState
 from builder_app.ui.run.watching import run_to_show
 from builder_app.workspace.keeping import edits_to_keep

@@ -8,7 +8,7 @@ from builder_app.lab import sheets
 from builder_app.lab.heat import Heat
 from builder_app.lab.measures import Load
 from builder_app.template.analysis import Analysis
-from builder_app.ui.editor.picture import picture
+from builder_app.ui.picture import picture
 
 MEASURES = {"steps": "Traffic", "seconds": "Time", "tokens": "Tokens", "usd": "Money"}
 MEASURES["failures"] = "Failures"

@@ -15,8 +15,8 @@ from builder_app.store.runs import Rating
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import Refusal
 from builder_app.template.workflows import with_snapshot
-from builder_app.ui.editor.picture import picture
 from builder_app.ui.history.listing import origin_label
+from builder_app.ui.picture import picture
 from builder_app.ui.run.watching import Watching
 from builder_app.workspace import NotFound, RunSummary
 
