@@ -8,6 +8,7 @@ from reflex_components_core.core.banner import has_too_many_connection_errors
 
 from builder_app.template.problems import Refusal
 from builder_app.ui.parts import icon
+from builder_app.ui.visitor import Visitor
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,11 @@ def show_error(exception: Exception) -> EventSpec:
 def offline_notice() -> rx.Component:
     notice = rx.el.div(
         icon("unplug", 14),
-        "Wayline is not answering. Start it again, and this page will reconnect.",
+        rx.cond(
+            Visitor.email,
+            "Wayline is not answering, or you were signed out. If this stays, reload the page.",
+            "Wayline is not answering. Start it again, and this page will reconnect.",
+        ),
         role="alert",
         class_name="offline-notice",
     )

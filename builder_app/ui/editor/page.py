@@ -53,10 +53,10 @@ def _top_bar() -> rx.Component:
         ),
         rx.spacer(),
         _problem_count(),
-        describe_switch(),
+        rx.cond(~IS_VIEWER, describe_switch()),
         yaml_switch(),
         workflow_menu(),
-        run_controls(EditorState.run),
+        rx.cond(~IS_VIEWER, run_controls(EditorState.run)),
     )
 
 

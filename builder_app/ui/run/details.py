@@ -51,7 +51,7 @@ class Block:
     maker: str = ""
     """The step whose output it is, if that is another."""
     html: str = ""
-    """Shown in place of the text, where that is a result in words."""
+    """Shown in place of the text, where that is a model's Markdown."""
 
 
 @dataclass
@@ -120,8 +120,12 @@ def _of_run(run: Run, as_json: bool) -> Details:
     if as_json:
         sections = [Section(name, [_json(value)]) for name, value in _ends(run).items()]
     else:
+        from_model = any(step.calls for step in run.steps.values())
         sections = [
-            Section(name, _blocks(values, "result" if name == "Outputs" else "plain"))
+            Section(
+                name,
+                _results(values, from_model=from_model) if name == "Outputs" else _blocks(values),
+            )
             for name, values in _ends(run).items()
             if values
         ]
@@ -171,7 +175,8 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
 def _story(run: Run, step: Step) -> list[Section]:
     """Its output, then each attempt with its calls, then the values that it read."""
     output = worth_showing(step)
-    sections = [Section("Output", _blocks(output, "result"))] if output else []
+    from_model = any(each.calls for each in (step, *run.inside(step)))
+    sections = [Section("Output", _results(output, from_model=from_model))] if output else []
     if decision := step.decision:
         account = _blocks(planning.account_of(decision))
         sections = [Section("Decision", account, planning.heading(decision))]
@@ -309,9 +314,18 @@ def _json(value: Any) -> Block:
 def text_block(label: str, text: str, style: str = "plain") -> Block:
     text = without_images(text)
     left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
-    shown = text[:MAX_SHOWN_CHARACTERS]
-    is_prose = style == "result" and not shown.lstrip().startswith(("{", "["))
-    return Block(label, shown, style, left_out, html=to_html(shown) if is_prose else "")
+    return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)
+
+
+def _results(values: Mapping[str, Any], *, from_model: bool) -> list[Block]:
+    """A model writes Markdown. What code or a person wrote is shown to the letter."""
+    texts = {name for name, value in values.items() if from_model and isinstance(value, str)}
+    return [
+        replace(each, html=to_html(each.text))
+        if each.label in texts and not each.text.lstrip().startswith(("{", "["))
+        else each
+        for each in _blocks(values, "result")
+    ]
 
 
 def readable(value: Any) -> str:
