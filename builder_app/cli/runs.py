@@ -45,10 +45,12 @@ def list_runs(
                 {
                     "run": run.id,
                     "status": run.status,
+                    "error": run.error or None,
                     "name": run.name,
                     "workflow": run.workflow,
                     "version": run.version,
                     "origin": run.origin,
+                    "forked_from": run.forked_from,
                     "rating": run.rating,
                     "comment": run.comment,
                     "started": run.started.isoformat(),

@@ -18,7 +18,8 @@ from builder_app.store.tables import events, large_value_uses, large_values, run
 from builder_app.template.jinja import to_text
 from builder_app.trace.events import VERSION, RunStatus, Usage
 
-INPUTS_LENGTH = 160
+LINE_LENGTH = 160
+"""Of the inputs and the error, as a list of runs shows them."""
 
 _INSERT_RUN = insert(runs)
 _INSERT_EVENTS = insert(events)
@@ -49,10 +50,12 @@ class Batch:
     """Takes effect if, and only if, the events do."""
     searchable: dict[str, str] = field(default_factory=dict)
     is_interruption: bool = False
+    error: str | None = None
 
     def summary(self) -> dict[str, Any]:
         return {
             "status": self.status,
+            "error": _line(self.error or ""),
             "seconds": self.seconds,
             "sequence": self.after + len(self.events),
             "owner": self.writer if self.status == "running" else None,
@@ -63,14 +66,13 @@ class Batch:
 
 
 def heading_of(template: Mapping[str, Any], inputs: Mapping[str, Any], at: float) -> dict[str, Any]:
-    texts = {name: to_text(value)[:INPUTS_LENGTH] for name, value in inputs.items()}
+    texts = {name: to_text(value)[:LINE_LENGTH] for name, value in inputs.items() if value != ""}
     shown = (
         [f"{name}: {text}" for name, text in texts.items()] if len(texts) > 1 else texts.values()
     )
-    line = " ".join(" · ".join(shown).replace("\0", " ").split())[:INPUTS_LENGTH]
     return {
         "name": template.get("name") or "Untitled",
-        "inputs": line.encode(errors="replace").decode(),
+        "inputs": _line(" · ".join(shown)),
         "started": datetime.fromtimestamp(at, UTC),
     }
 
@@ -111,6 +113,11 @@ def is_written(connection: Connection, batch: Batch) -> bool:
     last = {"run": batch.run, "sequence": batch.after + len(batch.events)}
     stored = connection.scalar(select(events.c.data).filter_by(**last))
     return stored == pack(batch.events[-1], {})[0]
+
+
+def _line(text: str) -> str:
+    line = " ".join(text.replace("\0", " ").split())[:LINE_LENGTH]
+    return line.encode(errors="replace").decode()
 
 
 def _pass_fence(connection: Connection, batch: Batch) -> bool:

@@ -45,6 +45,7 @@ class RunJournal:
             batch.events.append(data)
             batch.also += keep_up_with(self.id, event)
             batch.searchable |= texts
+            batch.error = run.error
             batch.status, batch.seconds, batch.usage = run.status, run.seconds, run.usage
             if len(batch.events) == 1:
                 self._unsettled = self._writer.enlist(self)

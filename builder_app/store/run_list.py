@@ -35,6 +35,7 @@ class RunFilter:
     """The only origins to let through."""
     before: str | None = None
     """A run, for those that came before it."""
+    forked_from: str | None = None
 
 
 class RunList:
@@ -43,7 +44,7 @@ class RunList:
 
     def find(self, wanted: RunFilter, limit: int | None, skip: int = 0) -> list[RunSummary]:
         """The newest first."""
-        names = ("workflow", "version", "status", "origin", "rating")
+        names = ("workflow", "version", "status", "origin", "rating", "forked_from")
         terms = [runs.c[n] == value for n in names if (value := getattr(wanted, n)) is not None]
         if wanted.other_than:
             terms.append(runs.c.origin.not_in(wanted.other_than))

@@ -52,6 +52,9 @@ class RunSummary:
     """Of its workflow, if it ran one."""
     inputs: str = ""
     """The start of them, on one line."""
+    error: str = ""
+    """The start of it, on one line."""
+    forked_from: str | None = None
     rating: Rating | None = None
     comment: str = ""
     is_interrupted: bool = False
@@ -117,6 +120,7 @@ class RunStore:
         batch = appends.Batch(
             run.id, run.owner, run.sequence, texts, ending.status, ending.at, run.usage
         )
+        batch.error = ending.error
         batch.searchable, batch.is_interruption = searchable(ending), ending.is_interruption
         with self._database.transaction() as connection:
             return not appends.write(connection, [batch])

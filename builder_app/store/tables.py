@@ -75,8 +75,12 @@ class RunRow(Row, table=True):
     workflow: str | None = None
     version: int | None = None
     origin: str
+    forked_from: str | None = Field(default=None, index=True)
+    """A run, which may have been deleted since."""
     started: datetime
     status: str
+    error: str = ""
+    """The start of it, on one line."""
     seconds: float
     calls: int
     input_tokens: int = Field(sa_type=BigInteger)

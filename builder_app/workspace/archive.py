@@ -83,6 +83,7 @@ class Archive:
             )
         heading = heading_of(run.document, run.inputs, run.started) | {
             "origin": IMPORTED,
+            "forked_from": run.forked_from and run.forked_from.run,
             "rating": file.rating,
             "comment": file.comment,
             "recoveries": run.recoveries,
@@ -90,7 +91,7 @@ class Archive:
         texts = searchable(file.events[0]) | searchable(file.events[-1]) | {"comment": file.comment}
         events = list(map(serialize, file.events))
         batch = Batch(run.id, None, 0, events, run.status, run.seconds, run.usage, heading)
-        batch.searchable = texts
+        batch.searchable, batch.error = texts, run.error
         with self._database.transaction() as connection:
             write(connection, [batch])
         return run.id

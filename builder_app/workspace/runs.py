@@ -131,6 +131,7 @@ class Runs:
             "workflow": workflow,
             "version": version,
             "origin": origin,
+            "forked_from": forked_from and forked_from.run,
             "is_served": self._is_served(),
         }
         try:

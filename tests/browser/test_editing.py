@@ -218,6 +218,21 @@ def test_a_stale_tab_goes_on_in_a_copy(person):
     assert prompt(workflows.get(person.page.url.rpartition("/")[2]).template) == "Older tab"
 
 
+def test_edits_made_while_the_browser_is_offline_arrive(person, page, page_faults):
+    person.open(CHAIN).select("write")
+    page.context.set_offline(True)
+    x, y = person.title("done")
+    person.drag((x, y), (x, y + 150))
+    moved = person.title("done")
+    page.wait_for_timeout(10_000)
+    assert person.saved.layout["done"][1] == 0
+    page.context.set_offline(False)
+
+    person.until_saved(lambda template: template.layout["done"][1] > 100)
+    assert person.title("done") == pytest.approx(moved, abs=1)
+    page_faults.clear()
+
+
 def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_faults):
     person = Person(page, start_server()).open(CHAIN)
     person.select("write")

@@ -5,9 +5,16 @@ import pytest
 from playwright.sync_api import expect
 
 from builder_app.testing import ScriptedModel
+from tests.browser.drawing import Person
 
 KEY = "sk-only-the-provider-may-see-this"
 FIRST_CALL_MS = 60_000  # It imports litellm.
+ASK = """
+nodes:
+  start: {kind: input, fields: {question: {type: text}}}
+  answer: {kind: llm, prompt: "{{ start.question }}"}
+edges: [{from: start, to: answer}]
+"""
 
 
 def press(scope, name):
@@ -115,3 +122,9 @@ def test_a_download_can_be_cancelled_and_a_failure_is_explained(page, start_serv
     empty_hub.answers.set()
     press(local, "Download")
     expect(local.get_by_role("status")).to_contain_text("Hugging Face has no no/such")
+
+    Person(page, server).open(ASK).run(question="Why?")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("link", name="Add a key in Settings")).to_be_visible()
+    press(dialog, "Download and run")
+    expect(dialog.get_by_role("alert")).to_contain_text("Hugging Face has no no/such")

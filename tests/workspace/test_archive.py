@@ -5,6 +5,7 @@ import pytest
 
 from builder_app import Refusal
 from builder_app.template.files import read_text
+from builder_app.trace.events import ForkPoint
 from builder_app.workspace import RunFilter, Workspace, run_files
 from tests.samples import ECHO
 from tests.workspace.test_runs import sql
@@ -64,6 +65,18 @@ async def test_search_finds_words_as_people_type_them(workspace):
     assert {text: found(workspace, text=text) for text in expected} == expected
     workspace.archive.rate(bill, None, "Right after all")
     assert (found(workspace, text="wrong"), found(workspace, text="right")) == ([], [bill])
+
+
+async def test_a_summary_holds_the_error_and_the_origin_of_a_fork(workspace, elsewhere):
+    broken = await finished(workspace, pause=-1)
+    point = ForkPoint(run=broken, step="rest")
+    fork = await finished(workspace, options={"forked_from": point})
+    for id in (broken, fork):
+        elsewhere.archive.bring_in(workspace.archive.export(id))
+    for each in (workspace, elsewhere):
+        assert each.runs.summary(broken).error == workspace.runs.get(broken).error != ""
+        assert each.runs.summary(fork).error == ""
+        assert found(each, forked_from=broken) == [fork]
 
 
 async def test_filters_combine(workspace):

@@ -54,6 +54,14 @@ export function tidy(picture: Picture, nodes = picture.nodes): Map<string, Rect>
   const links = picture.edges.filter((edge) => !edge.loop).toSorted((a, b) => order(a) - order(b));
   const placed = arrange(boxes, links);
   for (const [id, rect] of placed) rect.y += room.get(id) ?? 0;
+  // A container's edges meet its card, not its middle. Where nothing is in the way, they run level.
+  const outermost = boxes.filter((box) => !box.parent).map((box) => placed.get(box.id)!);
+  for (const { id } of nodes.filter((node) => node.isContainer)) {
+    const rect = placed.get(id)!;
+    const column = outermost.filter((r) => r.x < rect.x + rect.width && rect.x < r.x + r.width);
+    if (column.length === 1 && column[0] === rect)
+      rect.y += Math.round((rect.height - CARD.height) / 2) - (room.get(id) ?? 0);
+  }
   return placed;
 }
 

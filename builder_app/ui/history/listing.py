@@ -36,6 +36,7 @@ class RunRow:
     icon: str
     name: str
     inputs: str
+    error: str
     rating: str
     comment: str
     is_recovered: bool
@@ -87,6 +88,7 @@ def row(run: RunSummary) -> RunRow:
         icon=icon,
         name=run.name,
         inputs=run.inputs,
+        error=run.error if run.status in ("failed", "stopped") else "",
         rating=run.rating or "",
         comment=run.comment,
         is_recovered=run.recoveries > 0,

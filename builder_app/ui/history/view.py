@@ -133,7 +133,11 @@ def _row(run: RunRow, is_overall: bool) -> rx.Component:
             )
         ],
         **({"workflow": [rx.el.bdi(run.name)]} if is_overall else {}),
-        "inputs": [rx.cond(run.is_recovered, recovered), rx.el.a(inputs, href=f"/runs/{run.id}")],
+        "inputs": [
+            rx.cond(run.is_recovered, recovered),
+            rx.el.a(inputs, href=f"/runs/{run.id}"),
+            rx.cond(run.error, rx.el.p(run.error, class_name="history-error")),
+        ],
         "rating": [_rating(run)],
         "version": [run.version],
         "origin": [run.origin],

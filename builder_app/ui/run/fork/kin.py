@@ -1,11 +1,11 @@
-"""The runs that a run has to do with: the one it was forked from, and those to compare it with."""
+"""The runs that a run has to do with: its origin, its forks, and those to compare it with."""
 
 from dataclasses import dataclass
 
 from builder_app.trace.run import Run
 from builder_app.ui.run.details import Mark, mark_of
 from builder_app.ui.run.words import step_url
-from builder_app.workspace import NotFound, Workspace
+from builder_app.workspace import NotFound, RunFilter, RunSummary, Workspace
 from builder_app.workspace.keeping import draft_of, keepable
 
 MAX_OTHER_RUNS = 12
@@ -31,7 +31,9 @@ class Origin:
 
 @dataclass
 class Other:
+    url: str
     compare_url: str
+    """The older of the two comes first."""
     started: str
     note: str
     mark: Mark
@@ -55,19 +57,26 @@ def offer_of(workspace: Workspace, run: Run) -> Offer:
 
 
 def others_like(workspace: Workspace, id: str) -> list[Other]:
-    """The newest runs of the same workflow. In a comparison, the older of the two comes first."""
+    """The newest runs of the same workflow."""
     run = workspace.runs.summary(id)
     alike = (
         other
         for other in workspace.runs.list(workflow=run.workflow, step_tests=False)
         if other.id != run.id and (run.workflow or other.name == run.name)
     )
-    return [
-        Other(
-            "/compare/{}/{}".format(*sorted([run.id, other.id])),
-            other.started.isoformat(),
-            "fork" if other.origin == "fork" else f"v{other.version}" if other.version else "",
-            mark_of(other.status),
-        )
-        for other in list(alike)[:MAX_OTHER_RUNS]
-    ]
+    return [_other(run.id, other) for other in list(alike)[:MAX_OTHER_RUNS]]
+
+
+def forks_of(workspace: Workspace, id: str) -> list[Other]:
+    forks = workspace.archive.find(RunFilter(forked_from=id), MAX_OTHER_RUNS)
+    return [_other(id, fork) for fork in forks]
+
+
+def _other(id: str, other: RunSummary) -> Other:
+    return Other(
+        f"/runs/{other.id}",
+        "/compare/{}/{}".format(*sorted([id, other.id])),
+        other.started.isoformat(),
+        "fork" if other.origin == "fork" else f"v{other.version}" if other.version else "",
+        mark_of(other.status),
+    )

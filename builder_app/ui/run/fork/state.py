@@ -9,8 +9,9 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.models.providers import KNOWN
 from builder_app.template.problems import Refusal
+from builder_app.ui.run.fork import kin
 from builder_app.ui.run.fork.form import ForkForm, Sheet
-from builder_app.ui.run.fork.kin import Offer, Origin, Other, offer_of, origin_of, others_like
+from builder_app.ui.run.fork.kin import Offer, Origin, Other
 from builder_app.ui.run.launching import RunState, starting
 from builder_app.workspace import keeping
 
@@ -25,15 +26,20 @@ class ForkState(RunState):
 
     @rx.var(deps=["run_id", "_playhead"], auto_deps=False)
     def origin(self) -> Origin:
-        return origin_of(workspace.current(), self._playhead.run) if self._playhead else Origin()
+        playhead = self._playhead
+        return kin.origin_of(workspace.current(), playhead.run) if playhead else Origin()
 
     @rx.var(deps=["run_id", "_playhead", "_looks"], auto_deps=False)
     def offer(self) -> Offer:
-        return offer_of(workspace.current(), self._playhead.run) if self._playhead else Offer()
+        return kin.offer_of(workspace.current(), self._playhead.run) if self._playhead else Offer()
+
+    @rx.var(deps=["run_id", "_looks"], auto_deps=False)
+    def forks(self) -> list[Other]:
+        return kin.forks_of(workspace.current(), self.run_id) if self.run_id else []
 
     @rx.event
     def look_again(self) -> None:
-        """The draft may have changed, and with it what there is to keep."""
+        """The run may have new forks, and the draft may have changed what there is to keep."""
         self._looks += 1
 
     @rx.event
@@ -45,7 +51,7 @@ class ForkState(RunState):
     @rx.event
     def list_others(self, is_open: bool) -> None:
         if is_open:
-            self.others = others_like(workspace.current(), self.run_id)
+            self.others = kin.others_like(workspace.current(), self.run_id)
 
     @rx.event
     async def open_fork(self) -> None:

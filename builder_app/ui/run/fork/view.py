@@ -21,19 +21,42 @@ def lineage(on_keep: Any) -> rx.Component:
         rx.el.a(_origin.step, href=_origin.url, title="Open the original run at this step"),
         f"{_origin.step} of a deleted run",
     )
-    compare = rx.el.a(icon("git-compare", 13), "Compare", href=_origin.compare_url)
     strip = rx.el.div(
         rx.el.div(
             rx.el.p("Forked from ", source),
-            rx.cond(_origin.url, rx.button(compare, as_child=True, size="1", variant="surface")),
+            rx.cond(_origin.url, _compare_button(_origin.compare_url)),
         ),
         keep_offer(cast(Offer, ForkState.offer), on_keep),
-        on_mount=ForkState.look_again,
         role="group",
         aria_label="Fork",
         class_name="fork-lineage",
     )
-    return rx.cond(_origin.step, strip)
+    return rx.el.div(
+        rx.cond(_origin.step, strip),
+        rx.cond(ForkState.forks, _forks()),
+        on_mount=ForkState.look_again,
+        class_name="fork-kin",
+    )
+
+
+def _forks() -> rx.Component:
+    def row(fork: Other) -> rx.Component:
+        link = rx.el.a(LocalTime.create(iso=fork.started), href=fork.url, title="Open this fork")
+        return rx.el.div(
+            rx.el.p("Fork: ", link), status_mark(fork.mark), _compare_button(fork.compare_url)
+        )
+
+    return rx.el.div(
+        rx.foreach(ForkState.forks, row),
+        role="group",
+        aria_label="Its forks",
+        class_name="fork-lineage fork-list",
+    )
+
+
+def _compare_button(url: str) -> rx.Component:
+    link = rx.el.a(icon("git-compare", 13), "Compare", href=url)
+    return rx.button(link, as_child=True, size="1", variant="surface")
 
 
 def keep_offer(offer: Offer, on_keep: Any) -> rx.Component:
