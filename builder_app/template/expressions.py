@@ -108,6 +108,8 @@ class Expression:
         detail = _FLAT.sub(lambda flat: str(self.references[int(flat[1])]), detail)
         if error.kind == "UndefinedError" and "`" not in detail:
             return self.missing(values)
+        if "float literal" in detail or "parse float" in detail:
+            detail = "float or int was given text that is no number"
         return ExpressionError(f"The expression failed: {detail}.")
 
 

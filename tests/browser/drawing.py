@@ -55,7 +55,9 @@ class Person:
         self.page.mouse.up()
 
     def drop(self, kind, at, *, becomes=None):
-        self.drag(middle(self.page.locator(f'[data-offer="kind"][data-name="{kind}"]')), at)
+        offer = self.page.locator(f'[data-offer="kind"][data-name="{kind}"]')
+        offer.scroll_into_view_if_needed()
+        self.drag(middle(offer), at)
         expect(self.field("Id")).to_have_text(becomes or kind)
         expect(self.card(becomes or kind)).to_be_visible()
 

@@ -154,7 +154,7 @@ def test_a_bad_prompt_in_yesterdays_failed_run_is_fixed_in_under_ten_clicks(
     page.goto(server.url)
     person.click(person.link("Runs"))
     row = page.get_by_role("row").filter(has_text="Invoice reader")
-    expect(row).to_contain_text(re.compile("Failed.*Friday.*About forty.*Yesterday"))
+    expect(row).to_contain_text(re.compile("Failed.*Friday.*tax: .*no number.*Yesterday"))
     person.click(row.get_by_role("link"))
     expect(person.panel).to_have_attribute("data-step", "tax")
     expect(person.panel.locator('[data-block="amount.text"]')).to_contain_text("About forty")

@@ -35,6 +35,8 @@ def test_values(source, value):
         ("{{ (gone.x) > 3 }}", "gone.x is missing"),
         ("{{ [a.nope] }}", "a.nope is missing"),
         ("{{ a.t > 3 }}", "compared with a number"),
+        ("{{ 'forty' | float }}", "text that is no number"),
+        ("{{ '' | int }}", "text that is no number"),
         ("{{ a.s|nope }}", "no filter 'nope'"),
         ("{{ len(a.l) }}", "no function 'len'"),
         ("{% include 'x' %}", "cannot be used"),

@@ -6,7 +6,7 @@ from builder_app.template.kinds import Kind, Preset
 from builder_app.template.schema import Template
 from builder_app.workspace import Workspace
 
-GROUP_ORDER = ["Basics", "Models", "Flow", "Knowledge", "Memory", "Tools", "Patterns"]
+GROUP_ORDER = ["Basics", "Models", "Flow", "Patterns", "Knowledge", "Memory", "Tools"]
 
 
 @dataclass
