@@ -18,6 +18,7 @@ from builder_app.cli.inbox import answer, inbox
 from builder_app.cli.invite import invite
 from builder_app.cli.kb import kb
 from builder_app.cli.mcp import mcp
+from builder_app.cli.optimize import optimize
 from builder_app.cli.resume import resume
 from builder_app.cli.run import run
 from builder_app.cli.runs import runs
@@ -38,7 +39,7 @@ app = typer.Typer(
 )
 for command in (serve, check, run, step, show, resume, inbox, answer, fork, diff, cancel):
     app.command()(command)
-for command in (freeze, schema, worker, backup, restore, invite):
+for command in (freeze, optimize, schema, worker, backup, restore, invite):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command("import")(import_file)

@@ -1,7 +1,7 @@
 """Runs an experiment's cells. `run_cells` is the one way in, for any process and any part of it."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -76,7 +76,12 @@ async def launch(experiment: Experiment, budget: Budget | None = None) -> None:
     """As `run_experiment`, but leaves it running."""
     _begin(experiment, budget)
     is_elsewhere = bool(experiment.workspace.temporal)
-    _launched.add(task := asyncio.create_task(_run_all(experiment, outlives_us=is_elsewhere)))
+    keep_running(_run_all(experiment, outlives_us=is_elsewhere))
+
+
+def keep_running(work: Coroutine[Any, Any, None]) -> None:
+    """Until it ends, or is recalled."""
+    _launched.add(task := asyncio.create_task(work))
     task.add_done_callback(_launched.discard)
 
 
@@ -131,8 +136,7 @@ async def _run_cell(experiment: Experiment, purse: Purse, cell: Cell) -> CellRes
             condition.trial(f"{design.seed}/{cell.case}/{cell.repeat}"),
             condition.budget,
         )
-    purpose = "/".join(map(str, cell))
-    run = await purse.run(purpose, variant, inputs | changed, trial=trial, budget=budget)
+    run = await purse.run(cell.purpose, variant, inputs | changed, trial=trial, budget=budget)
     is_answered = run.status == "succeeded"
     checks = [
         await _score(experiment, purse, f"{run.id}/check{number}", check, case, run)

@@ -245,6 +245,8 @@ class Experiment:
         """Blocks. Its runs go too, but for those that someone has rated."""
         if self.progress().state == "running":
             raise Refusal("Stop the experiment before you delete it.")
+        if self.store.count_parts(self.id, "search"):
+            Experiment(self.workspace, self.store.part(self.id, "search", 0)).delete()
         made = map(self.workspace.runs.summary, self.store.delete(self.id))
         ids = [r.id for r in made if not (r.rating or r.comment or r.status == "running")]
         for start in range(0, len(ids), DELETED_AT_ONCE):

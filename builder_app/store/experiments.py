@@ -15,7 +15,8 @@ from builder_app.store.tables import experiment_parts as parts
 from builder_app.store.workflows import NotFound
 
 State = Literal["running", "stopped", "finished"]
-PartKind = Literal["variant", "case"]
+PartKind = Literal["variant", "case", "search", "record"]
+"""The test of an optimisation has the last two: its search's id, and what was tried."""
 
 PAGE = 200
 
@@ -27,6 +28,11 @@ class Cell(NamedTuple):
     case: int
     repeat: int = 0
     condition: int = 0
+
+    @property
+    def purpose(self) -> str:
+        """What its run is charged under."""
+        return "/".join(map(str, self))
 
 
 class Cost(NamedTuple):
@@ -100,6 +106,20 @@ class ExperimentStore:
             _take_turn(connection, id)
             return _add(connection, id, "variant", [variant])
 
+    def put_part(self, id: str, kind: PartKind, data: str) -> None:
+        """For a kind of which it has one."""
+        key = {"experiment": id, "kind": kind, "number": 0}
+        with self._database.transaction() as connection:
+            if not connection.execute(update(parts).filter_by(**key).values(data=data)).rowcount:
+                connection.execute(insert(parts), key | {"data": data})
+
+    def optimisations(self, workflow: str, limit: int) -> list[str]:
+        """The ids of their tests, the newest first."""
+        query = select(experiments.c.id).filter_by(workflow=workflow).join(parts)
+        query = query.where(parts.c.kind == "record").order_by(experiments.c.id.desc())
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query.limit(limit)))
+
     def part(self, id: str, kind: PartKind, number: int) -> str:
         query = select(parts.c.data).filter_by(experiment=id, kind=kind, number=number)
         with self._database.transaction() as connection:
@@ -121,6 +141,13 @@ class ExperimentStore:
         query = select(cells.c.data).where(cells.c.experiment == id, *place)
         with self._database.transaction() as connection:
             return connection.scalar(query)
+
+    def forget_cell(self, id: str, cell: Cell) -> None:
+        """It will be run anew. What it cost still counts."""
+        place = (column == value for column, value in zip(_CELL, cell, strict=True))
+        with self._database.transaction() as connection:
+            connection.execute(delete(cells).where(cells.c.experiment == id, *place))
+        self.write_off(id, cell.purpose)
 
     def count_cells(self, id: str) -> int:
         with self._database.transaction() as connection:

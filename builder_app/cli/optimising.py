@@ -1,0 +1,108 @@
+"""Sees an optimisation through from the terminal, and prints what came of it."""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from builder_app.cli.experimenting import REFRESH_SECONDS
+from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
+from builder_app.cli.words import table
+from builder_app.lab import sheets
+from builder_app.lab.adoption import as_tried
+from builder_app.lab.optimise import telling
+from builder_app.lab.optimise.optimisation import Optimisation
+from builder_app.lab.optimise.record import LABELS, Optimiser
+from builder_app.lab.optimise.verdict import Outcome
+from builder_app.template.files import write_text
+from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.schema import Budget
+
+
+def read_optimisers(given: Iterable[str]) -> list[Optimiser]:
+    names = [name.strip() for each in given for name in each.split(",")]
+    for name in (name for name in names if name not in LABELS):
+        raise Refusal(f"There is no optimiser '{name}'. {did_you_mean(name, list(LABELS))}")
+    return [name for name in LABELS if name in names or not names]
+
+
+def ensure_writable(output: Path | None, file: str) -> None:
+    """Before anything is spent."""
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise Refusal(f"Cannot write {output}: -o takes a file in a folder that exists.")
+    if output and file and output.resolve() == Path(file).resolve():
+        raise Refusal("-o would overwrite the original. Name another file, and compare the two.")
+
+
+def see_through(optimisation: Optimisation, budget: Budget | None = None) -> Optimisation:
+    """Ctrl+C stops it, and it can be resumed."""
+    shorten_logs()
+    if warning := optimisation.workspace.settings.warning():
+        note(f"warning: {warning}", "yellow")
+
+    async def work() -> None:
+        showing = asyncio.create_task(_show_progress(optimisation))
+        try:
+            await optimisation.run(budget)
+        finally:
+            showing.cancel()
+            await asyncio.wait([showing])
+            await optimisation.workspace.aclose()
+
+    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
+        asyncio.run(work())
+    return optimisation
+
+
+async def _show_progress(optimisation: Optimisation) -> None:
+    note(f"Optimisation {optimisation.id}\n{telling.plan_of(optimisation.record)}")
+    console, told = Console(file=sys.stderr), 0
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        while True:
+            try:
+                await asyncio.sleep(REFRESH_SECONDS)
+            finally:
+                for row in telling.trials(optimisation.record).rows[told:]:
+                    name, change, score, _, outcome = row
+                    parts = (name, change, score, outcome)
+                    note(" · ".join(part for part in parts if part not in ("", sheets.NONE)))
+                    told += 1
+            now = optimisation.progress()
+            description = f"{now.doing}. {sheets.spent(now.spent)}"
+            bar.update(task, completed=now.done, description=description)
+
+
+def conclude(optimisation: Optimisation, output: Path | None, *, as_json: bool) -> NoReturn:
+    outcome, is_finished = optimisation.outcome(), optimisation.progress().state == "finished"
+    if output and is_finished:
+        chosen = optimisation.test.variant(outcome.best or 0)
+        try:
+            output.write_text(write_text(as_tried(chosen)), encoding="utf-8")
+        except OSError as error:
+            again = f"To write it elsewhere: wayline optimize --resume {optimisation.id} -o FILE"
+            raise Refusal(f"Cannot write {output}: {error.strerror}. {again}") from None
+        note(f"Wrote {chosen.name if outcome.best else 'the original, unchanged,'} to {output}.")
+    if as_json:
+        say_json(outcome.model_dump(mode="json"))
+    else:
+        say("\n\n".join(filter(None, _paragraphs(outcome))))
+    if not is_finished:
+        note(f"{outcome.reason} To go on: wayline optimize --resume {optimisation.id}", "red")
+    raise typer.Exit(0 if is_finished else FAILED)
+
+
+def _paragraphs(outcome: Outcome) -> Iterator[str]:
+    if (sheet := telling.results(outcome)).rows:
+        yield f"{sheet.title}\n{table([sheet.headings, *sheet.rows])}"
+    yield "\n".join(f"{name}: {text}" for name, text in telling.account(outcome))
+    yield from (*outcome.advice, outcome.verdict)

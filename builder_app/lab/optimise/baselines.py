@@ -1,0 +1,113 @@
+"""A single call and a plain vote for the same task, which any cleverer workflow has to beat."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from builder_app.engine.replies import record
+from builder_app.lab.cases import value_in
+from builder_app.lab.design import Case, Check, Variant
+from builder_app.lab.optimise.influence import Influence
+from builder_app.lab.optimise.rewiring import literal
+from builder_app.template.analysis import Placed
+from builder_app.template.expressions import is_expression
+from builder_app.template.files import from_document
+from builder_app.template.kinds import reading
+from builder_app.template.syntax import spell, tags
+
+SINGLE, VOTE = "A single call", "A plain vote"
+VOTERS = 5
+MOST_CHOICES = 20
+SAMPLES = 3
+_WORDED = ("system", "prompt", "task", "instructions")
+
+
+def baselines(
+    original: Variant, influence: Influence, checks: Sequence[Check], training: Sequence[Case]
+) -> list[Variant]:
+    """They get the workflow's inputs and instructions, and none of its tools or documents."""
+    start = influence.analysis.with_role("start")[0]
+    by_output = {check.output: check for check in checks}
+    ask = _call(influence, start, list(by_output.values()), training)
+
+    def variant(name: str, nodes: dict[str, Any], answer: dict[str, tuple[str, ...]]) -> Variant:
+        values = {output: reading(spell(path)) for output, path in answer.items()}
+        first, *rest = nodes
+        links = [("start", first), *((first, id) for id in rest)]
+        links += [(id, "done") for id in rest or [first]]
+        done = {"kind": "output", "values": values}
+        document = original.template.model_dump(include={"name", "description", "model"}) | {
+            "nodes": {"start": start.node.to_document(), **nodes, "done": done},
+            "edges": [{"from": source, "to": target} for source, target in links],
+        }
+        return original.model_copy(update={"name": name, "template": from_document(document)})
+
+    tries = {
+        "kind": "for_each",
+        "items": list(range(1, VOTERS + 1)),
+        "collect": reading("ask.data"),
+        "on_error": "skip",
+        "nodes": {"ask": ask | {"temperature": 0.7}},
+    }
+    votes = {f"vote{n + 1 if n else ''}": output for n, output in enumerate(by_output)}
+    counting = {
+        id: {
+            "kind": "vote",
+            "answers": [reading(spell(("tries", "results", n, output))) for n in range(VOTERS)],
+        }
+        for id, output in votes.items()
+    }
+    once = {"ask": ask | {"temperature": 0}}
+    return [
+        variant(SINGLE, once, {output: ("ask", "data", output) for output in by_output}),
+        variant(VOTE, {"tries": tries, **counting}, {o: (id, "winner") for id, o in votes.items()}),
+    ]
+
+
+def _call(
+    influence: Influence, start: Placed, checks: Sequence[Check], training: Sequence[Case]
+) -> dict[str, Any]:
+    template, asking = influence.template, list(influence.asking())
+    lines = [f"The task: {template.name}. {template.description}".strip()]
+    if told := list(dict.fromkeys(_instructions(influence))):
+        lines += ["Do in one go what these instructions do in steps:", *told]
+    answers: dict[str, Any] = {}
+    for check in checks:
+        answers[check.output], hint = _answer(check, training)
+        lines += [hint] * bool(hint)
+    lines.append("Reason briefly, then give each answer alone, with no sentence around it.")
+    names = influence.analysis.outputs(start.id) or {}
+    given = (f"{name}: {reading(spell(('start', name)))}" for name in names if name != "error")
+    model = asking[-1].node.settings.get("model") if asking else None
+    return {
+        "kind": "llm",
+        "system": literal("\n".join(lines)),
+        "prompt": "\n".join(given) or "Begin.",
+        "schema": record(**{"reasoning": {"type": "string", "maxLength": 1_000}} | answers),
+        **({"model": model} if model and not is_expression(model) else {}),
+    }
+
+
+def _instructions(influence: Influence) -> Iterator[str]:
+    for id, placed in influence.analysis.nodes.items():
+        settings: Any = placed.node.settings if id in influence.scored else {}
+        texts = [settings.get(name) for name in _WORDED]
+        for name, route in (settings.get("routes") or {}).items():
+            texts += [f"{name}: {about}"] if (about := (route or {}).get("description")) else []
+        for text in (text for text in texts if isinstance(text, str)):
+            for tag in reversed(list(tags(text))):
+                text = text[: tag.start] + "…" * tag.prints + text[tag.end :]
+            if text.strip("… \n"):
+                yield f"- {' '.join(text.split())}"
+
+
+def _answer(check: Check, training: Sequence[Case]) -> tuple[dict[str, Any], str]:
+    """Its schema, and a line on its form, as far as the training cases show it."""
+    expected = [value for case in training if (value := value_in(case.values, check.column))]
+    values = list(dict.fromkeys(expected))
+    if check.scorer == "exact" and 1 < len(values) <= min(MOST_CHOICES, len(expected) / 2):
+        return {"type": "string", "enum": sorted(values)}, ""
+    if check.scorer == "number":
+        return {"type": "number"}, ""
+    samples = [] if check.scorer == "regex" else [value[:200] for value in values[:SAMPLES]]
+    hint = f"For other inputs, {check.output} was: {' | '.join(samples)}" * bool(samples)
+    return {"type": "string"}, hint

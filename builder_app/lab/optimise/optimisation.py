@@ -1,0 +1,279 @@
+"""An optimisation: a search, and then a test of its finalists beside the original and baselines.
+
+The test is an ordinary experiment, whose id and state are the optimisation's. So its plot, its
+diffs and stopping it are those of any other.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from builder_app.engine.calls import unpriced
+from builder_app.lab.cells import PULSE_SECONDS, keep_running, run_cells
+from builder_app.lab.design import Case, Variant
+from builder_app.lab.experiments import INTERRUPTED, Draft, Experiment
+from builder_app.lab.optimise.baselines import baselines
+from builder_app.lab.optimise.cheaper import cheapen
+from builder_app.lab.optimise.examples import pick_examples
+from builder_app.lab.optimise.influence import Influence
+from builder_app.lab.optimise.parallel import parallelise
+from builder_app.lab.optimise.prune import prune
+from builder_app.lab.optimise.record import LABELS, Brief, Candidate, Optimiser, Record, currency
+from builder_app.lab.optimise.search import Search
+from builder_app.lab.optimise.splits import split
+from builder_app.lab.optimise.tree import search_edits
+from builder_app.lab.optimise.verdict import Outcome, best_of, entries, verdict_on
+from builder_app.lab.purse import OutOfBudget
+from builder_app.lab.variants import plan_of
+from builder_app.services import JournalError
+from builder_app.store.experiments import Cost, State
+from builder_app.template.analysis import Analysis
+from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
+from builder_app.workspace import NotFound, Workspace
+
+USUAL_BUDGET = Budget(calls=2_000)
+SEARCH_SHARE = 0.5
+"""Of the budget. The rest is kept for the test, without which a search shows nothing."""
+FINALISTS = 3
+FEW_TEST_CASES = 30
+
+
+async def _rewrite_prompts(search: Search) -> None:
+    from builder_app.lab.optimise.prompts import rewrite_prompts  # gepa is slow to load.
+
+    await rewrite_prompts(search)
+
+
+OPTIMISERS: dict[Optimiser, Callable[[Search], Awaitable[None]]] = {
+    "prune": prune,
+    "parallel": parallelise,
+    "prompts": _rewrite_prompts,
+    "examples": pick_examples,
+    "edits": search_edits,
+    "models": cheapen,
+}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """An optimisation that has been checked, and is not yet stored."""
+
+    search: Draft
+    test: Draft
+    record: Record
+    doubts: list[str]
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    reason: str
+    doing: str
+    done: float
+    """From 0 to 1, by turns and then by the test's runs."""
+    spent: Cost
+
+
+async def prepare(workspace: Workspace, drafted: Draft, brief: Brief) -> Prepared:
+    """`drafted` has the one variant to improve. Runs nothing. Raises Refusal."""
+    design = drafted.design
+    if not design.checks:
+        raise Refusal("An optimiser needs an output to score (--expect OUTPUT=COLUMN).")
+    if not brief.models:
+        if not (others := [name for name in brief.optimisers if name != "models"]):
+            raise Refusal("Name the cheaper models to try (--try-model).")
+        brief = brief.model_copy(update={"optimisers": others})
+    budget = design.budget if _limits(design.budget) else USUAL_BUDGET.overridden_by(design.budget)
+    original = drafted.variants[0].model_copy(update={"name": "Original"})
+    for model in filter(None, (original.default_model, brief.proposer, *brief.models)):
+        await workspace.models.check_name(model)
+        is_priced = await workspace.models.price(model) is not None
+        if not is_priced and model in brief.models:
+            raise Refusal(
+                f"{model} has no price, so it cannot be the cheaper. Set one in Settings."
+            )
+        if not is_priced and budget.usd is not None:
+            raise Refusal(unpriced(model))
+    train, validation, test = split(drafted.cases, brief.shares, design.seed)
+    analysis = Analysis(original.template, plan_of(workspace, original).catalogue)
+    influence = Influence(analysis, [check.output for check in design.checks])
+    rivals = baselines(original, influence, design.checks, train)
+    for rival in rivals:
+        plan_of(workspace, rival)
+
+    def part(variants: list[Variant], cases: list[Case]) -> Draft:
+        return Draft(variants, cases, design.model_copy(update={"cases": len(cases)}))
+
+    doubts = list(drafted.doubts)
+    if len(test) < FEW_TEST_CASES:
+        doubts.append(f"With {len(test)} test cases, only a large gain can be told from chance.")
+    if acting := [id for id in analysis.template.nodes if influence.acts(id)]:
+        doubts.append(f"These are run for real in every trial: {', '.join(acting)}.")
+    record = Record(brief=brief, budget=budget, splits=(len(train), len(validation), len(test)))
+    search = part([original], train + validation)
+    return Prepared(search, part([original, *rivals], test), record, doubts)
+
+
+class Optimisation:
+    def __init__(self, workspace: Workspace, id: str) -> None:
+        """Raises NotFound."""
+        self.workspace, self.id, self._store = workspace, id, workspace.experiments
+        try:
+            self.record = Record.model_validate_json(self._store.part(id, "record", 0))
+        except NotFound:
+            raise NotFound(f"There is no optimisation '{id}'.") from None
+        self.test = Experiment(workspace, id)
+        self.search = Experiment(workspace, self._store.part(id, "search", 0))
+
+    @classmethod
+    def create(cls, workspace: Workspace, prepared: Prepared) -> "Optimisation":
+        search, test = (
+            Experiment.create(workspace, drafted, is_listed=False)
+            for drafted in (prepared.search, prepared.test)
+        )
+        workspace.experiments.put_part(test.id, "search", search.id)
+        workspace.experiments.put_part(test.id, "record", prepared.record.model_dump_json())
+        return cls(workspace, test.id)
+
+    def progress(self) -> Progress:
+        record, test = self.record, self.test.progress()
+        turns, waiting = len(record.turns) + bool(record.kept), record.waiting
+        if record.finalists is not None:
+            doing = f"Testing: {test.done:,} of {test.total:,} runs"
+        elif record.kept and waiting:
+            doing = f"{LABELS[waiting[0]]}: best so far {record.kept[-1].figures.score:.3f}"
+        else:
+            doing = "Scoring the original"
+        done = (turns + test.done / test.total) / (len(record.turns) + len(waiting) + 2)
+        pairs = zip(test.spent, self._store.spent(self.search.id), strict=True)
+        spent = Cost._make(None if a is None or b is None else a + b for a, b in pairs)
+        return Progress(test.state, test.reason, doing, done, spent)
+
+    def outcome(self) -> Outcome:
+        """Blocks."""
+        record, test = self.record, self.test.progress()
+        is_finished = test.state == "finished"
+        found, advice = entries(self.test, record, is_finished=is_finished)
+        return Outcome(
+            optimisation=self.id,
+            state=test.state,
+            reason=test.reason,
+            verdict=verdict_on(found, record.splits[2]) if is_finished else "",
+            best=best.number if (best := best_of(found)) else None,
+            variants=found,
+            advice=advice,
+            splits=dict(zip(("train", "validation", "test"), record.splits, strict=True)),
+            search_spent=self._store.spent(self.search.id)._asdict(),
+            test_spent=test.spent._asdict(),
+            attempts=record.attempts,
+        )
+
+    async def run(self, budget: Budget | None = None) -> None:
+        """Begins or resumes it. What was spent counts in a new budget."""
+        await self._begin(budget)
+        await self._see_through()
+
+    async def launch(self, budget: Budget | None = None) -> None:
+        """As `run`, but leaves it running."""
+        await self._begin(budget)
+        keep_running(self._see_through())
+
+    async def _begin(self, budget: Budget | None) -> None:
+        if self.test.progress().state == "running":
+            raise Refusal("This optimisation is already running.")
+        self.record.budget = self.record.budget.overridden_by(budget or Budget())
+        for model in () if self.record.budget.usd is None else self._models():
+            if await self.workspace.models.price(model) is None:
+                raise Refusal(unpriced(model))
+        self._save()
+        self.test.begin()
+
+    def _models(self) -> set[str]:
+        return {m for v in self.test.variants for m in self.test.plan(v).models(v.default_model)}
+
+    async def _see_through(self) -> None:
+        work = asyncio.create_task(self._work())
+        try:
+            while not work.done() and self._store.change(self.id, only_if="running"):
+                await asyncio.wait([work], timeout=PULSE_SECONDS)
+        finally:
+            work.cancel()
+            try:
+                with suppress(asyncio.CancelledError):
+                    await work
+            finally:
+                self.search.stop(INTERRUPTED)
+                self.test.stop(INTERRUPTED)
+
+    async def _work(self) -> None:
+        try:
+            if self.record.finalists is None:
+                await self._search()
+            spent, limits = self._store.spent(self.search.id), _limits(self.record.budget)
+            left = {name: max(0, n - (getattr(spent, name) or 0)) for name, n in limits.items()}
+            self.test.design.budget = self.test.design.budget.overridden_by(_budget(left))
+            self._store.change(self.id, design=self.test.design.model_dump_json())
+            if await run_cells(self.workspace, self.id, self.test.cells()):
+                self._store.change(self.id, state="finished")
+        except OutOfBudget:
+            self.test.stop("Half of its budget was too little to score the original.")
+        except (Refusal, JournalError) as error:
+            self.test.stop(str(error))
+
+    async def _search(self) -> None:
+        record, search = self.record, Search(self.search, self.record, self._save)
+        self._allow(1)
+        await search.begin()
+        while waiting := record.waiting:
+            self._allow(1 / len(waiting))
+            before = len(record.attempts)
+            try:
+                await OPTIMISERS[waiting[0]](search)
+            except OutOfBudget:
+                search.note("", "Its share of the budget ran out")
+            if len(record.attempts) == before:
+                search.note("", "Found nothing worth a trial")
+            record.turns[waiting[0]] = len(record.kept) - 1
+            self._save()
+        record.finalists = {}
+        for place, each in enumerate(_finalists(record), 1):
+            named = {"name": f"Candidate {place}", "template": search.template(each)}
+            variant = search.original.model_copy(update=named)
+            record.finalists[await self.test.add_variant(variant)] = each
+        self._save()
+
+    def _allow(self, share: float) -> None:
+        """Lets the search spend that share of what it has left."""
+        spent, allowed = self._store.spent(self.search.id), {}
+        for name, limit in _limits(self.record.budget).items():
+            used = getattr(spent, name) or 0
+            allowed[name] = used + max(0, limit * SEARCH_SHARE - used) * share
+        self.search.begin(_budget(allowed))
+
+    def _save(self) -> None:
+        self._store.put_part(self.id, "record", self.record.model_dump_json())
+
+
+def _finalists(record: Record) -> list[Candidate]:
+    """Of the leaders that the turns left, those that no later one matched in score and cost."""
+    leaders = [record.kept[place] for place in sorted(set(record.turns.values()) - {0})]
+    unit = currency(*(each.figures for each in leaders))
+
+    def is_matched(one: Candidate, later: Candidate) -> bool:
+        is_as_cheap = getattr(later.figures, unit) <= getattr(one.figures, unit)
+        return is_as_cheap and later.figures.score >= one.figures.score
+
+    left = [c for n, c in enumerate(leaders, 1) if not any(is_matched(c, o) for o in leaders[n:])]
+    return left if len(left) <= FINALISTS else [left[0], *left[1 - FINALISTS :]]
+
+
+def _limits(budget: Budget) -> dict[str, float]:
+    return budget.model_dump(include=set(Cost._fields), exclude_none=True)
+
+
+def _budget(limits: dict[str, float]) -> Budget:
+    whole = {name: n if name == "usd" else math.floor(n) for name, n in limits.items()}
+    return Budget.model_validate(whole)

@@ -1,0 +1,57 @@
+"""Rewires each chain of nodes so that a node waits only for those that it reads."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import networkx as nx
+
+from builder_app.lab.optimise.influence import Influence
+from builder_app.lab.optimise.rewiring import connect, edited, is_plain
+from builder_app.lab.optimise.search import Proposal, Search
+from builder_app.template.analysis import Analysis
+from builder_app.template.edits import Disconnect, Edit
+from builder_app.template.reads import paths_read
+
+
+async def parallelise(search: Search) -> None:
+    for chain in list(chains(search.influence(search.leader))):
+        if proposal := side_by_side(search.influence(search.leader).analysis, chain):
+            await search.consider(proposal, "shallower")
+
+
+def chains(influence: Influence) -> Iterator[list[str]]:
+    """A node that acts ends a chain, since its place in the order may matter."""
+    analysis, links = influence.analysis, nx.DiGraph()
+
+    def is_free(id: str) -> bool:
+        return is_plain(analysis, id) and not (influence.acts(id) or analysis.joins_all(id))
+
+    for shape in analysis.shapes.values():
+        for edge in shape.edges:
+            is_only = len(shape.outgoing[edge.source]) == len(shape.incoming[edge.target]) == 1
+            if is_only and is_free(edge.source) and is_free(edge.target):
+                links.add_edge(edge.source, edge.target)
+    for ids in nx.weakly_connected_components(links):
+        yield list(nx.topological_sort(links.subgraph(ids)))
+
+
+def side_by_side(analysis: Analysis, chain: list[str]) -> Proposal | None:
+    needs = nx.DiGraph()
+    needs.add_nodes_from(chain)
+    for place, id in enumerate(chain):
+        read = (path[0] for path in paths_read(analysis, id))
+        needs.add_edges_from((source, id) for source in read if source in chain[:place])
+    if all(needs.has_edge(*link) for link in pairwise(chain)):
+        return None
+    needs = nx.transitive_reduction(needs)
+    shape = analysis.shapes[analysis.nodes[chain[0]].container]
+    edits: list[Edit] = [Disconnect(edge=edge.id) for id in chain for edge in shape.outgoing[id]]
+    for id in chain:
+        edits += [connect(source, id) for source in chain if needs.has_edge(source, id)]
+        if not needs.in_degree(id):
+            edits += [connect(edge.source, id, edge.port) for edge in shape.incoming[chain[0]]]
+        if not needs.out_degree(id):
+            edits += [connect(id, edge.target) for edge in shape.outgoing[chain[-1]]]
+    together = max(nx.topological_generations(needs), key=len)
+    names = ", ".join(id for id in chain if id in together)
+    return Proposal(f"Run {names} side by side", edited(analysis, edits).template)

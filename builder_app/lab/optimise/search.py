@@ -1,0 +1,173 @@
+"""What every optimiser works with: the leading template, and a way to try another against it.
+
+A search is an experiment of its own, which holds the training and validation cases and no others.
+So nothing here can see the test.
+"""
+
+import hashlib
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from builder_app.lab.cells import run_cells
+from builder_app.lab.design import Cell, Variant
+from builder_app.lab.experiments import CellResult, Experiment
+from builder_app.lab.optimise.influence import Influence
+from builder_app.lab.optimise.record import Attempt, Candidate, Figures, Optimiser, Record, currency
+from builder_app.lab.purse import OutOfBudget, Purse
+from builder_app.lab.statistics import compare
+from builder_app.lab.verifiers import one_step
+from builder_app.store.experiments import Cost
+from builder_app.template.analysis import Analysis
+from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.schema import Template
+
+MOST_STUDIED = 60
+"""Training cases that are run. More would add little to a handful of examples or failures."""
+PROPOSAL_TOKENS = 1_500
+
+Aim = Literal["better", "leaner", "shallower"]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    change: str
+    """In words."""
+    template: Template
+
+
+class Search:
+    def __init__(self, experiment: Experiment, record: Record, save: Callable[[], None]) -> None:
+        self.experiment, self.record, self.brief = experiment, record, record.brief
+        self.workspace, self._save = experiment.workspace, save
+        train, validation, _ = record.splits
+        self.training = range(min(train, MOST_STUDIED))
+        self.validation = range(train, train + validation)
+        self.original = experiment.variant(0)
+        self.chance = random.Random(experiment.design.seed)
+        self._numbers = {_key(v.template): n for n, v in enumerate(experiment.variants)}
+
+    @property
+    def leader(self) -> Candidate:
+        return self.record.kept[-1]
+
+    @property
+    def optimiser(self) -> Optimiser:
+        """Whose turn it is."""
+        return self.record.waiting[0]
+
+    def template(self, candidate: Candidate) -> Template:
+        return self.experiment.variant(candidate.number).template
+
+    def influence(self, candidate: Candidate) -> Influence:
+        catalogue = self.experiment.plan(self.original).catalogue
+        analysis = Analysis(self.template(candidate), catalogue)
+        return Influence(analysis, [check.output for check in self.experiment.design.checks])
+
+    async def begin(self) -> None:
+        if not self.record.kept:
+            results = await self.results(self.original.template, self.validation)
+            if all(result.error for result in results):
+                for result in results:  # So that a resume tries them again.
+                    self.experiment.store.forget_cell(self.experiment.id, result.cell)
+                raise Refusal(f"Every run of the original failed. {results[0].error}")
+            self.record.kept.append(Candidate(number=0, changes=[], figures=Figures.of(results)))
+            self._save()
+
+    async def results(self, template: Template, cases: Iterable[int]) -> list[CellResult]:
+        """Each case is run once for a template. Raises InvalidTemplate, OutOfBudget or Refusal."""
+        experiment = self.experiment
+        if (key := _key(template)) not in self._numbers:
+            variant = self.original.model_copy(update={"template": template})
+            self._numbers[key] = await experiment.add_variant(variant)
+        cells = [Cell(self._numbers[key], case) for case in cases]
+        if not await run_cells(self.workspace, experiment.id, dict.fromkeys(cells)):
+            raise self._why_stopped()
+        return list(filter(None, map(experiment.result, cells)))
+
+    async def consider(
+        self, proposal: Proposal, aim: Aim, parent: Candidate | None = None
+    ) -> Candidate | None:
+        """Scores it on the validation cases, and gives it the lead if it meets the aim.
+
+        None if it cannot run, or if it was given up part of the way.
+        """
+        best = max(each.figures.score for each in self.record.kept)
+        needed = best - self.brief.allowed_loss if aim == "leaner" else 0
+        try:
+            results = await self._race(proposal.template, needed)
+        except InvalidTemplate:
+            return None
+        if len(results) < len(self.validation):
+            self.note(proposal.change, f"Could not hold the score after {len(results)} cases")
+            return None
+        changes = [*(parent or self.leader).changes, proposal.change]
+        figures = Figures.of(results)
+        candidate = Candidate(number=results[0].cell.variant, changes=changes, figures=figures)
+        shortfall = await self._shortfall(results, aim, needed)
+        if not shortfall:
+            self.record.kept.append(candidate)
+        self.note(proposal.change, shortfall or "Kept", figures, is_kept=not shortfall)
+        return candidate
+
+    def note(
+        self, change: str, outcome: str, figures: Figures | None = None, *, is_kept: bool = False
+    ) -> None:
+        attempt = Attempt(
+            optimiser=self.optimiser,
+            change=change,
+            figures=figures,
+            outcome=outcome,
+            is_kept=is_kept,
+        )
+        if attempt not in self.record.attempts:  # A resumed turn passes the same way again.
+            self.record.attempts.append(attempt)
+        self._save()
+
+    async def ask(self, purpose: str, prompt: str, schema: dict[str, Any] | None = None) -> Any:
+        """The proposer's reply, or None if it gave none. It is a run, and counts in the budget."""
+        node = {"kind": "llm", "prompt": "{{ start.text }}", "max_tokens": PROPOSAL_TOKENS}
+        reply = {"reply": "{{ work.data }}" if schema else "{{ work.text }}"}
+        template = one_step("Propose", {"text": {}}, node | {"schema": schema}, reply)
+        model = self.brief.proposer or self.original.default_model
+        variant = Variant(name=template.name, template=template, default_model=model)
+        purpose = f"{purpose}/{hashlib.sha256(prompt.encode()).hexdigest()[:16]}"
+        run = await Purse(self.experiment).run(purpose, variant, {"text": prompt})
+        if run.status != "succeeded":
+            self.note(f"Ask {model} for a proposal", f"It failed. {run.error}"[:300])
+        return run.outputs.get("reply")
+
+    async def _race(self, template: Template, needed: float) -> list[CellResult]:
+        """Ends early once even full marks on the other cases would not be enough."""
+        cases, results = self.validation, list[CellResult]()
+        stride = max(self.experiment.design.concurrency, 4) if needed > 0 else len(cases)
+        for start in range(0, len(cases), stride):
+            results += await self.results(template, cases[start : start + stride])
+            if 1 - sum(1 - result.score for result in results) / len(cases) < needed - 1e-9:
+                break
+        return results
+
+    async def _shortfall(self, results: Sequence[CellResult], aim: Aim, needed: float) -> str:
+        new, old = Figures.of(results), self.leader.figures
+        if aim == "better":
+            return "" if new.score > old.score else "No better"
+        if aim == "leaner":
+            unit = currency(new, old)
+            is_leaner = getattr(new, unit) < getattr(old, unit) or new.steps < old.steps
+            return "Scores less" if new.score < needed - 1e-9 else "Saves nothing" * (not is_leaner)
+        # Every node is given what it was before, so a small loss is a model's own sampling.
+        before = await self.results(self.template(self.leader), self.validation)
+        change = compare(*({r.cell.case: r.score for r in each} for each in (before, results)))
+        is_worse = change and change.verdict == "worse"
+        return "Scores less" if is_worse else "Saves nothing" * (new.depth >= old.depth)
+
+    def _why_stopped(self) -> Refusal:
+        reason = self.experiment.store.get(self.experiment.id).reason
+        limits = self.experiment.design.budget.model_dump(include=set(Cost._fields))
+        reached = (OutOfBudget(name, n) for name, n in limits.items() if n is not None)
+        return next((each for each in reached if str(each) == reason), Refusal(reason))
+
+
+def _key(template: Template) -> str:
+    return template.model_dump_json(exclude={"layout"})

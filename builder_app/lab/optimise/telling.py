@@ -1,0 +1,61 @@
+"""An optimisation in words and tables, the same in the terminal and in the browser."""
+
+from collections.abc import Iterator
+
+from builder_app.lab import sheets
+from builder_app.lab.optimise.record import LABELS, Record
+from builder_app.lab.optimise.verdict import Entry, Outcome
+from builder_app.lab.sheets import NONE, Sheet
+from builder_app.store.experiments import Cost
+
+
+def plan_of(record: Record) -> str:
+    train, validation, test = record.splits
+    return (
+        f"{train:,} cases to learn from, {validation:,} to choose by and {test:,} kept for the "
+        f"test. Budget: {sheets.limits(record.budget)}, of which the search may spend half."
+    )
+
+
+def results(outcome: Outcome) -> Sheet:
+    def row(entry: Entry) -> list[str]:
+        change = entry.comparison
+        verdict = sheets.verdict(change) if change else ""
+        return [
+            entry.name,
+            NONE if entry.validation is None else f"{entry.validation:.3f}",
+            str(entry.score),
+            sheets.difference(change) if change else "",
+            f"{entry.saving:.0%} {entry.gain}" if entry.saving else verdict,
+            sheets.amount(entry.tokens),
+            sheets.dollars(entry.usd),
+            sheets.seconds(entry.latency_p50),
+        ]
+
+    scores = ["Variant", "Validation", "Test score (95%)", "Difference (95%)", "Verdict"]
+    headings = [*scores, "Tokens", "Cost", "Latency"]
+    return Sheet("On the test cases", headings, list(map(row, outcome.variants)))
+
+
+def trials(record: Record) -> Sheet:
+    """On the validation cases, in the order in which they were made."""
+    rows = [
+        [LABELS[each.optimiser], each.change or NONE, *figures, each.outcome]
+        for each in record.attempts
+        for got in [each.figures]
+        for figures in [(f"{got.score:.3f}", sheets.amount(got.tokens)) if got else (NONE, NONE)]
+    ]
+    for first in (each.figures for each in record.kept[:1]):
+        rows.insert(
+            0, [NONE, "The original", f"{first.score:.3f}", sheets.amount(first.tokens), ""]
+        )
+    return Sheet("Trials", ["Optimiser", "Change", "Validation", "Tokens", "Outcome"], rows)
+
+
+def account(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """What each candidate is, and what finding it cost."""
+    for entry in (entry for entry in outcome.variants if entry.changes):
+        yield entry.name, f"{'. '.join(entry.changes)}."
+    yield "Cases", ", ".join(f"{size:,} {name}" for name, size in outcome.splits.items())
+    yield "The search spent", sheets.spent(Cost(**outcome.search_spent))
+    yield "The test spent", sheets.spent(Cost(**outcome.test_spent))
