@@ -15,6 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
 from builder_app.cli.words import table
 from builder_app.lab import sheets
+from builder_app.lab.advice import advice_on
 from builder_app.lab.cells import run_experiment
 from builder_app.lab.experiments import Experiment
 from builder_app.lab.exports import experiment_csv, experiment_json
@@ -86,7 +87,8 @@ def conclude(
     if as_json:
         say_json(report.model_dump(mode="json"))
     elif report.variants:
-        say("\n\n".join(_paragraphs(report)))
+        advice = (f"{v.name}: {line}" for v in report.variants for line in advice_on(experiment, v))
+        say("\n\n".join([*_paragraphs(report), *advice]))
     shortfalls = list(_shortfalls(report, min_score))
     for shortfall in shortfalls:
         note(shortfall, "red")

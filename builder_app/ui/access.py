@@ -32,6 +32,8 @@ from builder_app.ui.lab.data.state import DataState
 from builder_app.ui.lab.data.upload import Upload
 from builder_app.ui.lab.frame import LabState
 from builder_app.ui.lab.listing import ExperimentList
+from builder_app.ui.lab.optimise.listing import OptimisationList
+from builder_app.ui.lab.optimise.result import OptimisationState
 from builder_app.ui.lab.report.state import ReportState
 from builder_app.ui.lab.setup.state import SetupState
 from builder_app.ui.lab.traffic import Traffic
@@ -69,6 +71,8 @@ _FOR_VIEWERS: dict[type[BaseState], str] = {
     KnowledgeState: "load follow show_more show_chunks hide_chunks",
     LabState: "leave_page",
     MemoryState: "load search search_holders show_more",
+    OptimisationList: "load refresh",
+    OptimisationState: "arrive follow",
     ReplayState: "load leave select_cards",
     ReportState: "load refresh choose_axis select filter_cases turn show_changes",
     RunState: "attach",

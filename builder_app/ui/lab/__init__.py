@@ -2,9 +2,9 @@
 
 import reflex as rx
 
-from builder_app.ui.lab import data, listing, report, setup, traffic
+from builder_app.ui.lab import data, listing, optimise, report, setup, traffic
 
 
 def register(app: rx.App) -> None:
-    for part in (listing, setup, data, traffic, report):
+    for part in (listing, setup, data, traffic, report, optimise):
         part.register(app)

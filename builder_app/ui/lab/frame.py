@@ -16,6 +16,7 @@ SOFT: dict[str, Any] = {"variant": "soft", "color_scheme": "gray"}
 
 SECTIONS = {
     "Experiments": ("flask-conical", ""),
+    "Optimise": ("wand-sparkles", "/optimise"),
     "Datasets": ("table", "/data"),
     "Traffic": ("flame", "/traffic"),
 }

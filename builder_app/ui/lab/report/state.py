@@ -12,6 +12,7 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.lab import sheets
 from builder_app.lab.adoption import adopt, as_tried
+from builder_app.lab.advice import advice_on
 from builder_app.lab.cells import launch
 from builder_app.lab.experiments import Experiment
 from builder_app.lab.report import Report, VariantReport, report_of
@@ -32,6 +33,14 @@ REST = 10
 """While it runs, the report is worked out again only after this many times as long as that took."""
 
 
+def budget_in(form: dict) -> Budget:
+    limits = {name: form.get(f"budget:{name}") or None for name in ("calls", "tokens", "usd")}
+    try:
+        return Budget.model_validate(limits)
+    except ValidationError:
+        raise Refusal("A budget is a number, from 0.") from None
+
+
 class ReportState(LabState):
     standing: rx.Field[Standing] = rx.field(default_factory=Standing)
     tables: rx.Field[dict[str, Sheet]] = rx.field(default_factory=dict)
@@ -46,6 +55,7 @@ class ReportState(LabState):
     selected_name: rx.Field[str] = rx.field("")
     figures: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
     verdict: rx.Field[str] = rx.field("")
+    advice: rx.Field[list[str]] = rx.field(default_factory=list)
     pictures: rx.Field[dict[str, Any]] = rx.field(default_factory=dict)
     shapes: rx.Field[list[ShapeRow]] = rx.field(default_factory=list)
     matrices: rx.Field[list[Matrix]] = rx.field(default_factory=list)
@@ -64,6 +74,9 @@ class ReportState(LabState):
 
     @rx.event
     async def load(self) -> None:
+        await self._load()
+
+    async def _load(self) -> None:
         """Coming back from a case's replay finds the page as it was left."""
         space, self.loaded = workspace.current(), "report"
         self.workflow, self.missing, self.is_comparing = "", "", False
@@ -98,12 +111,7 @@ class ReportState(LabState):
 
     @rx.event
     async def resume(self, form: dict) -> None:
-        limits = {name: form.get(f"budget:{name}") or None for name in ("calls", "tokens", "usd")}
-        try:
-            budget = Budget.model_validate(limits)
-        except ValidationError:
-            raise Refusal("A budget is a number, from 0.") from None
-        await launch(experiment := self._experiment(), budget)
+        await launch(experiment := self._experiment(), budget_in(form))
         self.standing = standing_of(experiment)
 
     @rx.event
@@ -181,6 +189,7 @@ class ReportState(LabState):
         self.selected, self.selected_name = variant.number, variant.name
         self.figures = details.figures_of(variant, self._report)
         self.verdict = details.standing_of(variant, self._report)
+        self.advice = await asyncio.to_thread(list, advice_on(experiment, variant))
         self.shapes = details.shape_rows(variant)
         self.matrices = list(map(details.matrix_of, variant.confusion))
         plan = experiment.plan(experiment.variant(variant.number))

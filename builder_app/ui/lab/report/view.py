@@ -58,20 +58,23 @@ def _tools() -> list[rx.Component]:
     ]
 
 
-def _progress() -> rx.Component:
-    resume = rx.el.form(
+def resume_form(reason: Any, on_submit: Any) -> rx.Component:
+    return rx.el.form(
         rx.el.p(
             icon("circle-pause", 14),
-            f"{STANDING.reason} Resume it, with a new total budget if need be.",
+            f"{reason} Resume it, with a new total budget if need be.",
         ),
         rx.el.div(
             budget_fields(),
             rx.button(icon("play", 14), "Resume", type="submit"),
             class_name="lab-row",
         ),
-        on_submit=ReportState.resume,
+        on_submit=on_submit,
         class_name="lab-notice",
     )
+
+
+def _progress() -> rx.Component:
     bar = rx.el.progress(value=STANDING.done, max=STANDING.total, aria_label="Runs done")
     return rx.fragment(
         rx.el.div(
@@ -82,7 +85,7 @@ def _progress() -> rx.Component:
             role="status",
             class_name="lab-progress",
         ),
-        rx.cond(STANDING.state == "stopped", resume),
+        rx.cond(STANDING.state == "stopped", resume_form(STANDING.reason, ReportState.resume)),
     )
 
 
@@ -96,8 +99,9 @@ def _report() -> rx.Component:
         ReportState.method, lambda pair: rx.fragment(rx.el.dt(pair[0]), rx.el.dd(pair[1]))
     )
     return rx.fragment(
-        _overview(),
-        _part(
+        overview(),
+        advice(ReportState.advice),
+        section(
             "Task",
             sheet_table(tables["task"]),
             rx.cond(tables["errors"].rows, sheet_table(tables["errors"])),
@@ -105,28 +109,33 @@ def _report() -> rx.Component:
             cases(),
             rx.foreach(ReportState.matrices, matrix),
         ),
-        _part(
+        section(
             "Graph and cost",
             _about_variant("Heat map"),
             heat_map(ReportState.pictures, f"{STANDING.id}/{ReportState.selected}"),
             sheet_table(tables["graph"]),
         ),
-        _part(
+        section(
             "Robustness",
             rx.cond(tables["robustness"].rows, sheet_table(tables["robustness"]), no_faults),
         ),
-        _part(
+        section(
             "Structural variation",
             sheet_table(tables["variation"]),
             _about_variant("Realized graphs"),
             shapes(),
         ),
-        _part("Method", rx.el.dl(method, class_name="panel lab-method")),
+        section("Method", rx.el.dl(method, class_name="panel lab-method")),
     )
 
 
-def _part(title: str, *children: rx.Component) -> rx.Component:
+def section(title: str, *children: rx.Component) -> rx.Component:
     return rx.el.section(rx.el.h2(title), *children, aria_label=title, class_name="lab-section")
+
+
+def advice(lines: Any) -> rx.Component:
+    each = rx.foreach(lines, lambda line: rx.el.li(icon("lightbulb", 14), line))
+    return rx.cond(lines, rx.el.ul(each, aria_label="Advice", class_name="panel lab-advice"))
 
 
 def _about_variant(title: str) -> rx.Component:
@@ -144,7 +153,7 @@ def _about_variant(title: str) -> rx.Component:
     )
 
 
-def _overview() -> rx.Component:
+def overview() -> rx.Component:
     axes = rx.segmented_control.root(
         *(rx.segmented_control.item(label, value=axis) for axis, (label, _, _) in AXES.items()),
         value=ReportState.axis,

@@ -39,7 +39,9 @@ USUAL = Design()
 def setup_page() -> rx.Component:
     fault = rx.el.p(icon("triangle-alert", 14), SetupState.fault, role="alert")
     form = rx.el.form(
-        rx.el.div(_cases(), _scoring(), _variants(), _robustness(), _limits(), class_name="panel"),
+        rx.el.div(
+            _cases(), scoring_part(), _variants(), _robustness(), _limits(), class_name="panel"
+        ),
         rx.cond(SetupState.fault, rx.el.div(fault, class_name="lab-notice")),
         rx.el.div(
             rx.el.span("Nothing runs until you have seen the estimate.", class_name="muted"),
@@ -58,7 +60,7 @@ def setup_page() -> rx.Component:
     )
 
 
-def _part(title: str, about: str, *children: rx.Component) -> rx.Component:
+def form_part(title: str, about: str, *children: rx.Component) -> rx.Component:
     return rx.el.section(
         rx.el.div(rx.el.h2(title), rx.el.p(about, class_name="muted")),
         rx.el.div(*children),
@@ -67,16 +69,16 @@ def _part(title: str, about: str, *children: rx.Component) -> rx.Component:
     )
 
 
-def _row(*children: rx.Component, **more: Any) -> rx.Component:
+def form_row(*children: rx.Component, **more: Any) -> rx.Component:
     return rx.el.div(*children, class_name="lab-row", **more)
 
 
-def _number(label: str, name: Text, usual: object = "", **bounds: Any) -> rx.Component:
+def number_field(label: str, name: Text, usual: object = "", **bounds: Any) -> rx.Component:
     limits: dict[str, Any] = {"min": 0} | bounds
     return field(label, rx.el.input(type="number", name=name, placeholder=str(usual), **limits))
 
 
-def _menu(label: str, name: Text, *choices: rx.Component, **more: Any) -> rx.Component:
+def menu_field(label: str, name: Text, *choices: rx.Component, **more: Any) -> rx.Component:
     return field(label, rx.el.select(*choices, name=name, **more))
 
 
@@ -91,26 +93,26 @@ def _tick(label: Text, name: Text, *, is_ticked: bool = False) -> rx.Component:
 
 def _cases() -> rx.Component:
     chosen = {"value": SetupState.dataset, "on_change": SetupState.choose_dataset}
-    return _part(
+    return form_part(
         "Cases",
         "Repeats show how much the same input varies.",
-        _row(
-            _menu("Dataset", "dataset", options(SetupState.datasets), **chosen),
-            _number("Sample", "sample", "All", min=1),
-            _number("Repeats", "repeats", USUAL.repeats, min=1, max=100),
+        form_row(
+            menu_field("Dataset", "dataset", options(SetupState.datasets), **chosen),
+            number_field("Sample", "sample", "All", min=1),
+            number_field("Repeats", "repeats", USUAL.repeats, min=1, max=100),
         ),
         rx.el.small(SetupState.feeding),
     )
 
 
-def _scoring() -> rx.Component:
+def scoring_part() -> rx.Component:
     look: dict[str, Any] = {
         "type": "button",
         "size": "1",
         "variant": "soft",
         "color_scheme": "gray",
     }
-    return _part(
+    return form_part(
         "Scoring",
         "A run scores the mean of its checks. One that fails scores 0.",
         rx.foreach(SetupState.checks, _check),
@@ -137,32 +139,32 @@ def _check(check: CheckRow) -> rx.Component:
     )
     columns = (*_fixed({"": "None"}), options(SetupState.columns))
     return rx.el.div(
-        _row(
-            _menu(
+        form_row(
+            menu_field(
                 "Output", f"{name}:output", options(SetupState.outputs), default_value=check.output
             ),
-            _menu(
+            menu_field(
                 "Scorer",
                 f"{name}:scorer",
                 *_fixed(SCORERS),
                 value=check.scorer,
                 on_change=lambda scorer: SetupState.choose_scorer(check.key, scorer),
             ),
-            _menu("Expected column", f"{name}:column", *columns, default_value=check.column),
+            menu_field("Expected column", f"{name}:column", *columns, default_value=check.column),
             remove,
         ),
         rx.cond(
             check.scorer == "number",
-            _row(_number("Tolerance", f"{name}:tolerance", "0.000001", step="any")),
+            form_row(number_field("Tolerance", f"{name}:tolerance", "0.000001", step="any")),
         ),
-        rx.cond(check.scorer == "judge", _row(field("Rubric", rubric), model)),
+        rx.cond(check.scorer == "judge", form_row(field("Rubric", rubric), model)),
         rx.cond(
             check.scorer == "code",
             field("Python", code, "main may take output, expected, inputs and row."),
         ),
         rx.cond(
             check.scorer == "workflow",
-            _row(_menu("Verifier", f"{name}:verifier", options(SetupState.others)), model),
+            form_row(menu_field("Verifier", f"{name}:verifier", options(SetupState.others)), model),
         ),
         key=check.key,
         class_name="lab-check",
@@ -179,8 +181,8 @@ def _variants() -> rx.Component:
     )
     settings = (*_fixed({"": "None"}), options(SetupState.settings))
     grid = (
-        _row(
-            _menu("Another setting" if row else "Setting to vary", f"setting{row}", *settings),
+        form_row(
+            menu_field("Another setting" if row else "Setting to vary", f"setting{row}", *settings),
             field(
                 "Its values" if row else "Values",
                 rx.el.input(name=f"values{row}", placeholder="0, 0.7"),
@@ -188,7 +190,7 @@ def _variants() -> rx.Component:
         )
         for row in range(GRID_ROWS)
     )
-    return _part(
+    return form_part(
         "Variants",
         "Each ticked one is tried with each model and each value. The first is the baseline.",
         rx.el.div(
@@ -209,36 +211,35 @@ def _variants() -> rx.Component:
 def _robustness() -> rx.Component:
     ticks = (_tick(label, f"fault:{fault}") for fault, label in FAULTS.items())
     rate = Condition.model_fields["rate"].default
-    return _part(
+    return form_part(
         "Robustness",
         "The cases run once more under each fault. A tight budget is for each run.",
         rx.el.div(*ticks, class_name="lab-ticks"),
-        _row(
-            _number("Chance of a fault", "rate", rate, min=0.01, max=1, step="any"),
-            _number("Tight budget: calls", "tight:calls"),
-            _number("Tight budget: tokens", "tight:tokens"),
-            _menu("Second dataset", "second", *_fixed({"": "None"}), options(SetupState.datasets)),
+        form_row(
+            number_field("Chance of a fault", "rate", rate, min=0.01, max=1, step="any"),
+            number_field("Tight budget: calls", "tight:calls"),
+            number_field("Tight budget: tokens", "tight:tokens"),
+            menu_field(
+                "Second dataset", "second", *_fixed({"": "None"}), options(SetupState.datasets)
+            ),
         ),
     )
 
 
 def _limits() -> rx.Component:
-    answers = {"": "Count as failures", "true": "Approve", "false": "Reject"}
-    marks = {"": "As the table shows", ".": "Point", ",": "Comma"}
     more = rx.el.details(
         rx.el.summary("More"),
-        _row(
+        form_row(
             field("Name", rx.el.input(name="name", max_length=200)),
-            _menu("Approvals", "approves", *_fixed(answers)),
-            _menu("Decimal mark", "decimal", *_fixed(marks)),
+            *answer_fields(),
         ),
-        _row(
-            _number("Runs at once", "concurrency", USUAL.concurrency, min=1, max=64),
-            _number("Pass mark", "pass_mark", USUAL.pass_mark, min=0.01, max=1, step="any"),
-            _number("Seed", "seed", USUAL.seed),
+        form_row(
+            number_field("Runs at once", "concurrency", USUAL.concurrency, min=1, max=64),
+            number_field("Pass mark", "pass_mark", USUAL.pass_mark, min=0.01, max=1, step="any"),
+            number_field("Seed", "seed", USUAL.seed),
         ),
     )
-    return _part(
+    return form_part(
         "Budget",
         "For all the runs together. At a limit it stops, and can be resumed.",
         budget_fields(),
@@ -246,11 +247,20 @@ def _limits() -> rx.Component:
     )
 
 
+def answer_fields() -> list[rx.Component]:
+    answers = {"": "Count as failures", "true": "Approve", "false": "Reject"}
+    marks = {"": "As the table shows", ".": "Point", ",": "Comma"}
+    return [
+        menu_field("Approvals", "approves", *_fixed(answers)),
+        menu_field("Decimal mark", "decimal", *_fixed(marks)),
+    ]
+
+
 def budget_fields() -> rx.Component:
-    return _row(
-        _number("Dollars", "budget:usd", step="any"),
-        _number("Tokens", "budget:tokens"),
-        _number("Model calls", "budget:calls"),
+    return form_row(
+        number_field("Dollars", "budget:usd", step="any"),
+        number_field("Tokens", "budget:tokens"),
+        number_field("Model calls", "budget:calls"),
     )
 
 
