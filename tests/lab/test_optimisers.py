@@ -146,7 +146,7 @@ async def test_a_step_that_adds_nothing_is_pruned_and_one_that_is_needed_stays(w
 
 
 async def test_steps_that_do_not_read_each_other_run_side_by_side(workspace, provider):
-    nodes = {id: "{kind: wait, seconds: 0.5}" for id in "abc"}
+    nodes = dict.fromkeys("abc", "{kind: wait, seconds: 0.5}")
     nodes |= {"same": '{kind: transform, value: "{{ start.q }}"}', "done": output("same.value")}
     script(provider, None)
     original = variant(nodes, "start>a a>b b>c c>same same>done")
