@@ -13,7 +13,7 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     nodes = {
         "answer": llm("Answer {{ start.q }}"),
         "polish": llm("Polish {{ answer.text }}"),
-        "done": output("polish.text"),
+        "done": output("polish.text[5:]"),
     }
     original = variant(nodes, "start>answer answer>polish polish>done").template
     workflow = workspace.workflows.create(original.model_copy(update={"name": "Echoes"})).id
@@ -21,8 +21,8 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     has_looked = threading.Event()
 
     def work(request):
-        is_right = "Echo" in request.prompt or request.prompt.startswith("Polish case")
-        return case_in(request) if is_right else f"It is {case_in(request)}"
+        is_right = "Echo" in request.prompt or request.prompt.startswith("Polish Done")
+        return f"Done {case_in(request)}" if is_right else "Hm"
 
     script(model, work, lambda _: has_looked.wait(60) and "```\nEcho {{ start.q }}\n```")
     page.goto(f"{server.url}/w/{workflow}/lab")
@@ -46,9 +46,9 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     plot = page.get_by_role("figure", name="Pareto plot")
     expect(plot.get_by_role("button")).to_have_count(4)
     expect(page.get_by_text("The search spent")).to_be_visible()
-    assert len(workspace.workflows.get(workflow).template.nodes) == 4
+    assert "Echo {{" not in str(workspace.workflows.get(workflow).template)
     button(page, "Open").click()
     expect(page.get_by_role("list", name="Changes")).to_contain_text("Echo")
     page.get_by_role("dialog").get_by_role("button", name="Adopt").click()
     page.wait_for_url(f"**/w/{workflow}")
-    assert len(workspace.workflows.get(workflow).template.nodes) == 3
+    assert "Echo {{" in str(workspace.workflows.get(workflow).template)

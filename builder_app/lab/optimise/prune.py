@@ -16,7 +16,7 @@ from builder_app.lab.optimise.rewiring import (
 from builder_app.lab.optimise.search import Proposal, Search
 from builder_app.template.analysis import Analysis
 from builder_app.template.edits import Connect, Disconnect, RemoveNode, UnsetSetting
-from builder_app.template.expressions import parse
+from builder_app.template.expressions import Expression, parse
 from builder_app.template.reads import references_in
 from builder_app.template.schema import ERROR, NEXT, Edge, Template
 from builder_app.template.syntax import Path
@@ -108,12 +108,16 @@ def _is_only_listed(analysis: Analysis, id: str) -> bool:
 
 def _is_all_that_is_read(analysis: Analysis, id: str) -> bool:
     """By some setting, which would be left with nothing to go on."""
-    sources = (source for each in analysis.nodes.values() for _, source, _ in each.expressions())
-    for expression in filter(None, map(parse, sources)):
+    for expression in _expressions(analysis):
         roots = {reference.root for reference in expression.references}
         if id in roots and (expression.is_whole or len(roots) == 1):
             return True
     return False
+
+
+def _expressions(analysis: Analysis) -> Iterator[Expression]:
+    sources = (source for each in analysis.nodes.values() for _, source, _ in each.expressions())
+    return filter(None, map(parse, sources))
 
 
 def _is_only_a_critic(analysis: Analysis, id: str) -> bool:
@@ -140,9 +144,9 @@ def _stand_ins(analysis: Analysis, id: str) -> dict[Path, Path]:
         paths[id, "data"] = (source[0], "data")
     needed = {
         each.path[:2]
-        for reader in analysis.nodes.values()
-        for each, _ in references_in(reader)
-        if each.root == id and not each.guarded
+        for expression in _expressions(analysis)
+        for each in expression.references
+        if each.root == id and (expression.is_whole or not each.guarded)
     }
     is_text = outputs[next(iter(outputs))] in ("text", "any")
     return paths if is_text and needed <= paths.keys() else {}

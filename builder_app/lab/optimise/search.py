@@ -153,6 +153,8 @@ class Search:
         if aim == "better":
             return "" if new.score > old.score else "No better"
         if aim == "leaner":
+            if not new.score:
+                return "Scores nothing"  # Or a workflow with a bad prompt would be pruned away.
             unit = currency(new, old)
             is_leaner = getattr(new, unit) < getattr(old, unit) or new.steps < old.steps
             return "Scores less" if new.score < needed - 1e-9 else "Saves nothing" * (not is_leaner)
