@@ -118,7 +118,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _cause(error: OSError) -> str:
     """Python adds the address to the system's words. A failed look-up has a negative number."""
-    return os.strerror(error.errno) if (error.errno or 0) > 0 else "that name is not known"
+    return os.strerror(error.errno) if error.errno and error.errno > 0 else "that name is not known"
 
 
 def _is_wayline(host: str, port: int) -> bool:

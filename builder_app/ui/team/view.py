@@ -68,8 +68,9 @@ def _role_menu(**props: Any) -> rx.Component:
 
 def _member(member: Member) -> rx.Component:
     def button(label: Any, action: Any) -> rx.Component:
-        look = {"variant": "ghost", "color_scheme": "gray", "class_name": "publish-quiet"}
-        return rx.button(label, on_click=action, **look)
+        return rx.button(
+            label, on_click=action, variant="ghost", color_scheme="gray", class_name="publish-quiet"
+        )
 
     email = member.email
     standing = rx.cond(
