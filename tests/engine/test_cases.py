@@ -168,17 +168,22 @@ def provider(monkeypatch):
         yield model
 
 
-async def test_stop_closes_a_streamed_call_inside_a_container(workspace, provider):
+async def test_stop_closes_a_streamed_call_inside_a_sub_workflow(workspace, provider):
     provider.script(Reply("Once upon", fault="stall"))
     each = f"{{kind: for_each, items: [1], nodes: {{ask: {ASK}}}}}"
-    id = await workspace.runs.start(read_text(wired({"each": each}, "start>each")).template, {})
+    workspace.workflows.create(read_text(wired({"each": each}, "start>each", name="Tale")).template)
+    outer = wired({"sub": "{kind: subflow, workflow: Tale}"}, "start>sub")
+    id = await workspace.runs.start(read_text(outer).template, {})
     async for _, event in workspace.runs.events(id):
         if event.type == "text_streamed":
             await workspace.runs.cancel(id)
     while not provider.hang_ups:
         await asyncio.sleep(0.01)
     statuses = {step.id: step.status for step in workspace.runs.get(id).steps.values()}
-    assert statuses == {"start": "succeeded", "each": "cancelled", "each[0]/ask": "cancelled"}
+    assert statuses == {
+        **dict.fromkeys(["start", "sub/start"], "succeeded"),
+        **dict.fromkeys(["sub", "sub/each", "sub/each[0]/ask"], "cancelled"),
+    }
 
 
 async def test_a_run_goes_on_when_its_watcher_leaves(workspace, provider):
