@@ -5,8 +5,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
+from builder_app.services import Search
 from builder_app.store import tables
-from builder_app.workspace import RunFilter, Workspace, current
+from builder_app.workspace import RunFilter, Workspace, backups, current
+from builder_app.workspace.publishing.door import Said
+from tests.published.samples import GREET, REVIEW, publish
 from tests.samples import ECHO
 
 
@@ -62,6 +65,40 @@ def test_a_workspace_moves_to_the_other_kind_of_database(
     assert asyncio.run(use(new)) == (["請求", "請求書\0 " * 2000], {})
     shutil.copy(home / "secret.key", new)
     assert asyncio.run(use(new))[1] == {"TOKEN": "hunter2-hunter2"}
+
+
+async def test_what_a_team_serves_works_on_after_a_move_to_postgres(
+    workspace, tmp_path, monkeypatch, postgres
+):
+    greet, old = publish(workspace, GREET), workspace.publishing
+    publish(workspace, REVIEW)
+    old.schedules.set(greet, "@yearly", "Asia/Tokyo", {"who": "Ann"})
+    key, hello = old.keys.create("ours", greet), Said("Ann", {})
+    said = await old.door.talk(old.releases.named("greet"), hello, "page", "once")
+    asked = await old.door.start(old.releases.named("review"), {"draft": [1]}, "rest")
+    await asyncio.gather(workspace.runs.wait(said.run), workspace.runs.wait(asked.run))
+    people = workspace.team.people
+    people.accept(people.invite("ann@example.com", "admin"), "ann@example.com", "hash")
+    session = people.open_session("ann@example.com")
+    await workspace.knowledge.create("Notes")
+    await workspace.knowledge.add("Notes", "pets.txt", b"Dogs must stay on a lead.")
+    backups.back_up(workspace.database, file := tmp_path / "all.db")
+
+    keyless = Workspace(tmp_path)
+    assert not backups.restore(keyless.database, file).has_its_key
+    await keyless.aclose()
+    monkeypatch.setenv("WAYLINE_DATABASE_URL", postgres.new_database())
+    moved = Workspace(workspace.home)
+    assert backups.restore(moved.database, file).has_its_key
+    assert rows(moved.database) == rows(workspace.database) | {"sessions": []}
+    new = moved.publishing
+    assert new.keys.check(key).workflow == greet
+    assert (await new.door.talk(new.releases.named("greet"), hello, "page", "once")).run == said.run
+    assert [question.run for question in moved.inbox.list()] == [asked.run]
+    assert not moved.team.people.in_session(session)
+    found = await moved.knowledge.search(Search("Notes", "May I bring my puppy?"))
+    assert [passage.citation for passage in found.passages] == ["pets.txt"]
+    await moved.aclose()
 
 
 def test_what_is_no_whole_backup_restores_nothing(wayline, home, tmp_path, monkeypatch):

@@ -125,6 +125,7 @@ async def test_a_sub_workflow_is_tested_whole_and_goes_out_of_date_when_it_is_ed
     assert workspace.pins.outdated_results(id, draft, run) == ["one"]
 
 
+@pytest.mark.both_databases
 async def test_a_pin_stays_with_its_node(workspace):
     id, pins = workspace.workflows.create(CHAIN).id, workspace.pins
     draft = Analysis(CHAIN, workspace.catalogue)
