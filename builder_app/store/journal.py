@@ -106,6 +106,11 @@ class Writer:
                 if not self._listeners[run]:
                     del self._listeners[run]
 
+    @property
+    def is_heard(self) -> bool:
+        """Someone in this process holds a bell."""
+        return bool(self._listeners)
+
     def close(self) -> None:
         """Returns once all that was appended is written."""
         with self.lock:

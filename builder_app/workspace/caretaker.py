@@ -14,6 +14,7 @@ from builder_app.trace.run import Run
 from builder_app.workspace.archive import Archive
 from builder_app.workspace.history import History
 from builder_app.workspace.inbox import Inbox
+from builder_app.workspace.outages import is_outage
 from builder_app.workspace.runs import Runs
 
 RECOVERY_SECONDS = 5
@@ -61,6 +62,8 @@ class Caretaker:
             try:
                 await self._resume(run)
             except Refusal as refusal:
+                if is_outage(refusal):
+                    raise
                 error = f"The run was interrupted, and was not resumed. {refusal}"
                 # The fence refuses this if another process has taken the run meanwhile.
                 if self._store.end(run, RunEnded(at=run.seconds, status="failed", error=error)):

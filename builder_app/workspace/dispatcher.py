@@ -113,8 +113,7 @@ class Dispatcher:
         self.is_draining = True
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                while tasks := self._tasks():
-                    await asyncio.wait(tasks)
+                await self._until_idle()
 
     async def abandon(self, owner: str | None = None) -> None:
         """Drops this loop's runs, or one owner's, as a crash would."""
@@ -133,6 +132,10 @@ class Dispatcher:
         self._end_unended()
         self._owners.release()
         self._reporter.flush()
+
+    async def _until_idle(self) -> None:
+        while tasks := self._tasks():
+            await asyncio.wait(tasks)
 
     def _tasks(self, owner: str | None = None) -> list[asyncio.Task[Run]]:
         ids = [id for id, live in list(self._live.items()) if owner in (None, live.owner)]

@@ -1,6 +1,7 @@
 """The questions that runs have put to people, whichever process has those runs."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from builder_app.store.database import Database
@@ -8,8 +9,11 @@ from builder_app.store.questions import OpenQuestion, Questions
 from builder_app.store.runs import RunStore
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import RunEnded
+from builder_app.workspace.outages import is_outage
 from builder_app.workspace.replies import Reply, open_questions
 from builder_app.workspace.runs import AlreadyRunning, Runs
+
+log = logging.getLogger(__name__)
 
 
 class Inbox:
@@ -43,5 +47,8 @@ class Inbox:
                     # Shielded: a launch that is cancelled counts as a wish to stop the run.
                     await asyncio.shield(self._runs.take_up(run))
             except Refusal as refusal:
+                if is_outage(refusal):
+                    log.error("%s", refusal)
+                    return  # The runs keep their answers, for the next call.
                 error = f"The run has its answer, but could not go on. {refusal}"
                 self._store.end(run, RunEnded(at=run.seconds, status="failed", error=error))

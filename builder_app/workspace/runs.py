@@ -243,5 +243,6 @@ class Runs:
         if result := self._dispatcher.result(id):
             await asyncio.wait([result])
             return
-        while self._history.find(id).status == "running":
-            await asyncio.sleep(POLL_SECONDS)
+        with self._dispatcher.bell(id):  # So that a server which is draining waits too.
+            while self._history.find(id).status == "running":
+                await asyncio.sleep(POLL_SECONDS)

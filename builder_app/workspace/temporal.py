@@ -25,6 +25,7 @@ from builder_app.template.problems import Refusal, missing_extra
 from builder_app.trace.events import Opening, RunEnded, Warned
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher, interruption
+from builder_app.workspace.outages import Outage
 from builder_app.workspace.turns import TASK_QUEUE, Turn, current_turn
 
 try:
@@ -43,12 +44,13 @@ AT_ONCE = 8
 QUIET = timedelta(seconds=30)
 """After this long without an event, Temporal is asked whether it still has a run's job."""
 WORKERS_TRUSTED_SECONDS = 30
+DRAIN_POLL_SECONDS = 0.1
 NO_WORKER = "No worker was connected when this run began, so it waited for `wayline worker`."
 
 log = logging.getLogger(__name__)
 
 
-class Unreachable(Refusal):
+class Unreachable(Outage):
     def __init__(self, address: str, cause: object) -> None:
         log.debug("Temporal at %s: %s", address, cause)
         reason = cause.message if isinstance(cause, RPCError) else "it does not answer"
@@ -136,7 +138,9 @@ class ThroughTemporal(Dispatcher):
             await self._enqueue(opening, past, first)
 
     async def _enqueue(self, opening: Opening, past: Run, first: Batch) -> None:
-        notices = [] if await self._has_workers() else [Warned(at=opening.at, message=NO_WORKER)]
+        # A resume always asks, so that an outage is met while the run is still as it was.
+        has_workers = await self._has_workers(trust=0 if first.after else WORKERS_TRUSTED_SECONDS)
+        notices = [] if has_workers else [Warned(at=opening.at, message=NO_WORKER)]
         queued = Turn(f"{first.run}-{first.after + 1}")
         journal = RunJournal(self._writer, past, replace(first, writer=queued.token))
         for event in (opening, *notices):
@@ -164,14 +168,20 @@ class ThroughTemporal(Dispatcher):
             if (turn := Turn.of(run.owner)) and not await self.is_going(turn.workflow):
                 self._store.end(run, interruption(run.seconds))
 
+    async def _until_idle(self) -> None:
+        """The runs are elsewhere, but their callers wait here."""
+        await super()._until_idle()
+        while self._writer.is_heard:
+            await asyncio.sleep(DRAIN_POLL_SECONDS)
+
     def _end_queued(self, id: str, ending: RunEnded) -> bool:
         run = self._store.get(id)
         if not (run and (turn := Turn.of(run.owner)) and not turn.attempt):
             return False
         return self._store.end(run, ending.model_copy(update={"at": run.seconds}))
 
-    async def _has_workers(self) -> bool:
-        if time.monotonic() - self._workers_seen > WORKERS_TRUSTED_SECONDS:
+    async def _has_workers(self, trust: float) -> bool:
+        if time.monotonic() - self._workers_seen >= trust:
             if not await self.count_workers():
                 return False
             self._workers_seen = time.monotonic()

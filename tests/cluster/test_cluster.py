@@ -2,7 +2,7 @@ import asyncio
 import signal
 import threading
 from collections import Counter
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -10,12 +10,17 @@ from builder_app import Refusal
 from builder_app.cluster.jobs import CHUNK_CELLS
 from builder_app.knowledge.file_inputs import value_of
 from builder_app.lab.cells import run_experiment
+from builder_app.server.published.errors import from_refusal
+from builder_app.store.publications import Limits, Publications
+from builder_app.store.tickets import OverLimit
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.trace.overlay import Overlay
 from builder_app.workspace import Workspace
+from builder_app.workspace.publishing.door import Said
 from builder_app.workspace.replies import Reply as Answer
 from tests.lab.support import asking, created, echoes
+from tests.published import samples
 from tests.samples import ECHO
 from tests.servers import free_port, until
 
@@ -81,6 +86,30 @@ def assert_each_step_ended_once(trace, n):
     ]
 
 
+async def test_an_outage_of_temporal_costs_no_answer_and_no_firing(cluster, workspace, monkeypatch):
+    monkeypatch.delenv("WAYLINE_TEMPORAL")
+    alone = Workspace(workspace.home)
+    asked = await alone.runs.start(read_text(samples.REVIEW).template, {"draft": [1]})
+    await alone.runs.wait(asked)
+    alone.inbox.answer(asked, "check", Answer(approves=True))
+    id = samples.publish(alone, samples.GREET)
+    alone.publishing.schedules.set(id, "@yearly", "UTC", {"who": "Ann"})
+    before = alone.publishing.releases.of(id)
+
+    monkeypatch.setenv("WAYLINE_TEMPORAL", f"127.0.0.1:{free_port()}")
+    cut_off = Workspace(workspace.home)
+    await cut_off.inbox.wake()
+    with pytest.raises(Refusal, match="Cannot use Temporal") as refusal:
+        await cut_off.publishing.schedules.fire_due(before.due)
+    assert from_refusal(refusal.value).status == 503
+    await cut_off.aclose()
+
+    await alone.inbox.wake()
+    assert (await alone.runs.wait(asked)).outputs["sent"] == [1]
+    assert alone.publishing.releases.of(id) == before
+    await alone.aclose()
+
+
 async def test_a_run_waits_for_a_worker_and_never_for_a_lost_job(cluster, workspace, monkeypatch):
     kept, unwanted, lost = [await workspace.runs.start(ECHO, {}) for _ in "abc"]
     await workspace.runs.cancel(unwanted)
@@ -122,6 +151,36 @@ async def test_watching_stopping_files_and_approvals_reach_any_worker(cluster, w
     workspace.inbox.answer(id, "ask", Answer(approves=True))
     until(lambda: workspace.runs.summary(id).status == "succeeded")
     assert workspace.runs.get(id).outputs == {"text": "Dear Ann"}
+
+
+async def test_a_published_workflow_has_its_chats_limits_and_schedule(cluster, workspace):
+    cluster.workers(2)
+    released = threading.Event()
+    cluster.model.script(lambda request: released.wait(120) and request.prompt)
+    id, publishing = samples.publish(workspace, samples.ASK), workspace.publishing
+    publishing.releases.limit(id, Limits(at_once=1))
+    served, talk = publishing.releases.named("ask"), publishing.door.talk
+    first = await talk(served, Said("One", {}), "page")
+    with pytest.raises(OverLimit):
+        await talk(served, Said("Too soon", {}), "page")
+
+    caller = asyncio.create_task(workspace.runs.wait(first.run))
+    draining = asyncio.create_task(workspace.dispatcher.drain(120))
+    await asyncio.to_thread(until, lambda: cluster.model.in_flight)
+    assert not draining.done()
+    released.set()
+    await draining
+    second = await talk(served, Said("Two", {}, conversation=caller.result().chat.id), "page")
+    run = await workspace.runs.wait(second.run)
+    assert [each.content for each in run.chat.history] == ["One", "One"]
+    assert run.outputs == {"answer": "Two"}
+
+    publishing.schedules.set(id, "@yearly", "UTC", {"query": "Due"})
+    Publications(workspace.database).change(id, due=datetime.now(UTC))  # Both workers see it.
+    until(lambda: publishing.releases.of(id).due > datetime.now(UTC))
+    fired, *earlier = workspace.runs.list(workflow=id)
+    assert (fired.origin, len(earlier), publishing.releases.of(id).missed) == ("schedule", 2, "")
+    assert (await workspace.runs.wait(fired.id)).outputs == {"answer": "Due"}
 
 
 async def test_a_database_crash_loses_no_finished_step(cluster, workspace, postgres):

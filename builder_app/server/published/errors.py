@@ -12,7 +12,8 @@ from builder_app.store.tickets import OverLimit, TokenReused
 from builder_app.template.inputs import InvalidInputs
 from builder_app.template.problems import Refusal
 from builder_app.workspace import NotFound
-from builder_app.workspace.publishing.door import StillStarting, is_outage
+from builder_app.workspace.outages import is_outage
+from builder_app.workspace.publishing.door import StillStarting
 from builder_app.workspace.publishing.webhooks import BadSignature
 
 MAX_LISTED_FAULTS = 20
@@ -68,7 +69,7 @@ def from_refusal(refusal: Refusal | JournalError) -> ApiError:
             return ApiError(409, "still_starting", text, {"Retry-After": "1"})
         case _ if is_outage(refusal):
             # The cause names the server's own folders and addresses.
-            text = "The server cannot use its database just now."
+            text = "The server cannot reach its database or its workers just now."
             return ApiError(503, "unavailable", text, {"Retry-After": str(OUTAGE_SECONDS)})
         case _:
             return ApiError(409, "refused", text)

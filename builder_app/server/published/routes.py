@@ -16,7 +16,7 @@ from builder_app.server.published.errors import ApiError, from_refusal, from_val
 from builder_app.services import JournalError
 from builder_app.store.api_keys import ApiKey, Scope
 from builder_app.template.problems import Refusal
-from builder_app.workspace.publishing.door import is_outage
+from builder_app.workspace.outages import is_outage
 from builder_app.workspace.publishing.releases import Served
 from builder_app.workspace.publishing.sharing import shared_read
 

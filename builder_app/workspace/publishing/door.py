@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, get_args
 
-from builder_app.services import JournalError
 from builder_app.store.errors import StoreError
 from builder_app.store.tickets import Application, Ticket, Tickets
 from builder_app.template.inputs import resolve_inputs
@@ -145,11 +144,6 @@ class Door:
                         waiting.set_exception(verdict)
         finally:
             del self._queues[workflow]
-
-
-def is_outage(error: Exception) -> bool:
-    """The database failed, so the same request may succeed later."""
-    return any(isinstance(each, StoreError | JournalError) for each in (error, error.__cause__))
 
 
 def from_json(served: Served, data: Mapping[str, Any]) -> dict[str, Any]:

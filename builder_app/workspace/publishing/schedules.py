@@ -12,8 +12,9 @@ from typing import Any
 from builder_app.store.publications import Publication, Publications
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
+from builder_app.workspace.outages import is_outage
 from builder_app.workspace.publishing.cron import following, read_schedule
-from builder_app.workspace.publishing.door import Door, StillStarting, is_outage
+from builder_app.workspace.publishing.door import Door, StillStarting
 from builder_app.workspace.publishing.releases import Releases
 
 
