@@ -197,8 +197,14 @@ def _no_rows() -> rx.Component:
 
 def _foot() -> rx.Component:
     def turn(label: str, is_possible: rx.Var[bool], *, is_older: bool) -> rx.Component:
-        look = {"size": "1", "variant": "soft", "color_scheme": "gray"}
-        return rx.button(label, disabled=~is_possible, on_click=HistoryState.turn(is_older), **look)
+        return rx.button(
+            label,
+            disabled=~is_possible,
+            on_click=HistoryState.turn(is_older),
+            size="1",
+            variant="soft",
+            color_scheme="gray",
+        )
 
     skipped = HistoryState.skipped
     pages = rx.fragment(
