@@ -220,6 +220,7 @@ async def test_the_budget_is_hard_and_a_stopped_search_pays_for_nothing_twice(wo
     await (optimisation := Optimisation(workspace, optimisation.id)).run()
     outcome = optimisation.outcome()
     assert (outcome.state, outcome.verdict, len(provider.requests)) == ("stopped", "", 40)
+    assert outcome.reason == "It reached its budget of calls (40)."
     assert outcome.search_spent["calls"] == 9 + 1 + 3 + 4
 
     with pytest.raises(Refusal, match="has no price"):

@@ -14,14 +14,14 @@ from builder_app.engine.calls import unpriced
 from builder_app.lab.cells import PULSE_SECONDS, keep_running, run_cells
 from builder_app.lab.design import Case, Variant
 from builder_app.lab.experiments import INTERRUPTED, Draft, Experiment
-from builder_app.lab.optimise.baselines import baselines
+from builder_app.lab.optimise.baselines import VOTERS, baselines
 from builder_app.lab.optimise.cheaper import cheapen
 from builder_app.lab.optimise.examples import pick_examples
 from builder_app.lab.optimise.influence import Influence
 from builder_app.lab.optimise.parallel import parallelise
 from builder_app.lab.optimise.prune import prune
 from builder_app.lab.optimise.record import LABELS, Brief, Candidate, Optimiser, Record, currency
-from builder_app.lab.optimise.search import Search
+from builder_app.lab.optimise.search import Search, limit_reached, limits_of
 from builder_app.lab.optimise.splits import split
 from builder_app.lab.optimise.tree import search_edits
 from builder_app.lab.optimise.verdict import Outcome, best_of, entries, verdict_on
@@ -86,7 +86,9 @@ async def prepare(workspace: Workspace, drafted: Draft, brief: Brief) -> Prepare
         if not (others := [name for name in brief.optimisers if name != "models"]):
             raise Refusal("Name the cheaper models to try (--try-model).")
         brief = brief.model_copy(update={"optimisers": others})
-    budget = design.budget if _limits(design.budget) else USUAL_BUDGET.overridden_by(design.budget)
+    budget = (
+        design.budget if limits_of(design.budget) else USUAL_BUDGET.overridden_by(design.budget)
+    )
     original = drafted.variants[0].model_copy(update={"name": "Original"})
     for model in filter(None, (original.default_model, brief.proposer, *brief.models)):
         await workspace.models.check_name(model)
@@ -110,6 +112,9 @@ async def prepare(workspace: Workspace, drafted: Draft, brief: Brief) -> Prepare
     doubts = list(drafted.doubts)
     if len(test) < FEW_TEST_CASES:
         doubts.append(f"With {len(test)} test cases, only a large gain can be told from chance.")
+    needed = len(test) * (1 + VOTERS + 2 * len(list(influence.asking())))
+    if budget.calls is not None and needed > budget.calls * (1 - SEARCH_SHARE):
+        doubts.append(f"The test needs about {needed:,} calls, so it may run out of budget.")
     if acting := [id for id in analysis.template.nodes if influence.acts(id)]:
         doubts.append(f"These are run for real in every trial: {', '.join(acting)}.")
     record = Record(brief=brief, budget=budget, splits=(len(train), len(validation), len(test)))
@@ -157,12 +162,15 @@ class Optimisation:
         record, test = self.record, self.test.progress()
         is_finished = test.state == "finished"
         found, advice = entries(self.test, record, is_finished=is_finished)
+        is_judged = any(check.is_model_judged for check in self.test.design.checks)
+        verdict = verdict_on(found, record.splits[2]) if is_finished else ""
         return Outcome(
             optimisation=self.id,
             state=test.state,
             reason=test.reason,
-            verdict=verdict_on(found, record.splits[2]) if is_finished else "",
+            verdict=verdict and verdict + " Scores are model-judged." * is_judged,
             best=best.number if (best := best_of(found)) else None,
+            is_model_judged=is_judged,
             variants=found,
             advice=advice,
             splits=dict(zip(("train", "validation", "test"), record.splits, strict=True)),
@@ -212,12 +220,14 @@ class Optimisation:
         try:
             if self.record.finalists is None:
                 await self._search()
-            spent, limits = self._store.spent(self.search.id), _limits(self.record.budget)
+            spent, limits = self._store.spent(self.search.id), limits_of(self.record.budget)
             left = {name: max(0, n - (getattr(spent, name) or 0)) for name, n in limits.items()}
             self.test.design.budget = self.test.design.budget.overridden_by(_budget(left))
             self._store.change(self.id, design=self.test.design.model_dump_json())
             if await run_cells(self.workspace, self.id, self.test.cells()):
                 self._store.change(self.id, state="finished")
+            elif limit := limit_reached(self.test):  # Its reason would name only what was left.
+                self._store.change(self.id, reason=str(OutOfBudget(limit, limits[limit])))
         except OutOfBudget:
             self.test.stop("Half of its budget was too little to score the original.")
         except (Refusal, JournalError) as error:
@@ -248,7 +258,7 @@ class Optimisation:
     def _allow(self, share: float) -> None:
         """Lets the search spend that share of what it has left."""
         spent, allowed = self._store.spent(self.search.id), {}
-        for name, limit in _limits(self.record.budget).items():
+        for name, limit in limits_of(self.record.budget).items():
             used = getattr(spent, name) or 0
             allowed[name] = used + max(0, limit * SEARCH_SHARE - used) * share
         self.search.begin(_budget(allowed))
@@ -268,10 +278,6 @@ def _finalists(record: Record) -> list[Candidate]:
 
     left = [c for n, c in enumerate(leaders, 1) if not any(is_matched(c, o) for o in leaders[n:])]
     return left if len(left) <= FINALISTS else [left[0], *left[1 - FINALISTS :]]
-
-
-def _limits(budget: Budget) -> dict[str, float]:
-    return budget.model_dump(include=set(Cost._fields), exclude_none=True)
 
 
 def _budget(limits: dict[str, float]) -> Budget:

@@ -95,5 +95,4 @@ class Record(BaseModel):
 
     @property
     def waiting(self) -> list[Optimiser]:
-        asked = (name for name in LABELS if name in self.brief.optimisers)
-        return [name for name in asked if name not in self.turns]
+        return [name for name in LABELS if name in self.brief.optimisers and name not in self.turns]

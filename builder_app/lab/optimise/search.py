@@ -21,7 +21,7 @@ from builder_app.lab.verifiers import one_step
 from builder_app.store.experiments import Cost
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate, Refusal
-from builder_app.template.schema import Template
+from builder_app.template.schema import Budget, Template
 
 MOST_STUDIED = 60
 """Training cases that are run. More would add little to a handful of examples or failures."""
@@ -165,10 +165,21 @@ class Search:
         return "Scores less" if is_worse else "Saves nothing" * (new.depth >= old.depth)
 
     def _why_stopped(self) -> Refusal:
-        reason = self.experiment.store.get(self.experiment.id).reason
-        limits = self.experiment.design.budget.model_dump(include=set(Cost._fields))
-        reached = (OutOfBudget(name, n) for name, n in limits.items() if n is not None)
-        return next((each for each in reached if str(each) == reason), Refusal(reason))
+        experiment = self.experiment
+        if limit := limit_reached(experiment):
+            return OutOfBudget(limit, limits_of(experiment.design.budget)[limit])
+        return Refusal(experiment.store.get(experiment.id).reason)
+
+
+def limits_of(budget: Budget) -> dict[str, float]:
+    """Those that are for all runs together."""
+    return budget.model_dump(include=set(Cost._fields), exclude_none=True)
+
+
+def limit_reached(experiment: Experiment) -> str | None:
+    """None if it was stopped by anything but its budget."""
+    reason, limits = experiment.store.get(experiment.id).reason, limits_of(experiment.design.budget)
+    return next((name for name, n in limits.items() if reason == str(OutOfBudget(name, n))), None)
 
 
 def _key(template: Template) -> str:

@@ -24,7 +24,7 @@ def results(outcome: Outcome) -> Sheet:
         return [
             entry.name,
             NONE if entry.validation is None else f"{entry.validation:.3f}",
-            str(entry.score),
+            f"{entry.score}, {entry.failed:,} failed" if entry.failed else str(entry.score),
             sheets.difference(change) if change else "",
             f"{entry.saving:.0%} {entry.gain}" if entry.saving else verdict,
             sheets.amount(entry.tokens),
@@ -32,7 +32,8 @@ def results(outcome: Outcome) -> Sheet:
             sheets.seconds(entry.latency_p50),
         ]
 
-    scores = ["Variant", "Validation", "Test score (95%)", "Difference (95%)", "Verdict"]
+    score = "Model-judged test score" if outcome.is_model_judged else "Test score"
+    scores = ["Variant", "Validation", f"{score} (95%)", "Difference (95%)", "Verdict"]
     headings = [*scores, "Tokens", "Cost", "Latency"]
     return Sheet("On the test cases", headings, list(map(row, outcome.variants)))
 

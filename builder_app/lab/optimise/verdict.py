@@ -30,6 +30,8 @@ class Entry(BaseModel):
     score: Estimate
     comparison: Comparison | None
     """With the original."""
+    failed: int
+    """Runs that gave no answer."""
     calls: float
     tokens: float
     usd: float | None
@@ -47,6 +49,7 @@ class Outcome(BaseModel):
     """Empty until the test is finished."""
     best: int | None
     """The number of the candidate to take, if any is a real improvement."""
+    is_model_judged: bool
     variants: list[Entry]
     advice: list[str]
     splits: dict[str, int]
@@ -105,6 +108,7 @@ def _entry(variant: VariantReport, candidate: Candidate | None) -> Entry:
         validation=candidate.figures.score if candidate else None,
         score=variant.task.score,
         comparison=variant.task.comparison,
+        failed=variant.task.failed,
         **variant.graph.model_dump(include={"calls", "tokens", "usd", "latency_p50"}),
     )
 
