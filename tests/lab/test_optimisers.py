@@ -13,7 +13,7 @@ from builder_app.lab.optimise.optimisation import Optimisation, prepare
 from builder_app.lab.optimise.record import LABELS, Brief
 from builder_app.testing import Reply
 from builder_app.workspace import RunFilter
-from tests.lab.support import EXACT, asking, echoes, variant
+from tests.lab.support import EXACT, asking, echoes, table, variant
 
 DEAR, MIDDLING, CHEAP = "openai/gpt-4o", "openai/gpt-4.1-mini", "openai/gpt-4o-mini"
 CASES = 16
@@ -50,9 +50,9 @@ def script(provider, work, propose=None):
     provider.script(reply)
 
 
-async def created(workspace, original, *optimisers, budget=None, **brief):
+async def created(workspace, original, *optimisers, budget=None, cases=None, **brief):
     design = Design(checks=[EXACT], budget=budget or Budget())
-    drafted = await draft(workspace, [original], echoes(CASES), design)
+    drafted = await draft(workspace, [original], cases or echoes(CASES), design)
     brief = Brief(optimisers=list(optimisers), shares=(1, 1, 2), **brief)
     return Optimisation.create(workspace, await prepare(workspace, drafted, brief))
 
@@ -90,6 +90,9 @@ async def test_a_prompt_is_rewritten_from_feedback_and_the_test_is_never_seen(wo
     prompt = optimisation.test.variant(3).template.nodes["work"].settings["prompt"]
     assert prompt == "Echo it.\n\n{{ start.q }}", "The placeholder that it dropped is put back."
 
+    outcomes = [attempt.outcome.split(" on ")[0] for attempt in outcome.attempts]
+    assert outcomes == ["Its placeholders are not valid", "No better", "Kept"]
+
     searched = provider.requests[: outcome.search_spent["calls"]]
     assert len(provider.requests) == len(searched) + outcome.test_spent["calls"]
     told = json.dumps([request["messages"] for request in searched])
@@ -109,6 +112,19 @@ async def test_examples_come_from_runs_that_went_well(workspace, provider):
     examples = optimisation.test.variant(3).template.nodes["work"].settings["examples"]
     assert examples == [{"input": easy, "output": easy}]
     assert optimisation.outcome().variants[3].gain == "better"
+
+
+async def test_a_router_learns_from_the_cases_that_it_got_wrong(workspace, provider):
+    nodes = {
+        "pick": '{kind: router, text: "{{ start.q }}", routes: {odd: {}, even: {}}}',
+        "done": output("pick.route"),
+    }
+    original = variant(nodes, "start>pick pick.odd>done pick.even>done")
+    cases = table(*((f"case {2 * n}", "even") for n in range(CASES)))
+    script(provider, lambda r: "even" if r["messages"][2:] else "odd")
+    _, best, template = await optimised(workspace, original, "examples", cases=cases)
+    routes = template.nodes["pick"].settings["routes"]
+    assert (best.gain, routes["odd"], len(routes["even"]["examples"])) == ("better", {}, 2)
 
 
 async def test_each_node_gets_the_cheapest_model_that_holds_the_score(workspace, provider):

@@ -6,9 +6,11 @@ The library is synchronous, so it has a thread, and hands each piece of work bac
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from gepa import EvaluationBatch, optimize
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch, ProposalFn
+from gepa.core.callbacks import CandidateRejectedEvent, GEPACallback
 from gepa.utils.stop_condition import MaxCandidateProposalsStopper, ScoreThresholdStopper
 
 from builder_app.lab.experiments import CellResult
@@ -71,13 +73,13 @@ class _Unwind(BaseException):
 
 
 class _Adapter:
-    propose_new_texts = None
+    propose_new_texts: ProposalFn | None = None
     """Has the library make the proposals. Without the attribute it silently makes none."""
 
     def __init__(self, search: Search, texts: dict[str, str]) -> None:
         self._search, self._texts, self._parent = search, texts, search.leader
         self._feedback, self._loop = Feedback(search), asyncio.get_running_loop()
-        self._asked = 0
+        self._asked, self._flaw = 0, ""
         self._task: asyncio.Task[Any] | None = None
         self._fault: BaseException | None = None
 
@@ -107,10 +109,18 @@ class _Adapter:
                 stop_callbacks=[rounds, ScoreThresholdStopper(1)],
                 seed=self._search.experiment.design.seed,
                 logger=self,
+                callbacks=[cast(GEPACallback, self)],  # It calls only the methods that exist.
             )
 
     def log(self, message: str) -> None:
         """The library would print. The search keeps a record of its own."""
+
+    def on_candidate_rejected(self, event: CandidateRejectedEvent) -> None:
+        async def note() -> None:
+            change = f"Rewrite a prompt (proposal {self._asked})"
+            self._search.note(change, self._flaw or "No better on the cases that it was made for")
+
+        self._on_loop(note())
 
     def evaluate(
         self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False
@@ -132,7 +142,7 @@ class _Adapter:
         return {name: about(name.partition(".")[0]) for name in components_to_update}
 
     def _reflect(self, prompt: str | list[dict[str, Any]]) -> str:
-        self._asked += 1
+        self._asked, self._flaw = self._asked + 1, ""
         return self._on_loop(self._search.ask(f"reflect/{self._asked}", str(prompt))) or ""
 
     async def _results(self, batch: list[int], texts: dict[str, str]) -> list[CellResult]:
@@ -146,7 +156,7 @@ class _Adapter:
             template = self._template({name: texts[name] for name in changed})
             results = await search.results(template, batch)
         except (InvalidTemplate, ExpressionError):
-            search.note(change, "Its placeholders are not valid")
+            self._flaw = "Its placeholders are not valid"
             return []
         if changed and batch == list(search.validation):
             await search.consider(Proposal(change, template), "better", self._parent)
