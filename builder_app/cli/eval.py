@@ -38,17 +38,13 @@ def evaluate(
         str | None, typer.Option(metavar="TABLE", help="Also score on this table.")
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Runs of each case.")] = 1,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only so many cases, drawn by the seed.")
-    ] = None,
+    sample: lab.Sample = None,
     seed: Annotated[int, typer.Option(help="For faults and --sample.")] = 0,
-    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Runs at once.")] = 8,
+    concurrency: lab.Concurrency = 8,
     pass_mark: Annotated[
         float, typer.Option(min=0.01, max=1, help="The score from which a run is a success.")
     ] = 0.8,
-    approves: Annotated[
-        bool | None, typer.Option("--approve/--reject", help="The answer to every approval.")
-    ] = None,
+    approves: lab.Approves = None,
     limits: lab.TotalLimits = None,
     encoding: lab.Encoding = None,
     delimiter: lab.Delimiter = None,

@@ -3,10 +3,10 @@
 import asyncio
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Coroutine, Iterator
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 from rich.console import Console
@@ -22,6 +22,7 @@ from builder_app.lab.exports import experiment_csv, experiment_json
 from builder_app.lab.report import Report, report_of
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
+from builder_app.workspace import Workspace
 
 REFRESH_SECONDS = 0.5
 LOG_SECONDS = 15
@@ -37,23 +38,27 @@ def ensure_exportable(file: Path | None) -> None:
 
 
 def see_through(experiment: Experiment, budget: Budget | None = None) -> None:
+    note(f"Experiment {experiment.id}")
+    watch(experiment.workspace, run_experiment(experiment, budget), _show_progress(experiment))
+
+
+def watch(workspace: Workspace, work: Awaitable[None], progress: Coroutine[Any, Any, None]) -> None:
     """Ctrl+C stops it, and what was finished can still be reported."""
     shorten_logs()
-    if warning := experiment.workspace.settings.warning():
+    if warning := workspace.settings.warning():
         note(f"warning: {warning}", "yellow")
-    note(f"Experiment {experiment.id}")
 
-    async def work() -> None:
-        showing = asyncio.create_task(_show_progress(experiment))
+    async def both() -> None:
+        showing = asyncio.create_task(progress)
         try:
-            await run_experiment(experiment, budget)
+            await work
         finally:
             showing.cancel()
             await asyncio.wait([showing])
-            await experiment.workspace.aclose()
+            await workspace.aclose()
 
     with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
-        asyncio.run(work())
+        asyncio.run(both())
 
 
 async def _show_progress(experiment: Experiment) -> None:

@@ -50,6 +50,13 @@ Sheet = Annotated[str | None, _text("--sheet", "NAME", "Of a workbook with sever
 DecimalMark = Annotated[
     Literal[".", ","] | None, typer.Option("--decimal", help="The table's decimal mark.")
 ]
+Sample = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Only so many cases, drawn by the seed.")
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=64, help="Runs at once.")]
+Approves = Annotated[
+    bool | None, typer.Option("--approve/--reject", help="The answer to every approval.")
+]
 TotalLimits = Annotated[
     list[str] | None,
     _text(

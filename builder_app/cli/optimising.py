@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -11,8 +10,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from builder_app.cli.experimenting import REFRESH_SECONDS
-from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
+from builder_app.cli.experimenting import REFRESH_SECONDS, watch
+from builder_app.cli.terminal import FAILED, note, say, say_json
 from builder_app.cli.words import table
 from builder_app.lab import sheets
 from builder_app.lab.adoption import as_tried
@@ -41,22 +40,7 @@ def ensure_writable(output: Path | None, file: str) -> None:
 
 
 def see_through(optimisation: Optimisation, budget: Budget | None = None) -> Optimisation:
-    """Ctrl+C stops it, and it can be resumed."""
-    shorten_logs()
-    if warning := optimisation.workspace.settings.warning():
-        note(f"warning: {warning}", "yellow")
-
-    async def work() -> None:
-        showing = asyncio.create_task(_show_progress(optimisation))
-        try:
-            await optimisation.run(budget)
-        finally:
-            showing.cancel()
-            await asyncio.wait([showing])
-            await optimisation.workspace.aclose()
-
-    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
-        asyncio.run(work())
+    watch(optimisation.workspace, optimisation.run(budget), _show_progress(optimisation))
     return optimisation
 
 

@@ -53,14 +53,10 @@ def optimize(
     code: lab.Code = None,
     verifier: lab.Verifier = None,
     judge_model: lab.JudgeModel = None,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only so many cases, drawn by the seed.")
-    ] = None,
+    sample: lab.Sample = None,
     seed: Annotated[int, typer.Option(help="For the split, the search and --sample.")] = 0,
-    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Runs at once.")] = 8,
-    approves: Annotated[
-        bool | None, typer.Option("--approve/--reject", help="The answer to every approval.")
-    ] = None,
+    concurrency: lab.Concurrency = 8,
+    approves: lab.Approves = None,
     encoding: lab.Encoding = None,
     delimiter: lab.Delimiter = None,
     header_row: lab.HeaderRow = None,
