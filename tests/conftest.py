@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,9 @@ from builder_app.workspace import Workspace
 from tests.servers import Postgres
 
 THEIR_SETTINGS = ("WAYLINE_MODEL", "WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL", "WAYLINE_SECRET_KEY")
+
+# A suite that is started in the background ignores Ctrl+C, and so would every child that it tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

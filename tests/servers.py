@@ -31,7 +31,7 @@ def free_port():
         return taken.getsockname()[1]
 
 
-def until(holds, seconds=120, pause=0.005):
+def until(holds, seconds=120, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := holds()):
         assert time.monotonic() < deadline

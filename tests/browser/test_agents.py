@@ -76,7 +76,9 @@ def test_an_agent_and_a_search_from_form_to_replay(page, server, model):
         "search/thought2.1",
     ]
     expect(pruned.first).to_have_css("opacity", "0.5")
-    turn1, turn2 = (card(f"agent/turn{n}").bounding_box() for n in (1, 2))
+    # In one frame, since the view may still be gliding.
+    turns = card("agent/turn1").or_(card("agent/turn2"))
+    turn1, turn2 = turns.evaluate_all("cards => cards.map((card) => card.getBoundingClientRect())")
     assert round(turn1["x"] - turn2["x"]) == 0 and turn1["y"] < turn2["y"]
     card("agent/turn1").click()
     expect(panel).to_contain_text("add(a: integer, b: integer): Add two numbers.")

@@ -100,10 +100,10 @@ def test_a_json_input_is_what_the_inputs_file_holds(wayline, value):
 
 
 @pytest.mark.parametrize("name", ["WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL"])
-def test_a_setting_that_is_not_supported_is_refused(wayline, monkeypatch, name):
+def test_a_setting_that_cannot_work_is_named(wayline, monkeypatch, name):
     monkeypatch.setenv(name, "elsewhere")
     status, result = wayline("run", "echo.yaml", "--json")
-    assert status == 2 and f"{name} is set" in result["error"]
+    assert status == 2 and result["error"].startswith(name)
 
 
 def test_a_stopped_run_needs_a_higher_budget(wayline):

@@ -97,4 +97,4 @@ def test_completions_show_last_values_pins_and_keys(draft):
         "two lines",
         None,
     )
-    assert last["work.item.name"] in ("a", "c")
+    assert last["work.item.age"] == "1"  # Of the item that failed.

@@ -67,7 +67,7 @@ def test_a_server_killed_at_random_points_pays_for_no_finished_call_twice(seed, 
             try:
                 for life in lives:
                     life.start()
-                until(lambda goal=goal: len(model.requests) >= goal or is_done())
+                until(lambda goal=goal: len(model.requests) >= goal or is_done(), pause=0.002)
                 time.sleep(chance.random() * 0.06)
             finally:
                 for life in lives:

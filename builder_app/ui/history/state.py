@@ -49,7 +49,8 @@ class HistoryState(rx.State):
         space, url = workspace.current(), self.router.url
         workflow = url.path.split("/")[2] if url.path.startswith("/w/") else ""
         filters = listing.clean(url.query_parameters)
-        if (workflow, filters) != (self.workflow, self.filters):
+        # A reloaded page starts from 0, so leaving that behind makes it take the text again.
+        if (workflow, filters) != (self.workflow, self.filters) or not self.resets:
             self.workflow, self.filters, self.skipped = workflow, filters, 0
             self.resets += 1
         try:
