@@ -71,43 +71,43 @@ class Workspace:
 
     def __init__(self, home: Path | None = None) -> None:
         self.home = (home or default_home()).absolute()
-        self.database = self._database = Database(self.home)
+        self.database = Database(self.home)
         self.file: Path | None = None
         """The one template file that this process is about, if any. Its nodes may name others."""
         self.catalogue = WithWorkflows(
             catalogue(), lambda name: sources.workflow(name, self.workflows, self.file)
         )
-        self.settings = Settings(self._database)
-        self.team = Team(self._database)
-        self.workflows = Workflows(self._database)
-        self.versions = Versions(self._database)
+        self.settings = Settings(self.database)
+        self.team = Team(self.database)
+        self.workflows = Workflows(self.database)
+        self.versions = Versions(self.database)
         self.library = Library(self.workflows, self.versions)
         self.folder: Folder | None = None
         self.models = Gateway(self.settings.load)
         self.encoder = Encoder(self.models, self.settings.load)
-        self.knowledge = KnowledgeBases(self._database, self.encoder)
+        self.knowledge = KnowledgeBases(self.database, self.encoder)
         self.memory = LongTermMemory(MemoryStore(self.database), self.encoder)
         self.intake = Intake(self.knowledge)
-        self.secrets, self.cache = Secrets(self._database), NodeCache(self._database)
-        self.tool_setup = ToolSetup(self._database, self.secrets)
+        self.secrets, self.cache = Secrets(self.database), NodeCache(self.database)
+        self.tool_setup = ToolSetup(self.database, self.secrets)
         setup = Setup(self.tool_setup.in_force, self.secrets.names, self.knowledge.absence)
         for name, kind in catalogue().items():
             if issubclass(kind, NeedsSetup):
                 self.catalogue[name] = kind.knowing(setup)
         self.tools: dict[str, Tool] = self.tool_setup.toolbox.tools()
         """What `step.call_tool` can call, by name."""
-        self.temporal = _temporal(self._database, self._equip)
-        self.dispatcher = self.temporal or Dispatcher(self._database, self._equip)
-        history = History(self._database, self.dispatcher)
-        self.runs = Runs(history, self.dispatcher, Questions(self._database), self)
-        self.inbox = Inbox(self._database, self.runs)
-        self.archive = Archive(self._database, history, self.catalogue)
-        self.chats = Chats(Conversations(self._database), self.runs, self.catalogue)
+        self.temporal = _temporal(self.database, self._equip)
+        self.dispatcher = self.temporal or Dispatcher(self.database, self._equip)
+        history = History(self.database, self.dispatcher)
+        self.runs = Runs(history, self.dispatcher, Questions(self.database), self)
+        self.inbox = Inbox(self.database, self.runs)
+        self.archive = Archive(self.database, history, self.catalogue)
+        self.chats = Chats(Conversations(self.database), self.runs, self.catalogue)
         self.steps = Steps(self.runs, self.catalogue)
-        self.pins = Pins(PinStore(self._database), self.steps, self.model_for)
-        self.datasets, self.experiments = Datasets(self._database), ExperimentStore(self._database)
-        self.caretaker = Caretaker(self._database, history, self.runs, self.archive, self.inbox)
-        self.publishing = Publishing(self._database, self.runs, self.chats, self)
+        self.pins = Pins(PinStore(self.database), self.steps, self.model_for)
+        self.datasets, self.experiments = Datasets(self.database), ExperimentStore(self.database)
+        self.caretaker = Caretaker(self.database, history, self.runs, self.archive, self.inbox)
+        self.publishing = Publishing(self.database, self.runs, self.chats, self)
         self.caretaker.chores += self.publishing.chores()
 
     def resolve(self, file_or_name: str | Path) -> sources.Found:
@@ -122,9 +122,9 @@ class Workspace:
         except OSError as error:
             cause = "it is a file" if path.is_file() else error.strerror
             raise Refusal(f"Cannot use {path} as the folder of workflows: {cause}.") from None
-        self._database.open()
+        self.database.open()
         self.workflows.folder = str(path)
-        self.folder = Folder(path, self._database, self.workflows, self.versions)
+        self.folder = Folder(path, self.database, self.workflows, self.versions)
         return self.folder
 
     def gallery(self) -> dict[str, Template]:
@@ -143,7 +143,7 @@ class Workspace:
             await self.tool_setup.toolbox.aclose()
             await self.models.aclose()
             self.encoder.close()
-            self._database.close()
+            self.database.close()
 
     def _equip(self, journal: Journal) -> Services:
         return Services(
