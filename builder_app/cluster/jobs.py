@@ -21,7 +21,7 @@ _UNTIL_DONE: dict[str, Any] = {
     "heartbeat_timeout": SILENCE,
     "start_to_close_timeout": timedelta(days=365),
     # No limit on attempts: a frozen worker's open polls swallow some.
-    "retry_policy": RetryPolicy(maximum_interval=timedelta(seconds=5)),
+    "retry_policy": RetryPolicy(maximum_interval=timedelta(seconds=2)),
 }
 
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 from functools import partial
 
 from temporalio import activity
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from builder_app.cluster.chunks import execute_chunk
 from builder_app.cluster.jobs import ExperimentJob, RunJob, chunk_queue
@@ -68,6 +68,8 @@ async def work(
         Worker,
         await temporal.client(),
         identity=activities.name,
+        # Each open poll of a frozen worker swallows one attempt to take its runs over.
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         max_heartbeat_throttle_interval=HEARTBEAT,
         graceful_shutdown_timeout=timedelta(seconds=drain),
     )

@@ -18,7 +18,8 @@ from builder_app.workspace import Workspace
 from tests.serving import Server
 
 PATIENCE_MS = 40_000  # A server's first model call imports litellm, slowly on a busy machine.
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+# The headless shell has no window to draw, so it is the cheapest.
+CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 expect.set_options(timeout=PATIENCE_MS)
 
