@@ -125,13 +125,17 @@ class KnowledgeStore:
         narrowing = (column.in_({each[part] for each in keys}) for part, column in enumerate(key))
         with self.database.transaction() as connection:
             rows = connection.execute(query.where(*narrowing, tuple_(*key).in_(keys)))
-            return {(row[0], row[1]): (row[2], Chunk(*row[3:])) for row in rows}
+            return {
+                (row.document, row.position): (row.name, Chunk(row.text, row.page, row.section))
+                for row in rows
+            }
 
     def entries(self, base: str) -> Iterator[IndexEntry]:
         query = select(*chunks.c["document", "position", "vector", "terms"]).join(documents)
         query = query.where(documents.c.base == base).order_by(documents.c.name, chunks.c.position)
         with self.database.transaction() as connection:
-            yield from connection.execute(query)
+            for row in connection.execute(query):
+                yield row.document, row.position, row.vector, row.terms
 
 
 def key_of(name: str) -> str:

@@ -73,10 +73,8 @@ class Questions:
             query = query.where(questions.c.step == step)
         with self._database.transaction() as connection:
             rows = connection.execute(query.order_by(questions.c.asked).limit(limit))
-            return [
-                OpenQuestion(**row._asdict() | {"ask": Ask.model_validate_json(row.ask)})
-                for row in rows
-            ]
+            found = [row._asdict() for row in rows]
+        return [OpenQuestion(ask=Ask.model_validate_json(row.pop("ask")), **row) for row in found]
 
     def count(self) -> int:
         query = select(func.count()).select_from(questions.join(runs)).where(_is_open(), _IS_LIVE)
@@ -96,7 +94,7 @@ class Questions:
             return list(connection.scalars(query.where(~_is_open()).distinct()))
 
     def answers(self, run: str) -> dict[tuple[str, str], Answer]:
-        query = select(questions.c["step", "key", "answer"]).filter_by(run=run).where(~_is_open())
+        query = select(*questions.c["step", "key", "answer"]).filter_by(run=run).where(~_is_open())
         with self._database.transaction() as connection:
             rows = connection.execute(query).all()
         if all(row.answer for row in rows):

@@ -166,7 +166,9 @@ def draft_columns(workflow: Workflow) -> dict[str, Any]:
 
 
 def _renaming(connection: Connection, new: Workflow) -> dict[str, str]:
-    old = connection.execute(select(workflows.c["name", "former_names"]).where(_is(new.id))).first()
+    old = connection.execute(
+        select(*workflows.c["name", "former_names"]).where(_is(new.id))
+    ).first()
     if not old or old.name in (new.template.name, Template().name):
         return {}
     return {"former_names": json.dumps([*dict.fromkeys([*json.loads(old.former_names), old.name])])}

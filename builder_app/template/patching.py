@@ -218,8 +218,8 @@ def _renamed(before: dict[str, Any], after: dict[str, Any]) -> dict[str, str]:
 
 
 def _are_alike(a: Any, b: Any) -> bool:
-    words = (re.findall(r"\w+", json.dumps(value)) for value in (a, b))
-    return SequenceMatcher(None, *words).quick_ratio() >= RENAME_LIKENESS
+    old, new = (re.findall(r"\w+", json.dumps(value)) for value in (a, b))
+    return SequenceMatcher(None, old, new).quick_ratio() >= RENAME_LIKENESS
 
 
 def _nodes_in(graph: Span, document: dict[str, Any]) -> Iterator[_Pair]:

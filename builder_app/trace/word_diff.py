@@ -24,10 +24,8 @@ class Piece(NamedTuple):
 def word_diff(a: str, b: str) -> list[Piece]:
     """Without the added pieces they spell `a`, and without the removed ones, `b`."""
     pieces = (piece for piece in _align(_WORD.findall(a), _WORD.findall(b)) if piece.text)
-    return [
-        Piece(fate, "".join(piece.text for piece in group))
-        for fate, group in groupby(pieces, key=lambda piece: piece.fate)
-    ]
+    groups = (list(group) for _, group in groupby(pieces, key=lambda piece: piece.fate))
+    return [Piece(group[0].fate, "".join(piece.text for piece in group)) for group in groups]
 
 
 def _align(a: Sequence[str], b: Sequence[str]) -> Iterator[Piece]:

@@ -120,10 +120,10 @@ def _outcome(step: Step) -> str:
 
 
 def _side(letter: str, run: Run, other: Run, version: int | None) -> Side:
-    point = run.forked_from
-    of_other = point and point.run == other.id
-    note = f"Forked from {'B' if letter == 'A' else 'A'} at {point.step}" if of_other else ""
-    note = " · ".join(filter(None, [version and f"v{version}", note]))
+    notes = [f"v{version}"] if version else []
+    if (point := run.forked_from) and point.run == other.id:
+        notes.append(f"Forked from {'B' if letter == 'A' else 'A'} at {point.step}")
+    note = " · ".join(notes)
     started = datetime.fromtimestamp(run.started, UTC).isoformat()
     return Side(letter, run.id, run.template.name, started, note, mark_of(run.status))
 
