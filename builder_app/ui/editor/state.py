@@ -76,7 +76,7 @@ class EditorState(rx.State):
 
     @rx.event
     def load(self) -> Events:
-        """Also runs at every reconnection, ahead of the edits that were made while offline."""
+        """Also runs at every reconnection."""
         id, current = self._asked_for(), workspace.current()
         self.has_folder = bool(current.folder)
         try:
@@ -240,6 +240,8 @@ class EditorState(rx.State):
             self._draft.saved.ensure_readable()
 
     def _edit(self, perform: Callable[[Draft], Selection]) -> Events:
+        if not self._draft:
+            self.load()  # After a restart, edits that were made offline can arrive ahead of it.
         if not (draft := self._draft):
             return []
         try:
