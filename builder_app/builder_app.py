@@ -29,6 +29,7 @@ from builder_app.ui import (
 )
 from builder_app.ui.access import Access
 from builder_app.ui.errors import offline_notice, show_error
+from builder_app.ui.reconnection import Reconnection
 
 
 @asynccontextmanager
@@ -51,6 +52,7 @@ app = rx.App(
 # In place of Reflex's own notice, which speaks of websockets.
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.add_middleware(Access())
+app.add_middleware(Reconnection())
 app.register_lifespan_task(look_after_workspace)
 home.register(app)
 inbox.register(app)

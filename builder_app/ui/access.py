@@ -109,6 +109,11 @@ def role_for(event: str) -> Role:
     return "viewer" if event in _VIEWERS else "editor"
 
 
+def may_send(state: BaseState, event: str) -> bool:
+    person = person_behind(state.router_data.get("headers", {}))
+    return bool(person and person.may_act_as(role_for(event)))
+
+
 class Access(rx.Middleware):
     async def preprocess(self, app: Any, state: BaseState, event: Event) -> StateUpdate | None:
         if not (person := person_behind(state.router_data.get("headers", {}))):

@@ -236,6 +236,7 @@ def test_edits_made_while_the_browser_is_offline_arrive(person, page, page_fault
 def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_faults):
     person = Person(page, start_server()).open(CHAIN)
     person.select("write")
+    canvas = page.query_selector(".canvas")
     person.server.kill()
     x, y = person.title("done")
     person.drag((x, y), (x, y + 150))
@@ -246,6 +247,8 @@ def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_fau
 
     saved = person.until_saved(lambda template: prompt(template) == "Typed offline")
     assert saved.layout["done"][1] > 100
+    expect(person.card("write")).to_contain_text("Typed offline")
+    assert canvas.evaluate("canvas => canvas.isConnected"), "The canvas was drawn anew."
     assert person.title("done") == pytest.approx(moved, abs=1)
     page_faults.clear()
 

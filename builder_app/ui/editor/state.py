@@ -1,5 +1,6 @@
 """The editor's view state. The draft itself stays on the server, and is saved at every edit."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -83,7 +84,8 @@ class EditorState(rx.State):
             if self._draft and self._draft.id == id:
                 self.refusals += self._draft.catch_up()
             else:
-                self._draft, self._selected, self.tab = Draft(current, id), (), "settings"
+                self._draft = Draft(current, id)
+                self._focus([])
                 self._join_run()
                 self.palette = sections(current)
                 self.palette_folds = len(self._draft.template.nodes) > FEW_NODES
@@ -240,8 +242,6 @@ class EditorState(rx.State):
             self._draft.saved.ensure_readable()
 
     def _edit(self, perform: Callable[[Draft], Selection]) -> Events:
-        if not self._draft:
-            self.load()  # After a restart, edits that were made offline can arrive ahead of it.
         if not (draft := self._draft):
             return []
         try:
@@ -259,7 +259,8 @@ class EditorState(rx.State):
 
     def _focus(self, nodes: list[str]) -> None:
         self._selected, self.tab = tuple(nodes), "settings"
-        self.focus = {"nodes": nodes, "serial": self.focus["serial"] + 1}
+        # A count would start again with the server, at a number that the page may have.
+        self.focus = {"nodes": nodes, "serial": random.getrandbits(48)}
 
     def _refresh(self, draft: Draft) -> None:
         self.workflow, self.parted_from = draft.id, draft.parted_from or ""
