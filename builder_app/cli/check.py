@@ -8,12 +8,13 @@ from builder_app.cli.terminal import REFUSED, say, say_json
 
 def check(file: File, as_json: AsJson = False) -> None:
     """List a workflow's errors and warnings, without running it."""
-    from builder_app.cli.problems import count_errors, examine, line_for
+    from builder_app.cli.problems import examine, line_for
     from builder_app.cli.words import counted
+    from builder_app.template.problems import errors_in
     from builder_app.workspace import Workspace
 
     _, problems = examine(Workspace(), file)
-    errors = count_errors(problems)
+    errors = len(errors_in(problems))
     if as_json:
         listed = [problem.to_json() for problem in problems]
         say_json({"file": file, "valid": not errors, "problems": listed})

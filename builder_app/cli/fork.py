@@ -36,19 +36,15 @@ def fork(
     as_json: AsJson = False,
 ) -> None:
     """Run again from one step, reusing the steps that do not depend on it."""
-    from builder_app.cli.problems import ProblemsInFile, count_errors, examine
+    from builder_app.cli.problems import runnable
     from builder_app.cli.values import read_budget, read_pairs
     from builder_app.cli.watching import watch
     from builder_app.workspace import Workspace
     from builder_app.workspace.forks import Change, Fork
 
-    workspace, template = Workspace(), None
+    workspace = Workspace()
     original = workspace.runs.get(run)
-    if file is not None:
-        source, problems = examine(workspace, file)
-        if not source or count_errors(problems):
-            raise ProblemsInFile(file, problems)
-        template = source.template
+    template = None if file is None else runnable(workspace, file)[0].template
     named = {"prompt": prompt, "model": model}
     pairs = [f"{name}={text}" for name, text in named.items() if text is not None]
     settings = read_pairs("--set", [*pairs, *(others or ())])

@@ -73,16 +73,14 @@ MinScore = Annotated[
 
 def read_variant(workspace: "Workspace", file: str) -> "Variant":
     """FILE, or NAME@3 for a version of a saved workflow."""
-    from builder_app.cli.problems import ProblemsInFile, count_errors, examine
+    from builder_app.cli.problems import runnable
     from builder_app.lab.design import Variant
 
     name, _, number = file.rpartition("@")
     if name and number.isdecimal() and (workflow := workspace.resolve(name).workflow):
         template = workspace.versions.get(workflow, int(number[:9])).template
         return Variant(name=file, template=template, workflow=workflow)
-    source, problems = examine(workspace, file)
-    if not source or count_errors(problems):
-        raise ProblemsInFile(file, problems)
+    source, _ = runnable(workspace, file)
     return Variant(name=file, template=source.template, workflow=source.workflow)
 
 

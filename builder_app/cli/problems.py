@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
-from builder_app.template.problems import InvalidTemplate, Problem
+from builder_app.template.problems import InvalidTemplate, Problem, errors_in
 from builder_app.workspace import Workspace
 from builder_app.workspace.sources import Found
 
@@ -25,12 +25,15 @@ def examine(workspace: Workspace, file: str) -> tuple[Found | None, list[Problem
     return source, source.locate(check(Analysis(source.template, workspace.catalogue)))
 
 
-def count_errors(problems: Sequence[Problem]) -> int:
-    return sum(problem.severity == "error" for problem in problems)
+def runnable(workspace: Workspace, file: str) -> tuple[Found, list[Problem]]:
+    """The template and its warnings. Raises ProblemsInFile if it has an error."""
+    source, problems = examine(workspace, file)
+    if not source or errors_in(problems):
+        raise ProblemsInFile(file, problems)
+    return source, problems
 
 
 def line_for(file: str, problem: Problem) -> str:
     place = f"{file}:{problem.line}" if problem.line else file
     subject = ".".join(filter(None, (problem.node, problem.setting)))
-    text = f"{problem.message} {problem.suggestion}".strip()
-    return ": ".join(filter(None, (place, problem.severity, subject, text)))
+    return ": ".join(filter(None, (place, problem.severity, subject, problem.text)))

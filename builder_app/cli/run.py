@@ -25,17 +25,15 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a workflow and print its outputs."""
-    from builder_app.cli.problems import ProblemsInFile, count_errors, examine, line_for
+    from builder_app.cli.problems import line_for, runnable
     from builder_app.cli.values import read_budget, read_inputs
     from builder_app.cli.watching import watch
     from builder_app.engine.plan import compile_template
     from builder_app.workspace import Workspace
 
     workspace = Workspace()
-    source, problems = examine(workspace, file)
-    if not source or count_errors(problems):
-        raise ProblemsInFile(file, problems)
-    for warning in problems:
+    source, warnings = runnable(workspace, file)
+    for warning in warnings:
         note(line_for(file, warning), "yellow")
     fields = compile_template(source.template, workspace.catalogue).fields
     inputs, budget = read_inputs(fields, pairs or (), inputs_file), read_budget(limits or ())

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from builder_app.knowledge.file_inputs import value_of
-from builder_app.template.inputs import MAX_INPUT_BYTES, InputField
+from builder_app.template.inputs import MAX_INPUT_BYTES, InputField, as_inputs
 from builder_app.template.json_text import parse_json
 from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.schema import Budget
@@ -21,13 +21,11 @@ def read_inputs(
 ) -> dict[str, Any]:
     """`--input` wins over `--inputs`. A path in that file is relative to the file."""
     typed = read_pairs("--input", pairs)
-    inputs = (_inputs_in(file) if file else {}) | typed
+    inputs = as_inputs(fields, _inputs_in(file) if file else {}) | typed
     for name, value in inputs.items():
         if name in fields and fields[name].type == "file" and value is not None:
             folder = file.parent if file and name not in typed else Path()
             inputs[name] = _file_input(name, value, folder)
-        elif name in fields and fields[name].type == "json" and name not in typed:
-            inputs[name] = json.dumps(value)  # Or a string would be read as JSON a second time.
     return inputs
 
 

@@ -17,9 +17,9 @@ from builder_app.lab.purse import Purse
 from builder_app.lab.rewording import altered
 from builder_app.lab.scorers import METRICS
 from builder_app.services import JournalError
-from builder_app.template.edits import pick
 from builder_app.template.inputs import InvalidInputs
 from builder_app.template.jinja import to_text
+from builder_app.template.places import pick
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.trace.run import Run

@@ -13,7 +13,6 @@ from builder_app.planning.enclosure import RESULT, TASK, Enclosure, enclose, hea
 from builder_app.planning.offers import Offer, is_offerable, offer, tool_offers, workflow_offer
 from builder_app.planning.rules import Rules
 from builder_app.planning.selection import Candidate, Selection, task_field
-from builder_app.template.edits import pick
 from builder_app.template.jinja import to_text
 from builder_app.template.kinds import (
     Catalogue,
@@ -29,6 +28,7 @@ from builder_app.template.kinds import (
     widget,
 )
 from builder_app.template.names import unused_name
+from builder_app.template.places import pick
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Budget, Frozen, Location, Node, Template
 from builder_app.template.tools import TOOLS, tools_in

@@ -220,8 +220,7 @@ class TreeSearch(ModelKind):
             return Appraisal.model_validate(given)
         except ValidationError as error:
             problem = problems_from(error.errors(), Appraisal, given)[0]
-            message = f"What 'check' returned cannot be used. {problem.message}"
-            raise StepError(f"{message} {problem.suggestion}".strip()) from None
+            raise StepError(f"What 'check' returned cannot be used. {problem.text}") from None
 
     def _shape(self) -> str:
         return f"A step is: {self.thought}" if self.thought else ""

@@ -8,15 +8,14 @@ from builder_app.planning.offers import Offer
 from builder_app.planning.proposals import Rejection
 from builder_app.planning.rules import Rules
 from builder_app.template.analysis import Analysis
-from builder_app.template.edits import put
 from builder_app.template.expressions import Reference, parse, strings_in
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import reading
 from builder_app.template.names import RESERVED
+from builder_app.template.places import put
 from builder_app.template.problems import did_you_mean
+from builder_app.template.schema import Json
 from builder_app.template.syntax import Path, spell
-
-Json = dict[str, Any]
 
 _BRIEFS = ("prompt", TASK)
 """The arguments that tell a model what to do, and so are given what it needs to know."""

@@ -7,16 +7,16 @@ from builder_app.planning.enclosure import FROM_OUTSIDE, RESULT, TASK
 from builder_app.planning.generalizing import Generalizer
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
-from builder_app.template.document import Document, Json
+from builder_app.template.document import Document
 from builder_app.template.expressions import parse
 from builder_app.template.files import from_document
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, markers
 from builder_app.template.names import unused_name
-from builder_app.template.problems import Refusal
+from builder_app.template.problems import Refusal, errors_in
 from builder_app.template.reach import containers_of, leading_to
 from builder_app.template.reads import references_in
 from builder_app.template.renaming import redirect, rename_nodes
-from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Template
+from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Json, Template
 from builder_app.template.syntax import Path
 from builder_app.template.workflows import with_snapshot
 from builder_app.trace.run import Run, Step
@@ -44,9 +44,7 @@ def freeze(run: Run, kinds: Catalogue, *, keep_branches: bool = False) -> Frozen
         document.layout.clear()
         document.root["description"] = f"The graph that one run of {run.template.name} arrived at."
     template = from_document(document.root)
-    errors = (
-        each for each in check(Analysis(template, freezer.catalogue)) if each.severity == "error"
-    )
+    errors = errors_in(check(Analysis(template, freezer.catalogue)))
     return FrozenRun(template, [*freezer.notes, *(f"To mend: {each}" for each in errors)])
 
 

@@ -11,16 +11,14 @@ from typing import Any
 
 from builder_app.engine.node import ModelKind
 from builder_app.template.analysis import Analysis
-from builder_app.template.edits import pick, put
 from builder_app.template.expressions import strings_in
 from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Catalogue, Kind, Settings
+from builder_app.template.places import pick, put
 from builder_app.template.reads import fields_of
-from builder_app.template.schema import Location, Node, Template
+from builder_app.template.schema import Json, Location, Node, Template
 from builder_app.template.tools import Offerable, Terms, kind_of, settings_of, verbatim_in
 from builder_app.template.workflows import find_workflow
-
-Json = dict[str, Any]
 
 MAX_ARGUMENT_CHARACTERS = 1_500
 _ALSO_OPEN = {

@@ -7,7 +7,7 @@ weak model gets wrong, are worked out from that.
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -15,10 +15,8 @@ from builder_app.engine.replies import read_json, record
 from builder_app.planning.offers import Offer
 from builder_app.template.jinja import to_text
 from builder_app.template.problems import Refusal
-from builder_app.template.schema import Frozen, Label
+from builder_app.template.schema import Frozen, Json, Label
 from builder_app.template.validation import problems_from
-
-Json = dict[str, Any]
 
 
 class Rejection(Refusal):

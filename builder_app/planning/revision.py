@@ -17,7 +17,7 @@ from builder_app.template.kinds import reading
 from builder_app.template.names import unused_name
 from builder_app.template.problems import did_you_mean
 from builder_app.template.reads import paths_read
-from builder_app.template.schema import ERROR, Edge, Node, Template
+from builder_app.template.schema import ERROR, Edge, Json, Node, Template
 from builder_app.template.syntax import spell
 
 MOVES_PER_NODE = 3
@@ -99,7 +99,7 @@ class Revision:
         edges = [self._wiring.edge(each, step.id) for each in after if not self._is_task(each)]
         self._put(step.id, offer, step.arguments, edges)
 
-    def _put(self, id: str, offer: Offer, given: proposals.Json, edges: list[Edge]) -> None:
+    def _put(self, id: str, offer: Offer, given: Json, edges: list[Edge]) -> None:
         arguments = Arguments(id, offer, given, self._wiring.now, self._rules)
         arguments.brief(list(dict.fromkeys(edge.source for edge in edges)))
         values, reads = arguments.values, arguments.paths

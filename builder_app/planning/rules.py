@@ -9,9 +9,9 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Catalogue, Kind
-from builder_app.template.problems import Problem
+from builder_app.template.problems import Problem, errors_in
 from builder_app.template.reach import inside
-from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Node
+from builder_app.template.schema import Edge, Node
 from builder_app.template.tools import Offerable
 
 
@@ -51,7 +51,7 @@ def breaches(before: Analysis, after: Analysis, rules: Rules, history: History) 
     if (count := size_of(after)) > max(rules.max_nodes, size_of(before)):
         return [too_many(count, rules)]
     known = {_gist(problem) for problem in check(before)} if rules.is_draft else set()
-    errors = (each for each in check(after) if each.severity == "error")
+    errors = errors_in(check(after))
     if found := [_for_model(each) for each in errors if _gist(each) not in known]:
         return found
     if rules.is_draft:
@@ -123,7 +123,7 @@ def _guarded(graph: Analysis) -> dict[str, str]:
             each.has_side_effects or each.stands_for_workflow or each.steers for each in kinds
         )
 
-    checks = [id for id in shape.order if len({*graph.ports(id)} - {ERROR, EXHAUSTED}) > 1]
+    checks = [id for id in shape.order if len(graph.own_ports(id)) > 1]
     later = [id for id in shape.order if any(shape.is_upstream(each, id) for each in checks)]
     return {
         id: action

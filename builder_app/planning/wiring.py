@@ -18,7 +18,7 @@ from builder_app.template.edits import (
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.reach import inside
 from builder_app.template.renaming import redirect
-from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Template
+from builder_app.template.schema import EXHAUSTED, Edge, Template
 from builder_app.template.syntax import Path
 
 LOOP_ROUNDS = 3
@@ -60,12 +60,12 @@ class Wiring:
             edge
             for edge in onward
             if any(edge.source != e.source and self.leads(edge.source, e.source) for e in onward)
-            if edge.source not in named or len(self._own_ports(edge.source)) == 1
+            if edge.source not in named or len(self.now.own_ports(edge.source)) == 1
         ]
         kept = [edge for edge in onward if edge not in implied] or [Edge(source=start, target=id)]
         self.do(*(Connect(edge=edge) for edge in (*kept, *(e for e in edges if e.closes_loop))))
         # Otherwise the edge from a plain step would start it, whatever a verifier beside it says.
-        is_checked = any(len(self._own_ports(edge.source)) > 1 for edge in kept)
+        is_checked = any(len(self.now.own_ports(edge.source)) > 1 for edge in kept)
         if is_checked and len({edge.source for edge in kept}) == len(kept) > 1:
             self.do(SetSetting(node=id, path=("join",), value="all"))
 
@@ -118,7 +118,7 @@ class Wiring:
             )
         is_named = port in self.now.ports(source)
         if not is_named and port and port not in (self.now.outputs(source) or ()):
-            hint = did_you_mean(port, self._own_ports(source))
+            hint = did_you_mean(port, self.now.own_ports(source))
             raise Rejection(f"{source} has no port '{port[:60]}'. {hint}")
         usual = self.history.finished.get(source) or self.now.ports(source)[0]
         is_loop = self.rules.is_draft and is_named and self.leads(target, source)
@@ -143,9 +143,6 @@ class Wiring:
     def open_nodes(self) -> list[str]:
         closed = {self.rules.start, *self.history.finished}
         return [id for id in self.graph.nodes if id not in closed]
-
-    def _own_ports(self, id: str) -> list[str]:
-        return [port for port in self.now.ports(id) if port not in (ERROR, EXHAUSTED)]
 
     def ensure_field(self, path: Path) -> None:
         start = self.rules.start

@@ -5,7 +5,6 @@ from typing import Any
 
 from builder_app.template.schema import Template
 
-AMBIENT = ("run", "vars", "chat")
 RUN_VALUES = {"id": "text", "round": "number"}
 NO_CHAT: Mapping[str, Any] = {"history": [], "text": "", "turn": 1, "user": "", "id": ""}
 """What `chat` is in a run that is no turn of a conversation."""

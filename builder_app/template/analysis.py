@@ -6,14 +6,14 @@ and the canvas asks it for ports, loops and the references that are valid at a n
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from builder_app.template.ambient import ambient_types
 from builder_app.template.certainty import Certainty
 from builder_app.template.expressions import strings_in
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, Settings, Verbatim, markers
-from builder_app.template.problems import Refusal
+from builder_app.template.problems import Problem, Refusal
 from builder_app.template.schema import ERROR, EXHAUSTED, Graph, Location, Node, Template
 from builder_app.template.structure import Misshapen, Round, Structure
 from builder_app.template.tools import TOOLS, Offerable, kinds_in, verbatim_in
@@ -45,6 +45,11 @@ class Placed:
                 continue
             if not isinstance(marker, Verbatim):
                 yield location, source, marker
+
+    def blamed(self, problem: Problem, *where: str | int) -> Problem:
+        """The problem as this node's, at that place among its settings if one is given."""
+        setting, location = ".".join(map(str, where)) or None, (*self.location, *where)
+        return replace(problem, node=self.id, setting=setting, location=location)
 
     def _is_in_tool(self, location: Location) -> bool:
         return len(location) > 2 and location[0] == TOOLS and location[1] in self.tools
@@ -107,9 +112,12 @@ class Analysis:
 
     def ports(self, id: str) -> tuple[str, ...]:
         """The kind's ports, then `exhausted` if the node closes a loop, then `error`."""
+        return (*self.own_ports(id), *([EXHAUSTED] if id in self._loop_sources else []), ERROR)
+
+    def own_ports(self, id: str) -> tuple[str, ...]:
+        """Those that its kind chooses among."""
         placed = self.nodes[id]
-        own = placed.kind.ports(placed.node.settings) if placed.kind else ()
-        return (*own, *([EXHAUSTED] if id in self._loop_sources else []), ERROR)
+        return placed.kind.ports(placed.node.settings) if placed.kind else ()
 
     def outputs(self, id: str, *, from_inside: bool = False) -> Mapping[str, str] | None:
         """Each output's type by its name, or None if any name may turn out to be right."""

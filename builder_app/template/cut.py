@@ -5,12 +5,12 @@ from functools import cache
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
-from builder_app.template.document import Document, Json
+from builder_app.template.document import Document
 from builder_app.template.kinds import reading
 from builder_app.template.names import unused_name
-from builder_app.template.problems import Refusal
+from builder_app.template.problems import Refusal, errors_in
 from builder_app.template.reach import containers_of, inside
-from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Position, Template
+from builder_app.template.schema import ERROR, Edge, Json, Position, Template
 from builder_app.template.structure import Loop
 from builder_app.template.syntax import spell
 
@@ -81,9 +81,8 @@ class Cut:
     def _ensure_sound(self) -> None:
         if any(self.analysis.nodes[id].container != self.container for id in self.members):
             raise Refusal("Select nodes that are all inside one container, or all outside it.")
-        for problem in check(self.analysis):
-            is_in_the_way = problem.node in self.held or self.container not in self.analysis.shapes
-            if problem.severity == "error" and is_in_the_way:
+        for problem in errors_in(check(self.analysis)):
+            if problem.node in self.held or self.container not in self.analysis.shapes:
                 raise Refusal(f"Mend this first. {problem}")
 
     def _ways_into(self, id: str) -> set[tuple[str, str, int | None]]:
@@ -139,7 +138,7 @@ class Cut:
         @cache
         def leads(id: str) -> bool:
             ways = self.shape.outgoing[id]
-            ports = {*self.analysis.ports(id)} - {ERROR, EXHAUSTED} | {way.port for way in ways}
+            ports = {*self.analysis.own_ports(id), *(way.port for way in ways)}
             return all(any(arrives(way) for way in ways if way.port == port) for port in ports)
 
         return any(map(leads, self.heads))
@@ -150,9 +149,8 @@ class Cut:
         dead_ends = [
             Edge(source=id, port=port, target=end)
             for id in self.members
-            for port in analysis.ports(id)
-            if port not in (ERROR, EXHAUSTED, *(way.port for way in self.shape.outgoing[id]))
-            if all(way.closes_loop for way in self.shape.outgoing[id])
+            for port in analysis.own_ports(id)
+            if all(way.closes_loop and way.port != port for way in self.shape.outgoing[id])
         ]
         # With no exit that is sure to be taken, a branch could end short of the output node.
         may_stop = not self.exits and any(len(analysis.ports(id)) > 2 for id in self.members)

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from typing import Any
 
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.problems import Refusal
-from builder_app.template.schema import Edge, Template
-
-Json = dict[str, Any]
+from builder_app.template.schema import Edge, Json, Template
 
 
 class Document:

@@ -13,6 +13,7 @@ from builder_app.template.document import Document
 from builder_app.template.files import from_document
 from builder_app.template.kinds import Catalogue
 from builder_app.template.names import name_fault
+from builder_app.template.places import drop, put, rekey
 from builder_app.template.problems import Refusal
 from builder_app.template.renaming import follow_key, follow_variable, rename_nodes
 from builder_app.template.schema import Edge, Frozen, Location, Node, Position, Template
@@ -164,52 +165,6 @@ def apply_edits(template: Template, edits: Iterable[Edit], catalogue: Catalogue)
     for edit in edits:
         edit.apply(document)
     return from_document(document.root)
-
-
-def pick(value: Any, path: Location) -> Any:
-    """What is at a path in plain JSON, or None."""
-    for key in path:
-        if isinstance(value, list):
-            value = value[key] if isinstance(key, int) and 0 <= key < len(value) else None
-        else:
-            value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def put(holder: Any, path: Location, value: Any) -> None:
-    """Makes the lists and mappings on the way. An index past the end appends."""
-    key, rest = path[0], path[1:]
-    if rest:
-        wanted = list if isinstance(rest[0], int) else dict
-        inner = found if isinstance(found := pick(holder, (key,)), wanted) else wanted()
-        put(inner, rest, value)
-        value = inner
-    if isinstance(key, int):
-        holder[key : key + 1] = [value]
-    else:
-        holder[key] = value
-
-
-def drop(holder: Any, path: Location) -> None:
-    parent, key = pick(holder, path[:-1]), path[-1]
-    if isinstance(parent, dict):
-        parent.pop(key, None)
-    elif isinstance(parent, list) and isinstance(key, int):
-        del parent[key : key + 1]
-
-
-def rekey(holder: Any, path: Location, name: str) -> None:
-    """Renames a key where it stands, since the order of routes and fields has meaning."""
-    parent, old = pick(holder, path[:-1]), path[-1]
-    if not isinstance(parent, dict) or old not in parent:
-        raise Refusal(f"There is no '{old}' to rename.")
-    if not name:
-        raise Refusal("A name cannot be empty.")
-    if name != old and name in parent:
-        raise Refusal(f"There is a '{name}' already. Choose another name.")
-    entries = list(parent.items())
-    parent.clear()
-    parent.update((name if key == old else key, value) for key, value in entries)
 
 
 def _settings(document: Document, node: str | None, path: Location) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from builder_app.template.access import variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.cut import Cut
-from builder_app.template.document import Document, Json
+from builder_app.template.document import Document
 from builder_app.template.expressions import Reference
 from builder_app.template.files import from_document
 from builder_app.template.kinds import OnDemand, reading
@@ -19,7 +19,7 @@ from builder_app.template.problems import Refusal
 from builder_app.template.reach import containers_of
 from builder_app.template.reads import references_in, type_of
 from builder_app.template.renaming import redirect
-from builder_app.template.schema import ERROR, Template
+from builder_app.template.schema import ERROR, Json, Template
 from builder_app.template.structure import Round
 from builder_app.template.syntax import Path, spell
 

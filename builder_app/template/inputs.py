@@ -1,5 +1,6 @@
 """A run's inputs: how they are declared, and how given values are checked and converted."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -124,7 +125,12 @@ def resolve_inputs(fields: Mapping[str, InputField], given: Mapping[str, Any]) -
 def as_inputs(fields: Mapping[str, InputField], values: Mapping[str, Any]) -> dict[str, Any]:
     """What to give for the fields to have these very values, since a JSON field parses text."""
     parsed = {name for name, field in fields.items() if field.type == "json"}
-    return {n: to_json(value).decode() if n in parsed else value for n, value in values.items()}
+    return {
+        name: json.dumps(value, ensure_ascii=False)
+        if name in parsed and isinstance(value, str)
+        else value
+        for name, value in values.items()
+    }
 
 
 def _validated(adapter: TypeAdapter[Any], value: Any, wanted: str) -> Any:

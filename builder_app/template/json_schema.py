@@ -9,13 +9,10 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from builder_app.template.kinds import Catalogue, Kind, markers
-from builder_app.template.schema import Template
-
-Json = dict[str, Any]
+from builder_app.template.kinds import FOR_FORMS, Catalogue, Kind, markers
+from builder_app.template.schema import Json, Template
 
 _EXPRESSION = {"type": "string", "pattern": r"\{\{|\{%"}
-_FOR_FORMS = ("widget", "advanced", "only_if")
 _NAMED = ("properties", "$defs")
 """Their keys are names, not keywords."""
 
@@ -92,5 +89,5 @@ def _plain(schema: Any, *, is_named: bool = False) -> Any:
     return {
         key: _plain(value, is_named=not is_named and key in _NAMED)
         for key, value in schema.items()
-        if is_named or key not in _FOR_FORMS
+        if is_named or key not in FOR_FORMS
     }

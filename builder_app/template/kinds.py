@@ -25,6 +25,8 @@ from builder_app.template.problems import describe
 from builder_app.template.schema import NEXT, Frozen, Label, Location, Node
 
 Settings = Mapping[str, Any]
+FOR_FORMS = ("widget", "advanced", "only_if")
+"""The keywords that `widget` and `hints` add to a JSON Schema."""
 
 
 @dataclass(frozen=True)
@@ -248,6 +250,12 @@ def markers(kind: type[Kind]) -> dict[str, Verbatim | OnDemand]:
         for marker in info.metadata
         if isinstance(marker, Verbatim | OnDemand)
     }
+
+
+def read_after_body(kind: type[Kind]) -> set[str]:
+    """The settings that are evaluated once the node's own nodes have run."""
+    marked = markers(kind).items()
+    return {name for name, marker in marked if isinstance(marker, OnDemand) and marker.reads_body}
 
 
 def names_in(settings: Settings, setting: str) -> tuple[str, ...]:

@@ -24,11 +24,15 @@ class Problem:
     line: int | None = None
     location: Location = field(default=(), compare=False)
 
+    @property
+    def text(self) -> str:
+        """What is wrong and what to do, without saying where."""
+        return f"{self.message} {self.suggestion}".strip()
+
     def __str__(self) -> str:
         subject = ".".join(part for part in (self.node, self.setting) if part)
         where = ", ".join(part for part in (self.line and f"line {self.line}", subject) if part)
-        text = f"{self.message} {self.suggestion}".strip()
-        return f"{where}: {text}" if where else text
+        return f"{where}: {self.text}" if where else self.text
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "location"}
@@ -42,6 +46,10 @@ class InvalidTemplate(Refusal):
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = list(problems)
+
+
+def errors_in(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity == "error"]
 
 
 def missing_extra(extra: str, wanted_by: str) -> Refusal:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from builder_app.template.document import Document, Json
+from builder_app.template.document import Document
 from builder_app.template.expressions import parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Verbatim, markers
-from builder_app.template.schema import NEXT, Location
+from builder_app.template.schema import NEXT, Json, Location
 from builder_app.template.syntax import Path, Token, spell, tags
 from builder_app.template.tools import TOOLS, kinds_in, verbatim_in
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.kinds import Catalogue
-from builder_app.template.problems import Problem
+from builder_app.template.problems import Problem, errors_in
 from builder_app.template.schema import Location, Template
 
 _FROM_WIRING = frozenset({"not-upstream", "not-a-loop", "unknown-port", "no-input"})
@@ -26,9 +26,8 @@ def other_errors(document: Any, faults: list[Problem], catalogue: Catalogue) -> 
     is_wiring_lost = any(where[0] in ("nodes", "edges") for where in patched)
     return [
         problem
-        for problem in check(Analysis(template, catalogue))
-        if problem.severity == "error"
-        and patched.isdisjoint(problem.location[:n] for n in range(len(problem.location) + 1))
+        for problem in errors_in(check(Analysis(template, catalogue)))
+        if patched.isdisjoint(problem.location[:n] for n in range(len(problem.location) + 1))
         and not (is_wiring_lost and problem.code in _FROM_WIRING and _may_follow(problem))
     ]
 

@@ -14,6 +14,7 @@ NEXT = "next"
 ERROR = "error"
 EXHAUSTED = "exhausted"
 
+Json = dict[str, Any]
 Position = tuple[int | float, int | float]
 Location = tuple[str | int, ...]
 """The keys and indexes that lead to something in a template's file."""
@@ -130,6 +131,10 @@ class Template(Frozen):
         """The template itself, then each container that has nodes or edges, with its id."""
         yield None, self
         yield from ((id, node) for id, node, _ in self.walk() if node.nodes or node.edges)
+
+    def substance(self) -> Json:
+        """What decides its results when a node runs it. Its name and its positions do not."""
+        return self.model_dump(include={"model", "vars", "nodes", "edges"})
 
     def var_defaults(self) -> dict[str, Any]:
         return {name: variable.default for name, variable in self.vars.items()}

@@ -5,13 +5,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
-from builder_app.template.kinds import Catalogue, Kind, Settings, Text, Verbatim, markers
+from builder_app.template.kinds import FOR_FORMS, Catalogue, Kind, Settings, Text, Verbatim, markers
 from builder_app.template.schema import Frozen
 
 TOOLS = "tools"
 """The setting in which a kind that `has_tools` holds them, by name."""
 NOT_FOR_TOOLS = frozenset({"nodes", "edges", *Kind.model_fields} - {"timeout"})
-_FOR_FORMS = frozenset({"title", "widget", "advanced", "only_if"})
+_NOT_FOR_MODELS = frozenset({"title", *FOR_FORMS})
 
 
 class Offerable(Kind):
@@ -35,7 +35,7 @@ class Offerable(Kind):
         required = [name for name in whole.get("required", ()) if name not in closed]
         names = [name for name in (*required, *cls.left_to_model) if name not in closed]
         properties = {
-            name: {k: v for k, v in whole["properties"][name].items() if k not in _FOR_FORMS}
+            name: {k: v for k, v in whole["properties"][name].items() if k not in _NOT_FOR_MODELS}
             for name in names
         }
         for name in required:  # The purpose explains these, and a small model would copy the words.

@@ -17,6 +17,7 @@ from builder_app.engine.extent import compile_extent
 from builder_app.nodes import catalogue
 from builder_app.services import Completion, ModelError, OnText, Services, ToolError
 from builder_app.template.files import read_file
+from builder_app.template.inputs import as_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.workflows import with_snapshot
 from builder_app.tools.python.running import run_python
@@ -76,12 +77,11 @@ class _Recording:
         past, kinds = self._past, catalogue()
         template = read_file(Path(workflow), kinds).template if workflow else past.template
         plan = compile_extent(template, with_snapshot(kinds, past.workflows), past.extent)
-        are_json = {name for name, field in plan.fields.items() if field.type == "json"}
         opening = await starting(
             plan,
             self,
             id=past.id,
-            inputs={name: to_json(v) if name in are_json else v for name, v in past.inputs.items()},
+            inputs=as_inputs(plan.fields, past.inputs),
             model=past.model,
             is_model_imposed=past.is_model_imposed,
             budget=past.budget,

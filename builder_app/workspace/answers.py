@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from builder_app.template.analysis import Analysis
-from builder_app.template.edits import pick
 from builder_app.template.expressions import parse, strings_in
 from builder_app.template.inputs import InputField
 from builder_app.template.jinja import to_text
 from builder_app.template.kinds import names_in
+from builder_app.template.places import pick
 from builder_app.template.problems import Refusal
 from builder_app.trace.run import Run
 

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from builder_app.template.access import variables_read, variables_written
 from builder_app.template.analysis import Analysis, Placed
-from builder_app.template.kinds import Catalogue, Kind, OnDemand, markers
+from builder_app.template.kinds import Catalogue, Kind, read_after_body
 from builder_app.template.problems import Refusal
 from builder_app.template.reads import references_in
 from builder_app.template.workflows import find_workflow, named_in
@@ -69,8 +69,7 @@ def _decisive(
 ) -> tuple[Any, Any]:
     """What counts before its own nodes have run, and what counts only after."""
     kind, settings = placed.kind or Kind, placed.node.settings
-    marked = markers(kind).items()
-    late = {name for name, mark in marked if isinstance(mark, OnDemand) and mark.reads_body}
+    late = read_after_body(kind)
     own = {name: settings[name] for name in sorted(settings.keys() - Kind.model_fields.keys())}
     early = [
         placed.node.kind,
@@ -89,7 +88,7 @@ def _workflows(catalogue: Catalogue, names: list[str]) -> dict[str, Any]:
         if (name := names.pop()) not in found:
             with suppress(Refusal):  # The checker reports one that is gone.
                 template = find_workflow(catalogue, name)
-                found[name] = template.model_dump(include={"model", "vars", "nodes", "edges"})
+                found[name] = template.substance()
                 names += named_in(template, catalogue)
     return found
 

@@ -7,7 +7,7 @@ from builder_app.template.analysis import Placed
 from builder_app.template.check import check
 from builder_app.template.edits import Edit
 from builder_app.template.kinds import Catalogue, Kind
-from builder_app.template.problems import InvalidTemplate, Refusal, did_you_mean
+from builder_app.template.problems import InvalidTemplate, Refusal, did_you_mean, errors_in
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Alone, ForkPoint, Result, Reuse, Source, Write
 from builder_app.trace.reuse import results_of
@@ -59,7 +59,7 @@ class Fork:
         self._plan_edits = edits if base.is_planned(node) else []
         problems = check(self._after.root)
         problems += check(self._after.around(node)) if self._plan_edits else []
-        if any(problem.severity == "error" for problem in problems):
+        if errors_in(problems):
             raise InvalidTemplate(problems)
         self._given = self._given_result() if change.gives_result else None
         self.edited = self._edited_nodes()

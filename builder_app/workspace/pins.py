@@ -113,8 +113,8 @@ class Pins:
 
 def ways_out(analysis: Analysis, node: str) -> tuple[str, ...]:
     """The ports that a pin may leave by. None if the node cannot be pinned."""
-    placed = find_node(analysis, node)
-    return placed.kind.ports(placed.node.settings) if placed.kind and not placed.kind.role else ()
+    kind = find_node(analysis, node).kind
+    return () if kind and kind.role else analysis.own_ports(node)
 
 
 def ensure_pinnable(analysis: Analysis, node: str) -> None:

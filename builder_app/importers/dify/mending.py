@@ -9,12 +9,12 @@ from builder_app.importers.report import Remark
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.check import check
 from builder_app.template.check.references import why_missing
-from builder_app.template.edits import put
 from builder_app.template.expressions import Expression, Reference, parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Catalogue, Kind, OnDemand, Verbatim, markers
-from builder_app.template.problems import Problem
-from builder_app.template.schema import ERROR, EXHAUSTED, NEXT, Location
+from builder_app.template.places import put
+from builder_app.template.problems import Problem, errors_in
+from builder_app.template.schema import NEXT, Location
 
 _NEEDED_IN_DIFY_TOO = ("items", "set")
 
@@ -68,30 +68,23 @@ def report_unsent_secrets(sketch: Sketch, catalogue: Catalogue) -> None:
     """Dify gives a secret's value to any node. Here only a tool gets it."""
     analysis = Analysis(sketch.template(), catalogue)
     for problem in check(analysis) if sketch.secrets else ():
-        id = problem.node
-        if (
-            problem.code == "unsent-secret"
-            and id
-            and sketch.cards[id].settings["kind"] != "placeholder"
-        ):
-            sketch.remarks.append(
-                Remark("needed", f"{problem.message} {problem.suggestion}", (id,))
-            )
+        id = problem.node if problem.code == "unsent-secret" else None
+        if id and not (analysis.nodes[id].kind or Kind).is_unfinished:
+            sketch.remarks.append(Remark("needed", problem.text, (id,)))
 
 
 def set_aside_faulty_nodes(sketch: Sketch, catalogue: Catalogue) -> None:
     """An error would keep all of the workflow from running, where a placeholder can be pinned."""
     analysis = Analysis(sketch.template(), catalogue)
     errors: dict[str | None, list[Problem]] = defaultdict(list)
-    for problem in (each for each in check(analysis) if each.severity == "error"):
+    for problem in errors_in(check(analysis)):
         kind = analysis.nodes[problem.node].kind if problem.node else None
         is_replaceable = kind and not (problem.edge or kind.role or kind.has_body)
         if is_replaceable and kind and not kind.is_unfinished:
             errors[problem.node].append(problem)
         else:
             nodes = (problem.node,) if problem.node else ()
-            text = f"{problem.message} {problem.suggestion}".strip()
-            sketch.remarks.append(Remark("needed", text, nodes))
+            sketch.remarks.append(Remark("needed", problem.text, nodes))
     for placed in (placed for id, placed in analysis.nodes.items() if id in errors):
         sketch.cards[placed.id].settings = _placeholder(analysis, placed, errors[placed.id])
 
@@ -101,7 +94,7 @@ def _placeholder(analysis: Analysis, placed: Placed, errors: list[Problem]) -> d
     faulty = {(problem.setting or "").partition(".")[0] for problem in errors}
     faulty |= {name for name, marker in markers(kind).items() if isinstance(marker, Verbatim)}
     own = {name: value for name, value in settings.items() if name not in Kind.model_fields}
-    ports = [port for port in analysis.ports(placed.id) if port not in (NEXT, ERROR, EXHAUSTED)]
+    ports = [port for port in analysis.own_ports(placed.id) if port != NEXT]
     parts = {
         **{name: value for name, value in settings.items() if name not in own},
         "needs": " ".join(dict.fromkeys(problem.message for problem in errors[:3])),

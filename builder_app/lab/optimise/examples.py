@@ -9,9 +9,9 @@ from builder_app.lab.experiments import CellResult
 from builder_app.lab.optimise.rewiring import literal, with_setting
 from builder_app.lab.optimise.search import Proposal, Search
 from builder_app.template.analysis import Analysis, Placed
-from builder_app.template.edits import pick, put
 from builder_app.template.expressions import render
 from builder_app.template.jinja import ExpressionError, to_text
+from builder_app.template.places import pick, put
 from builder_app.template.schema import Template
 from builder_app.trace.run import Run
 from builder_app.workspace import NotFound

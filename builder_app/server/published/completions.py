@@ -17,10 +17,11 @@ from builder_app.server.published import bodies
 from builder_app.server.published.errors import ApiError
 from builder_app.server.published.rest import AnyKey, RunKey
 from builder_app.server.published.routes import KeyedRoute, served_as
+from builder_app.template.inputs import as_inputs
 from builder_app.trace.events import Message
 from builder_app.trace.run import Run
 from builder_app.workspace.answers import answer_of
-from builder_app.workspace.publishing.door import Said, from_json
+from builder_app.workspace.publishing.door import Said
 from builder_app.workspace.publishing.releases import Served
 
 KEEP_ALIVE_SECONDS = 15
@@ -72,7 +73,9 @@ class Completion(BaseModel):
             for turn in earlier
             if turn.role in ("user", "assistant") and (text := turn.text())
         ]
-        return Said(last.text(), from_json(served, self.inputs), self.user or "", history)
+        return Said(
+            last.text(), as_inputs(served.plan.fields, self.inputs), self.user or "", history
+        )
 
 
 @router.get("/models")

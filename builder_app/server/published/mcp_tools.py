@@ -14,9 +14,9 @@ from builder_app.server.published.errors import from_refusal
 from builder_app.server.published.rest import awaited
 from builder_app.server.published.routes import MAX_BODY_BYTES
 from builder_app.store.api_keys import ApiKey
+from builder_app.template.inputs import as_inputs
 from builder_app.template.jinja import to_json, to_text
 from builder_app.template.problems import Refusal
-from builder_app.workspace.publishing.door import from_json
 
 
 class Exchange(Response):
@@ -53,7 +53,7 @@ class Exchange(Response):
         """A refusal is the tool's result, so that the calling model can read it and do better."""
         try:
             served = self._publishing.releases.named(params.name, self._key.workflow)
-            inputs = from_json(served, params.arguments or {})
+            inputs = as_inputs(served.plan.fields, params.arguments or {})
             entry = await self._publishing.door.start(served, inputs, "mcp")
             run = await awaited(entry.run, None)
         except Refusal as refusal:

@@ -14,12 +14,13 @@ from builder_app.server.published.errors import ApiError, Failure
 from builder_app.server.published.routes import KeyedRoute, key_with, served_as
 from builder_app.services import JournalError
 from builder_app.store.api_keys import ApiKey
+from builder_app.template.inputs import as_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import CallEnded, Event, RunStatus, TextStreamed
 from builder_app.trace.run import Run
 from builder_app.workspace import NotFound, RunFilter, RunSummary
-from builder_app.workspace.publishing.door import ORIGINS, from_json
+from builder_app.workspace.publishing.door import ORIGINS
 from builder_app.workspace.replies import Reply
 
 ID_LENGTH = 26
@@ -81,7 +82,7 @@ async def start_run(
 ) -> bodies.Run:
     """Needs the scope `run`. A run that fails is a result: look at `status`."""
     served = served_as(name, key.workflow)
-    inputs = from_json(served, body.inputs if body else {})
+    inputs = as_inputs(served.plan.fields, body.inputs if body else {})
     token = idempotency_key and f"{key.id}:{idempotency_key}"
     entry = await workspace.current().publishing.door.start(served, inputs, "rest", token)
     run = await awaited(entry.run, wait)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import Problem, did_you_mean
-from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Graph
+from builder_app.template.schema import EXHAUSTED, Edge, Graph
 from builder_app.template.structure import Loop, Structure
 
 Finding = tuple[Edge, Problem]
@@ -92,7 +92,7 @@ def _bypasses(analysis: Analysis, container: str | None, shape: Structure) -> It
         if len(entries) < 2 or analysis.joins_all(id):
             continue
         for gate in dict.fromkeys(edge.source for edge in entries):
-            choices = set(analysis.ports(gate)) - {ERROR, EXHAUSTED}
+            choices = set(analysis.own_ports(gate))
             wired = {edge.port for edge in entries if edge.source == gate} if choices else set()
             if len(choices) < 2 or wired >= choices or shape.loops_around[gate]:
                 continue
@@ -109,5 +109,5 @@ def _unreachable(analysis: Analysis) -> Iterator[Problem]:
         for id in (id for id in shape.bit if id not in shape.live):
             start = f"the start of {container}" if container else "the input"
             message = f"Nothing leads from {start} to {id}, so it will not run."
-            location = analysis.nodes[id].location
-            yield Problem("unreachable", message, "Connect it.", "warning", id, location=location)
+            problem = Problem("unreachable", message, "Connect it.", "warning")
+            yield analysis.nodes[id].blamed(problem)

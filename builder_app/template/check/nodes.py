@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -13,7 +12,6 @@ from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Kind, markers
 from builder_app.template.names import name_fault
 from builder_app.template.problems import Problem, did_you_mean
-from builder_app.template.schema import Location
 from builder_app.template.validation import problems_from
 
 
@@ -27,7 +25,7 @@ def check_nodes(analysis: Analysis) -> Iterator[Problem]:
         if placed.kind:
             yield from check_settings(placed, placed.kind)
             for where, message in placed.kind.faults_in_place(placed.node, analysis.catalogue):
-                yield Problem("bad-setting", message, **_within(placed, where))
+                yield placed.blamed(Problem("bad-setting", message), *where)
         else:
             message = f"There is no kind '{placed.node.kind}'."
             hint = did_you_mean(placed.node.kind, analysis.catalogue)
@@ -53,14 +51,9 @@ def check_settings(placed: Placed, kind: type[Kind]) -> Iterator[Problem]:
         errors = [each for each in error.errors() if not _is_decided_later(each, kind)]
         yield from problems_from(errors, kind, settings, placed.location, placed.id)
     for where, message in kind.faults(settings):
-        yield Problem("bad-setting", message, **_within(placed, where))
+        yield placed.blamed(Problem("bad-setting", message), *where)
     for where, message in kind.doubts(settings):
-        yield Problem("doubtful-setting", message, severity="warning", **_within(placed, where))
-
-
-def _within(placed: Placed, where: Location) -> dict[str, Any]:
-    setting, location = ".".join(map(str, where)), (*placed.location, *where)
-    return {"node": placed.id, "setting": setting, "location": location}
+        yield placed.blamed(Problem("doubtful-setting", message, severity="warning"), *where)
 
 
 def _is_decided_later(error: ErrorDetails, kind: type[Kind]) -> bool:
@@ -91,4 +84,4 @@ def _check_ends(analysis: Analysis) -> Iterator[Problem]:
 
 
 def _at(placed: Placed, code: str, message: str, suggestion: str = "") -> Problem:
-    return Problem(code, message, suggestion, node=placed.id, location=placed.location)
+    return placed.blamed(Problem(code, message, suggestion))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from builder_app.template.analysis import Analysis, Sight
 from builder_app.template.check.secrets import check_secret
-from builder_app.template.check.variables import DECLARE
+from builder_app.template.check.variables import check_declared
 from builder_app.template.expressions import Reference, parse
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.kinds import Kind, OnDemand
@@ -19,9 +19,7 @@ def check_references(analysis: Analysis) -> Iterator[Problem]:
         for location, source, marker in placed.expressions() if placed.kind else ():
             kind = placed.kind_at(location) or Kind
             for problem in _check_expression(analysis, placed.id, source, marker, kind):
-                setting = ".".join(map(str, location))
-                where = (*placed.location, *location)
-                yield replace(problem, node=placed.id, setting=setting, location=where)
+                yield placed.blamed(problem, *location)
 
 
 def _check_expression(
@@ -37,7 +35,7 @@ def _check_expression(
     for reference in expression.references:
         is_tolerant = marker.allows_missing and reference.is_result
         if reference.root == "vars":
-            yield from _check_variable(reference, analysis.ambient["vars"])
+            yield from check_declared(reference.path[1:2], analysis.template)
         elif reference.root in analysis.ambient:
             yield from _check_output(reference, analysis.ambient[reference.root])
         elif reference.root == "secrets":
@@ -56,12 +54,6 @@ def _check_expression(
         else:
             # It will not run, so it holds up nothing. But it is told what wiring it up needs.
             yield replace(_out_of_sight(analysis, reader, reference), severity="warning")
-
-
-def _check_variable(reference: Reference, declared: Mapping[str, str]) -> Iterator[Problem]:
-    for name in (name for name in reference.path[1:2] if name not in declared):
-        hint = f"{did_you_mean(name, declared)} {DECLARE}".strip()
-        yield Problem("unknown-variable", f"There is no variable '{name}'.", hint)
 
 
 def _check_output(reference: Reference, outputs: Mapping[str, str] | None) -> Iterator[Problem]:

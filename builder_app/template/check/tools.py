@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.check.nodes import check_settings
@@ -30,9 +29,7 @@ def check_tools(analysis: Analysis) -> Iterator[Problem]:
         for name, kind in placed.tools.items():
             tool = tools_in(placed.node.settings)[name]
             for problem in _check_tool(analysis, name, kind, tool):
-                where = (TOOLS, name, *problem.location)
-                setting, location = ".".join(map(str, where)), (*placed.location, *where)
-                yield replace(problem, node=placed.id, setting=setting, location=location)
+                yield placed.blamed(problem, TOOLS, name, *problem.location)
 
 
 def _check_tool(

@@ -1,14 +1,13 @@
 """Checks variables: that those written are declared, and that their uses come in a known order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from builder_app.template.access import variables_read, variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.problems import Problem, did_you_mean
 from builder_app.template.reach import containers_of
+from builder_app.template.schema import Template
 from builder_app.template.structure import Round
-
-DECLARE = "Declare it under vars, in the workflow's settings."
 
 
 def check_variables(analysis: Analysis) -> Iterator[Problem]:
@@ -21,18 +20,17 @@ def check_variables(analysis: Analysis) -> Iterator[Problem]:
         yield from _check_order(analysis)
 
 
+def check_declared(names: Iterable[str | int], template: Template) -> Iterator[Problem]:
+    for name in (name for name in names if name not in template.vars):
+        close = did_you_mean(name, template.vars)
+        hint = f"{close} Declare it under vars, in the workflow's settings."
+        yield Problem("unknown-variable", f"There is no variable '{name}'.", hint.strip())
+
+
 def _check_writes(analysis: Analysis, placed: Placed) -> Iterator[Problem]:
-    declared = analysis.template.vars
     for where, name in placed.kind.writes(placed.node.settings) if placed.kind else ():
-        if name not in declared:
-            yield Problem(
-                "unknown-variable",
-                f"There is no variable '{name}'.",
-                f"{did_you_mean(name, declared)} {DECLARE}".strip(),
-                node=placed.id,
-                setting=".".join(map(str, where)),
-                location=(*placed.location, *where),
-            )
+        for problem in check_declared([name], analysis.template):
+            yield placed.blamed(problem, *where)
 
 
 def _check_order(analysis: Analysis) -> Iterator[Problem]:
@@ -45,9 +43,7 @@ def _check_order(analysis: Analysis) -> Iterator[Problem]:
     for writer in live:
         for name in sorted(written[writer.id] & users.keys()):
             if race := _race(analysis, writer.id, name, users[name]):
-                yield Problem(
-                    "unordered-variable", *race, "warning", node=writer.id, location=writer.location
-                )
+                yield writer.blamed(Problem("unordered-variable", *race, "warning"))
 
 
 def _race(analysis: Analysis, writer: str, name: str, users: list[str]) -> tuple[str, str] | None:

@@ -1,11 +1,10 @@
 """Checks the workflows that nodes run: that they exist, are valid, and do not nest without end."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.expressions import strings_in
-from builder_app.template.problems import Problem, Refusal, did_you_mean
+from builder_app.template.problems import Problem, Refusal, did_you_mean, errors_in
 from builder_app.template.reads import fields_of
 from builder_app.template.workflows import MAX_DEPTH, named_in
 
@@ -17,8 +16,7 @@ def check_workflows(analysis: Analysis, check_alone: Check) -> Iterator[Problem]
     for placed in analysis.nodes.values():
         for where, name in placed.kind.workflows(placed.node.settings) if placed.kind else ():
             if problem := descent.fault((name,)):
-                setting, location = ".".join(map(str, where)), (*placed.location, *where)
-                yield replace(problem, node=placed.id, setting=setting, location=location)
+                yield placed.blamed(problem, *where)
         yield from check_inputs(analysis, placed)
 
 
@@ -31,11 +29,7 @@ def check_inputs(analysis: Analysis, placed: Placed, *, is_whole: bool = True) -
     fields = fields_of(Analysis(inner, analysis.catalogue))
 
     def at(message: str, suggestion: str, *key: str) -> Problem:
-        where = {
-            "setting": ".".join(("inputs", *key)),
-            "location": (*placed.location, "inputs", *key),
-        }
-        return replace(Problem("bad-input", message, suggestion, node=placed.id), **where)
+        return placed.blamed(Problem("bad-input", message, suggestion), "inputs", *key)
 
     for name, value in given.items():
         if name not in fields:
@@ -75,8 +69,7 @@ class _Descent:
         for inner in named_in(template, catalogue):
             if problem := self.fault((*path, inner)):
                 return problem
-        problems = self._check_alone(Analysis(template, catalogue))
-        if error := next((each for each in problems if each.severity == "error"), None):
-            return Problem("invalid-workflow", f"The workflow {trail} cannot run. {error}")
+        if errors := errors_in(self._check_alone(Analysis(template, catalogue))):
+            return Problem("invalid-workflow", f"The workflow {trail} cannot run. {errors[0]}")
         self._sound_at[name] = len(path)
         return None

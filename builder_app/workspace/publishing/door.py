@@ -12,7 +12,6 @@ from typing import Any, Literal, get_args
 from builder_app.store.errors import StoreError
 from builder_app.store.tickets import Application, Ticket, Tickets
 from builder_app.template.inputs import resolve_inputs
-from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.trace.events import Message
@@ -144,15 +143,6 @@ class Door:
                         waiting.set_exception(verdict)
         finally:
             del self._queues[workflow]
-
-
-def from_json(served: Served, data: Mapping[str, Any]) -> dict[str, Any]:
-    """Inputs that came as JSON. A `json` input takes a string for that string, not for its text."""
-    is_json = {name for name, field in served.plan.fields.items() if field.type == "json"}
-    return {
-        name: to_json(value) if name in is_json and isinstance(value, str) else value
-        for name, value in data.items()
-    }
 
 
 def _budget(served: Served) -> Budget | None:

@@ -11,10 +11,10 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from builder_app.store.database import Database
 from builder_app.store.publications import Publication, Publications
 from builder_app.store.vault import Vault
-from builder_app.template.inputs import InvalidInputs
+from builder_app.template.inputs import InvalidInputs, as_inputs
 from builder_app.template.json_text import parse_json
 from builder_app.template.problems import Refusal
-from builder_app.workspace.publishing.door import Door, Entry, from_json
+from builder_app.workspace.publishing.door import Door, Entry
 from builder_app.workspace.publishing.releases import Served
 
 
@@ -46,7 +46,7 @@ class Webhooks:
             cause = error if is_known else "It is malformed, or the body is not UTF-8"
             raise BadSignature(f"The signature was refused. {cause}.") from None
         token = hashlib.sha256(headers["webhook-id"].encode()).hexdigest()
-        inputs = from_json(served, _inputs(served, body))
+        inputs = as_inputs(served.plan.fields, _inputs(served, body))
         return await self._door.start(served, inputs, "webhook", token)
 
 

@@ -12,13 +12,10 @@ from builder_app.template.edits import (
     RenameKey,
     SetSetting,
     UnsetSetting,
-    drop,
-    pick,
-    put,
-    rekey,
 )
 from builder_app.template.jinja import to_json
 from builder_app.template.names import unused_name
+from builder_app.template.places import drop, pick, put, rekey
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Frozen, Location
 from builder_app.ui.editor.forms.controls import as_held
