@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, button, link
 from tests.browser.elsewhere import run_elsewhere
 from tests.samples import ECHO_TEXT
 
@@ -27,14 +27,6 @@ nodes:
 edges: [{from: start, to: greet}, {from: greet, to: work}, {from: work, to: done}]
 """
 FAULTY = "work[8]/check"
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
 
 
 def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(

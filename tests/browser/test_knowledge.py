@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, button
 from tests.knowledge.documents import pdf, picture
 
 RULES = pdf(
@@ -28,18 +28,14 @@ def person(page, server):
     return Person(page, server)
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
 def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
     page.goto(server.url)
     page.get_by_role("link", name="Knowledge").click()
-    press(page, "New base")
-    press(page, "Create")
+    button(page, "New base").click()
+    button(page, "Create").click()
     expect(page.get_by_role("alert")).to_contain_text("A base needs a name")
     page.get_by_label("Name", exact=True).fill("渡轮 & co")
-    press(page, "Create")
+    button(page, "Create").click()
     expect(page.get_by_role("heading", name="渡轮 & co")).to_be_visible()
 
     files = {"scan.pdf": pdf(""), "rules.pdf": RULES, "menu.md": b"# Galley\n<b>Soup</b>"}
@@ -48,19 +44,19 @@ def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
     expect(documents).to_contain_text(["menu.md", "rules.pdf"])
     page.reload()
     expect(page.get_by_role("list", name="Uploads")).to_contain_text("scan.pdfIt has no text")
-    press(page, "View the chunks of menu.md")
+    button(page, "View the chunks of menu.md").click()
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text("<b>Soup</b>")
-    press(page, "Close")
+    button(page, "Close").click()
     page.get_by_label("Replace menu.md").set_input_files(file("drinks.txt", b"Tea"))
     expect(documents).to_contain_text(["drinks.txt", "rules.pdf"])
-    press(page, "Delete drinks.txt")
-    press(page, "Delete")
+    button(page, "Delete drinks.txt").click()
+    button(page, "Delete").click()
     expect(documents).to_have_count(1)
 
     page.get_by_role("tab", name="Try a query").click()
     page.get_by_label("Re-rank").check()
     page.get_by_label("Query", exact=True).fill("What happens in a storm?")
-    press(page, "Search")
+    button(page, "Search").click()
     passages = page.get_by_role("list", name="Passages").get_by_role("listitem")
     expect(passages.first).to_contain_text("rules.pdf, page 1")
     expect(page.get_by_text("Re-ranked 3.")).to_be_visible()
@@ -77,7 +73,7 @@ def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
 
     page.get_by_role("tab", name="Test").click()
     person.write("input.text", "I lost my umbrella")
-    press(page, "Test step")
+    button(page, "Test step").click()
     result = page.get_by_role("region", name="Result", exact=True)
     expect(result).to_contain_text("passages[0] · rules.pdf, page 3")
     expect(result).not_to_contain_text("passages[1]")
@@ -98,7 +94,7 @@ def test_a_pdf_is_uploaded_searched_and_cited(page, server, person, model):
 
 def test_the_run_dialog_takes_a_document_and_an_image(page, person, model):
     person.open(LOOK)
-    press(page, "Run")
+    button(page, "Run").click()
     dialog = page.get_by_role("dialog")
     dialog.get_by_label("photo").set_input_files(file("photo.png", picture()))
     dialog.get_by_label("notes").set_input_files(file("notes.pdf", pdf("", is_encrypted=True)))

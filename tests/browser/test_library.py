@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, button
 
 TEXT = """\
 # Ask legal before changing this.
@@ -27,10 +27,6 @@ DROP = """files => {
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
   document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def yaml_field(page):

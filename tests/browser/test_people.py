@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from builder_app.workspace.replies import Reply
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, button
 
 SHOP = """
 name: Shop
@@ -18,10 +18,6 @@ edges:
   - {from: review, port: rejected, to: draft, max_rounds: 4}
   - {from: review, port: approved, to: done}
 """
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
 
 
 def question(page, step):

@@ -4,8 +4,7 @@ from playwright.sync_api import expect
 
 from builder_app.template.files import write_text
 from builder_app.workspace.sources import gallery
-from tests.browser.drawing import Person
-from tests.browser.test_history import button
+from tests.browser.drawing import Person, button
 from tests.planning.support import Proposer, add, around, edits, llm, plan, swap
 
 

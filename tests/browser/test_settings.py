@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from builder_app.testing import ScriptedModel
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, button
 
 KEY = "sk-only-the-provider-may-see-this"
 FIRST_CALL_MS = 60_000  # It imports litellm.
@@ -15,10 +15,6 @@ nodes:
   answer: {kind: llm, prompt: "{{ start.question }}"}
 edges: [{from: start, to: answer}]
 """
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_provider_is_set_up_tested_and_made_the_default(page, start_server):
@@ -32,14 +28,14 @@ def test_a_provider_is_set_up_tested_and_made_the_default(page, start_server):
     with ScriptedModel("Hello there", key=KEY) as provider:
         form.get_by_label("Address").fill("localhost:8000")
         key.fill("sk-mistaken")
-        press(form, "Test connection")
+        button(form, "Test connection").click()
         expect(result).to_contain_text("An address starts with http://")
         expect(key).to_have_value("sk-mistaken")
 
         form.get_by_label("Address").fill(provider.url)
         form.get_by_label("Model to test").fill("tiny")
         form.get_by_label("Calls at once").fill("3")
-        press(form, "Test connection")
+        button(form, "Test connection").click()
         expect(result).to_contain_text("refused the key", timeout=FIRST_CALL_MS)
 
         key.fill(f" {KEY} ")
@@ -48,10 +44,10 @@ def test_a_provider_is_set_up_tested_and_made_the_default(page, start_server):
         expect(key).to_have_value("")
         assert len(provider.requests) == 1
 
-        press(form, "Test connection")
+        button(form, "Test connection").click()
         expect(result).to_contain_text("Hello there")
         assert provider.requests[-1]["model"] == "tiny"
-    press(form, "Make it the default")
+    button(form, "Make it the default").click()
     expect(page.get_by_role("combobox", name="Default model")).to_have_value("hosted_vllm/tiny")
 
     page.reload()
@@ -61,7 +57,7 @@ def test_a_provider_is_set_up_tested_and_made_the_default(page, start_server):
     assert "hosted_vllm/tiny" in str(received)
     assert KEY not in str(received) + server.output
 
-    press(form, "Remove")
+    button(form, "Remove").click()
     expect(page.get_by_role("button", name="vLLM")).to_contain_text("Not set up")
 
 
@@ -72,7 +68,7 @@ def test_a_key_in_the_environment_is_offered_and_spent_only_when_asked(page, ser
     form = page.get_by_role("form", name="OpenAI")
     expect(form.get_by_label("Model to test")).to_have_value("scripted")
     assert model.requests == []
-    press(form, "Test connection")
+    button(form, "Test connection").click()
     expect(form.get_by_role("status")).to_contain_text("Connected.", timeout=FIRST_CALL_MS)
     assert len(model.requests) == 1
 
@@ -83,12 +79,12 @@ def test_a_price_is_added_and_removed(page, server):
     prices.get_by_label("Model", exact=True).fill("ollama_chat/請求")
     prices.get_by_label("Input price").fill("1,500")
     prices.get_by_label("Output price").fill("$0.075")
-    press(prices, "Add")
+    button(prices, "Add").click()
     expect(prices.get_by_role("status")).to_contain_text("with a point for decimals")
     prices.get_by_label("Input price").fill("1.5")
-    press(prices, "Add")
+    button(prices, "Add").click()
     expect(prices.get_by_role("listitem")).to_have_text("ollama_chat/請求$1.50$0.075")
-    press(prices, "Remove the price of ollama_chat/請求")
+    button(prices, "Remove the price of ollama_chat/請求").click()
     expect(prices.get_by_role("listitem")).to_have_count(0)
 
 
@@ -115,16 +111,16 @@ def test_a_download_can_be_cancelled_and_a_failure_is_explained(page, start_serv
     server = start_server({"HF_ENDPOINT": empty_hub.url, "WAYLINE_MODEL": "local/no/such"})
     page.goto(f"{server.url}/settings")
     local = page.get_by_role("region", name="Local model")
-    press(local, "Download")
+    button(local, "Download").click()
     expect(local.get_by_role("progressbar")).to_be_visible()
-    press(local, "Cancel")
+    button(local, "Cancel").click()
     expect(local.get_by_role("progressbar")).to_have_count(0)
     empty_hub.answers.set()
-    press(local, "Download")
+    button(local, "Download").click()
     expect(local.get_by_role("status")).to_contain_text("Hugging Face has no no/such")
 
     Person(page, server).open(ASK).run(question="Why?")
     dialog = page.get_by_role("dialog")
     expect(dialog.get_by_role("link", name="Add a key in Settings")).to_be_visible()
-    press(dialog, "Download and run")
+    button(dialog, "Download and run").click()
     expect(dialog.get_by_role("alert")).to_contain_text("Hugging Face has no no/such")
