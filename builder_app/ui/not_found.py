@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import empty_state, page, sheet
+from builder_app.ui.parts import dead_end, page
 
 
 def register(app: rx.App) -> None:
@@ -11,6 +11,5 @@ def register(app: rx.App) -> None:
 
 
 def not_found() -> rx.Component:
-    back = rx.button(rx.el.a("Go to your workflows", href="/"), as_child=True, variant="soft")
     text = "Check the address, or start again from your workflows."
-    return page(app_bar(), sheet(empty_state("signpost", "There is no such page", text, back)))
+    return page(app_bar(), dead_end("There is no such page", text, "Go to your workflows", "/"))

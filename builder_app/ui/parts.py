@@ -57,7 +57,9 @@ def for_editors(content: rx.Component) -> rx.Component:
 
 
 def _closed(whom: str) -> rx.Component:
-    return empty_state("lock", f"This page is for {whom}", "Ask an admin if you need the role.")
+    return empty_state(
+        "lock", f"This page is for {whom}", "Ask an admin if you need the role.", heading=rx.el.h1
+    )
 
 
 def page(*children: rx.Component) -> rx.Component:
@@ -70,19 +72,26 @@ def sheet(*children: rx.Component) -> rx.Component:
     return rx.el.main(rx.el.div(*children, class_name="sheet"), class_name="sheet-scroller")
 
 
-def empty_state(icon_name: Text, title: Text, text: Text, *actions: rx.Component) -> rx.Component:
+def empty_state(
+    icon_name: Text, title: Text, text: Text, *actions: rx.Component, heading: Any = rx.el.p
+) -> rx.Component:
     return rx.el.div(
         rx.el.span(icon(icon_name, 18), class_name="empty-state-icon"),
-        rx.el.p(title, class_name="empty-state-title"),
+        heading(title, class_name="empty-state-title"),
         rx.el.p(text, class_name="empty-state-text"),
         *([rx.el.div(*actions, class_name="empty-state-actions")] if actions else []),
         class_name="empty-state",
     )
 
 
+def dead_end(title: str, reason: Text, way_out: str, address: str) -> rx.Component:
+    """The body of a page whose subject is not there."""
+    link = rx.button(rx.el.a(way_out, href=address), as_child=True, variant="soft")
+    return sheet(empty_state("file-question", title, reason, link, heading=rx.el.h1))
+
+
 def missing_workflow(reason: Text) -> rx.Component:
-    home = rx.button(rx.el.a("All workflows", href="/"), as_child=True, variant="soft")
-    return empty_state("file-question", "This workflow cannot be opened", reason, home)
+    return dead_end("This workflow cannot be opened", reason, "All workflows", "/")
 
 
 def confirm_delete(
@@ -112,7 +121,7 @@ def confirm_delete(
 def more_menu(label: Text, *items: rx.Component) -> rx.Component:
     button = rx.el.button(icon("ellipsis"), aria_label=label, class_name="quiet-button")
     return rx.menu.root(
-        rx.menu.trigger(button), rx.menu.content(*items, align="end", variant="soft")
+        rx.menu.trigger(button), rx.menu.content(*items, align="end", variant="soft"), modal=False
     )
 
 
@@ -140,4 +149,5 @@ def _account_menu() -> rx.Component:
             align="end",
             variant="soft",
         ),
+        modal=False,
     )

@@ -75,7 +75,7 @@ def test_an_agent_and_a_search_from_form_to_replay(page, server, model):
         "search/thought1",
         "search/thought2.1",
     ]
-    expect(pruned.first).to_have_css("opacity", "0.5")
+    expect(pruned.first).to_have_css("filter", "grayscale(1)")
     # In one frame, since the view may still be gliding.
     turns = card("agent/turn1").or_(card("agent/turn2"))
     turn1, turn2 = turns.evaluate_all("cards => cards.map((card) => card.getBoundingClientRect())")

@@ -9,7 +9,7 @@ from builder_app.ui.compare.account import Entry, Figure, Focus, Overview, Passa
 from builder_app.ui.compare.state import CompareState
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import sections, title, workflow_tabs
-from builder_app.ui.parts import empty_state, icon, page, top_bar
+from builder_app.ui.parts import dead_end, icon, page, top_bar
 from builder_app.ui.run.fork import keep_offer
 from builder_app.ui.run.fork.kin import Offer
 from builder_app.ui.run.marks import status_mark
@@ -28,12 +28,7 @@ class CompareGraph(rx.NoSSRComponent):
 
 
 def compare_page() -> rx.Component:
-    missing = empty_state(
-        "file-question",
-        "These runs cannot be compared",
-        CompareState.missing,
-        rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft"),
-    )
+    missing = dead_end("These runs cannot be compared", CompareState.missing, "All runs", "/runs")
     graph = CompareGraph.create(
         picture=CompareState.picture,
         selected=_focus.step,

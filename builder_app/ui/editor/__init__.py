@@ -7,4 +7,5 @@ from builder_app.ui.editor.state import EditorState
 
 
 def register(app: rx.App) -> None:
-    app.add_page(editor_page, "/w/[workflow_id]", title="Wayline", on_load=EditorState.load)
+    title = rx.cond(EditorState.workflow, f"{EditorState.name} · Wayline", "Wayline")
+    app.add_page(editor_page, "/w/[workflow_id]", title=title, on_load=EditorState.load)

@@ -46,6 +46,7 @@ def _top_bar() -> rx.Component:
         on_commit=EditorState.rename_workflow,
     )
     return top_bar(
+        rx.el.h1(EditorState.name, class_name="unseen"),
         rx.el.div(name, class_name="workflow-name"),
         workflow_tabs(EditorState.workflow, "Design"),
         rx.el.span(

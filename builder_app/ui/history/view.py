@@ -8,7 +8,7 @@ from builder_app.ui.history.state import HistoryState
 from builder_app.ui.history.widgets import ImportRun
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet
+from builder_app.ui.parts import confirm_delete, empty_state, icon, missing_workflow, page, sheet
 from builder_app.workspace import run_files
 
 TYPING_MS = 150
@@ -29,8 +29,6 @@ def workflow_runs() -> rx.Component:
 
 
 def _page(bar: rx.Component, *head: rx.Component, is_overall: bool) -> rx.Component:
-    everything = rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft")
-    missing = empty_state("file-question", "No such workflow", HistoryState.missing, everything)
     body = rx.fragment(
         *head,
         _filters(is_overall),
@@ -41,7 +39,11 @@ def _page(bar: rx.Component, *head: rx.Component, is_overall: bool) -> rx.Compon
     return rx.el.div(
         page(
             bar,
-            sheet(rx.cond(HistoryState.is_loaded, body), rx.cond(HistoryState.missing, missing)),
+            rx.cond(
+                HistoryState.missing,
+                missing_workflow(HistoryState.missing),
+                sheet(rx.cond(HistoryState.is_loaded, body)),
+            ),
         ),
         on_unmount=HistoryState.leave,
         class_name="history",

@@ -5,7 +5,7 @@ import reflex as rx
 from builder_app.ui.editor.widgets import Canvas
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, sections, title, workflow_tabs
-from builder_app.ui.parts import confirm_delete, empty_state, icon, page, top_bar
+from builder_app.ui.parts import confirm_delete, dead_end, icon, page, top_bar
 from builder_app.ui.replay.state import ReplayState
 from builder_app.ui.run import RunState, run_bar, run_panel, view_switch
 from builder_app.ui.run.controls import stop_button
@@ -15,8 +15,7 @@ HEADING = ReplayState.heading
 
 
 def replay_page() -> rx.Component:
-    everything = rx.button(rx.el.a("All runs", href="/runs"), as_child=True, variant="soft")
-    missing = empty_state("file-question", "There is no such run", ReplayState.missing, everything)
+    missing = dead_end("There is no such run", ReplayState.missing, "All runs", "/runs")
     body = rx.el.div(_stage(), _inspector(), class_name="replay")
     return rx.el.div(
         page(
@@ -113,7 +112,7 @@ def _comment_form() -> rx.Component:
     )
     return rx.popover.root(
         rx.popover.trigger(opener),
-        rx.popover.content(form, align="end", size="1", width="320px"),
+        rx.popover.content(form, align="end", size="1", width="320px", aria_label="Rate this run"),
         open=ReplayState.is_commenting,
         on_open_change=ReplayState.show_comment_form,
     )

@@ -44,8 +44,8 @@ def block_view(block: Block, run_id: Text, on_select: Any = None) -> rx.Componen
         ),
         rx.cond(
             block.html,
-            markdown(block.html, "run-text"),
-            rx.el.div(block.text, dir="auto", class_name="run-text"),
+            markdown(block.html, "run-text", tab_index=0),
+            rx.el.div(block.text, dir="auto", tab_index=0, class_name="run-text"),
         ),
         rx.cond(
             block.left_out,

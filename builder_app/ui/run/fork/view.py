@@ -119,4 +119,5 @@ def _compare_menu() -> rx.Component:
             class_name="compare-menu",
         ),
         on_open_change=ForkState.list_others,
+        modal=False,
     )
