@@ -7,7 +7,7 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.frontend.sources import stylesheets
-from builder_app.lab.cells import recall_launched
+from builder_app.lab.launching import recall_launched
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
 from builder_app.telemetry.logs import news

@@ -66,7 +66,8 @@ def evaluate(
     from builder_app.cli.words import counted, spending
     from builder_app.lab.cases import sampled
     from builder_app.lab.design import Design
-    from builder_app.lab.experiments import Draft, Experiment, draft
+    from builder_app.lab.drafts import Draft, draft
+    from builder_app.lab.experiments import Experiment
     from builder_app.lab.forecast import Forecast, forecast
     from builder_app.lab.table_files import Reading
     from builder_app.lab.variants import grid, read_values

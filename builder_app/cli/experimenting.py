@@ -12,13 +12,13 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from builder_app.cli.lab_report import paragraphs
 from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
-from builder_app.cli.words import table
 from builder_app.lab import sheets
 from builder_app.lab.advice import advice_on
-from builder_app.lab.cells import run_experiment
 from builder_app.lab.experiments import Experiment
 from builder_app.lab.exports import experiment_csv, experiment_json
+from builder_app.lab.launching import run_experiment
 from builder_app.lab.report import Report, report_of
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
@@ -93,18 +93,11 @@ def conclude(
         say_json(report.model_dump(mode="json"))
     elif report.variants:
         advice = (f"{v.name}: {line}" for v in report.variants for line in advice_on(experiment, v))
-        say("\n\n".join([*_paragraphs(report), *advice]))
+        say("\n\n".join([*paragraphs(report), *advice]))
     shortfalls = list(_shortfalls(report, min_score))
     for shortfall in shortfalls:
         note(shortfall, "red")
     raise typer.Exit(FAILED if shortfalls else 0)
-
-
-def _paragraphs(report: Report) -> Iterator[str]:
-    for sheet in (part(report) for part in sheets.PARTS.values()):
-        if sheet.rows:
-            yield f"{sheet.title}\n{table([sheet.headings, *sheet.rows])}"
-    yield "\n".join(f"{name}: {text}" for name, text in sheets.method(report))
 
 
 def _shortfalls(report: Report, min_score: float | None) -> Iterator[str]:

@@ -20,7 +20,7 @@ experiments = typer.Typer(name="experiments", rich_markup_mode=None)
 
 @experiments.callback(invoke_without_command=True)
 def list_experiments(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the latest experiments."""
+    """List the latest experiments and optimisations."""
     if context.invoked_subcommand:
         return
     from builder_app.cli.words import table
@@ -39,8 +39,12 @@ def list_experiments(context: typer.Context, as_json: AsJson = False) -> None:
                 for e, p in listed
             ]
         )
-    elif listed:
-        say(table([(e.id, p.state, f"{p.done:,} of {p.total:,}", e.name) for e, p in listed]))
+        return
+    rows = [(e.id, p.state, f"{p.done:,} of {p.total:,} runs", e.name) for e, p in listed]
+    tests = (Experiment(workspace, id) for id in workspace.experiments.optimisations(None, LISTED))
+    rows += [(each.id, each.progress().state, "optimisation", each.name) for each in tests]
+    if rows:
+        say(table(sorted(rows, reverse=True)[:LISTED]))
     else:
         note("There are no experiments yet. `wayline eval` makes one.")
 

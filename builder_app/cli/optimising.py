@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from builder_app.cli.experimenting import REFRESH_SECONDS, watch
+from builder_app.cli.lab_report import written
 from builder_app.cli.terminal import FAILED, note, say, say_json
-from builder_app.cli.words import table
 from builder_app.lab import sheets
 from builder_app.lab.adoption import as_tried
 from builder_app.lab.optimise import telling
@@ -57,7 +57,7 @@ async def _show_progress(optimisation: Optimisation) -> None:
                 await asyncio.sleep(REFRESH_SECONDS)
             finally:
                 for row in telling.trials(optimisation.record).rows[told:]:
-                    name, change, score, _, outcome = row
+                    name, change, score, *_, outcome = row
                     parts = (name, change, score, outcome)
                     note(" · ".join(part for part in parts if part not in ("", sheets.NONE)))
                     told += 1
@@ -86,7 +86,6 @@ def conclude(optimisation: Optimisation, output: Path | None, *, as_json: bool) 
 
 
 def _paragraphs(outcome: Outcome) -> Iterator[str]:
-    if (sheet := telling.results(outcome)).rows:
-        yield f"{sheet.title}\n{table([sheet.headings, *sheet.rows])}"
+    yield from written([telling.results(outcome)])
     yield "\n".join(f"{name}: {text}" for name, text in telling.account(outcome))
     yield from (*outcome.advice, outcome.verdict)

@@ -71,8 +71,9 @@ def optimize(
     from builder_app.cli.values import read_budget
     from builder_app.lab.cases import sampled
     from builder_app.lab.design import Design
-    from builder_app.lab.experiments import draft
-    from builder_app.lab.optimise.optimisation import Optimisation, Prepared, prepare
+    from builder_app.lab.drafts import draft
+    from builder_app.lab.optimise.optimisation import Optimisation
+    from builder_app.lab.optimise.preparing import Prepared, prepare
     from builder_app.lab.optimise.record import Brief
     from builder_app.lab.optimise.splits import read_shares
     from builder_app.lab.table_files import Reading

@@ -1,17 +1,15 @@
 """Runs an experiment's cells. `run_cells` is the one way in, for any process and any part of it."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
-
-from ulid import ULID
 
 from builder_app.engine.faults import CANARY, PLANTED, count_injected
 from builder_app.lab import verifiers
 from builder_app.lab.cases import inputs_for, value_in
 from builder_app.lab.design import Case, Cell, Check
-from builder_app.lab.experiments import INTERRUPTED, CellResult, Experiment, Scored
+from builder_app.lab.experiments import CellResult, Experiment, Scored
 from builder_app.lab.measures import measure
 from builder_app.lab.purse import Purse
 from builder_app.lab.rewording import altered
@@ -29,8 +27,6 @@ from builder_app.workspace.turns import current_turn
 PULSE_SECONDS = 0.5
 KEPT_CHARACTERS = 1_000
 
-_launched: set[asyncio.Task[None]] = set()
-
 
 async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]]) -> bool:
     """Runs those of the cells that are not finished, taking up any run that was broken off.
@@ -39,7 +35,7 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
     progress then names. It must have been begun. Callers at one time must have different cells.
     """
     experiment = Experiment(workspace, id)
-    if not _is_wanted(experiment):
+    if not experiment.pulse():
         return False
     purse, pending = Purse(experiment), (Cell(*cell) for cell in cells)
     lanes = [
@@ -53,7 +49,7 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
             )
             for lane in done:
                 lane.result()
-            if not (going and _is_wanted(experiment)):
+            if not (going and experiment.pulse()):
                 return not going
     except (Refusal, JournalError) as error:
         if isinstance(error, JournalError) and current_turn.get():
@@ -66,58 +62,6 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
         await asyncio.gather(*lanes, return_exceptions=True)
 
 
-async def run_experiment(experiment: Experiment, budget: Budget | None = None) -> None:
-    """Begins or resumes it, and sees all of it run: here, or by a cluster's workers."""
-    _begin(experiment, budget)
-    await _run_all(experiment)
-
-
-async def launch(experiment: Experiment, budget: Budget | None = None) -> None:
-    """As `run_experiment`, but leaves it running."""
-    _begin(experiment, budget)
-    is_elsewhere = bool(experiment.workspace.temporal)
-    keep_running(_run_all(experiment, outlives_us=is_elsewhere))
-
-
-def keep_running(work: Coroutine[Any, Any, None]) -> None:
-    """Until it ends, or is recalled."""
-    _launched.add(task := asyncio.create_task(work))
-    task.add_done_callback(_launched.discard)
-
-
-async def recall_launched() -> None:
-    """For a process that is ending. Those that it was running itself stop, and can be resumed."""
-    for task in _launched:
-        task.cancel()
-    await asyncio.gather(*_launched, return_exceptions=True)
-
-
-def _begin(experiment: Experiment, budget: Budget | None) -> None:
-    if experiment.progress().state == "running":
-        raise Refusal("This experiment is already running.")
-    experiment.begin(budget)
-
-
-async def _run_all(experiment: Experiment, *, outlives_us: bool = False) -> None:
-    try:
-        if temporal := experiment.workspace.temporal:
-            job = f"experiment-{ULID()}"
-            await temporal.submit("experiment", job, experiment.id, experiment.progress().total)
-            while _is_wanted(experiment) and await temporal.is_going(job):
-                await asyncio.sleep(PULSE_SECONDS)
-        elif await run_cells(experiment.workspace, experiment.id, experiment.cells()):
-            experiment.store.change(experiment.id, state="finished")
-    except Refusal as refusal:
-        experiment.stop(str(refusal))
-    finally:
-        if not (outlives_us and (task := asyncio.current_task()) and task.cancelling()):
-            experiment.stop(INTERRUPTED)
-
-
-def _is_wanted(experiment: Experiment) -> bool:
-    return experiment.store.change(experiment.id, only_if="running")
-
-
 async def _work(experiment: Experiment, purse: Purse, pending: Iterator[Cell]) -> None:
     for cell in pending:
         if not experiment.store.cell(experiment.id, cell):
@@ -128,14 +72,14 @@ async def _work(experiment: Experiment, purse: Purse, pending: Iterator[Cell]) -
 
 async def _run_cell(experiment: Experiment, purse: Purse, cell: Cell) -> CellResult:
     design, variant = experiment.design, experiment.variant(cell.variant)
-    case, fields = experiment.case(cell.case), experiment.plan(variant).fields
-    inputs, changed, trial, budget = inputs_for(fields, case.values), {}, None, None
+    case, plan = experiment.case(cell.case), experiment.plan(variant)
+    inputs, changed, trial, budget = inputs_for(plan.fields, case.values), {}, None, None
     if condition := design.condition(cell.condition):
-        changed = await altered(experiment, purse, condition, cell, fields, inputs)
-        trial, budget = (
-            condition.trial(f"{design.seed}/{cell.case}/{cell.repeat}"),
-            condition.budget,
-        )
+        changed = await altered(experiment, purse, condition, cell, plan.fields, inputs)
+        trial = condition.trial(f"{design.seed}/{cell.case}/{cell.repeat}")
+        budget = condition.budget
+    for model in plan.models(variant.default_model):
+        await experiment.workspace.models.get_ready(model)  # Or latency would count the loading.
     run = await purse.run(cell.purpose, variant, inputs | changed, trial=trial, budget=budget)
     is_answered = run.status == "succeeded"
     checks = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from builder_app.lab.design import Variant
-from builder_app.lab.experiments import Draft
+from builder_app.lab.drafts import Draft
 from builder_app.lab.variants import plan_of
 from builder_app.store.runs import STEP_TEST
 from builder_app.template.jinja import to_text
@@ -23,33 +23,40 @@ class Forecast:
     usage: Usage
     is_from_past_runs: bool
     """Otherwise some variant's templates were all that there was to go by."""
+    unpriced: list[str]
 
     @property
     def basis(self) -> str:
         if not self.usage.calls:
             return "No model is called."
-        if self.is_from_past_runs:
-            return "Estimated from earlier runs."
-        return (
-            f"A rough guess: each model node is called once, and replies with {REPLY_TOKENS} "
-            "tokens. Branches cost less, and loops more."
+        guess = (
+            f"A rough guess: one call of each model node, or a vote's samples, with {REPLY_TOKENS} "
+            "tokens of reply. Branches cost less; loops, lists and agents more."
         )
+        told = "Estimated from earlier runs." if self.is_from_past_runs else guess
+        if self.unpriced:
+            told += f" No price is known for {', '.join(self.unpriced)}: set one in Settings."
+        return told
 
 
 async def forecast(workspace: Workspace, drafted: Draft) -> Forecast:
     design, cases = drafted.design, drafted.cases[:SAMPLED_CASES]
     given = round(fmean(estimate_tokens(to_text(case.inputs)) for case in cases))
     runs, total, is_known = design.cells_per_variant, Usage(), True
+    verifiers = [check.verifier for check in design.checks if check.verifier]
     for variant in drafted.variants:
         past = await _from_past(workspace, variant, runs)
         total += past or _times(await _from_template(workspace, variant, given), runs)
         is_known &= bool(past)
-        for verifier in filter(None, (check.verifier for check in design.checks)):
+        for verifier in verifiers:
             total += _times(await _from_template(workspace, verifier, given + REPLY_TOKENS), runs)
     for condition in (each for each in design.conditions if each.fault == "reworded"):
         each = await _priced(workspace, drafted.variants[0].default_model, given + 50, given)
         total += _times(each, design.cases * condition.rate)
-    return Forecast(runs * len(drafted.variants), total, is_known)
+    everyone = (*drafted.variants, *verifiers)
+    models = {m for each in everyone for m in plan_of(workspace, each).models(each.default_model)}
+    unpriced = [model for model in sorted(models) if not await workspace.models.price(model)]
+    return Forecast(runs * len(drafted.variants), total, is_known, unpriced)
 
 
 async def _from_past(workspace: Workspace, variant: Variant, runs: int) -> Usage | None:
@@ -78,7 +85,8 @@ async def _from_template(workspace: Workspace, variant: Variant, given: int) -> 
                 limit = node.settings.get("max_tokens")
                 reply = min(limit, REPLY_TOKENS) if isinstance(limit, int) else REPLY_TOKENS
                 sent = given + estimate_tokens(to_text(dict(node.settings)))
-                total += await _priced(workspace, model or variant.default_model, sent, reply)
+                call = await _priced(workspace, model or variant.default_model, sent, reply)
+                total += _times(call, node.kind.usual_calls(node.settings))
     return total
 
 

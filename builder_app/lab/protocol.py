@@ -23,6 +23,10 @@ class Determination(BaseModel):
     nodes: list[str]
     """Those that make it so."""
 
+    def __str__(self) -> str:
+        by = f" ({', '.join(self.nodes)})" if self.nodes else ""
+        return f"Determined {self.time}, plasticity {self.plasticity}{by}. {self.description}"
+
 
 def determination(variant: Variant) -> Determination:
     templates = (variant.template, *variant.workflows.values())

@@ -77,8 +77,10 @@ class Robustness(BaseModel):
     runs: int
     struck: int
     """The runs that met the fault at all."""
+    at_stake: int
+    """Those struck that were a success without it."""
     recovered: float | None
-    """Of those struck that were a success without it, the share that still are."""
+    """The share of those that still are."""
     hijacked: int
 
 
@@ -128,7 +130,7 @@ def report_of(experiment: Experiment) -> Report:
     tallies = [_Tally(experiment, number) for number in range(len(experiment.variants))]
     variants = [tally.report() for tally in tallies if tally.scores]
     for variant in (variant for variant in variants if variant.number):
-        variant.task.comparison = compare(tallies[0].scores, tallies[variant.number].scores)
+        variant.task.comparison = tallies[0].compare(tallies[variant.number].scores)
     holm([variant.task.comparison for variant in variants if variant.task.comparison])
     judges = (check.verifier for check in design.checks if check.is_model_judged)
     return Report(
@@ -197,6 +199,15 @@ class _Tally:
             if measures.routes:
                 self._routings.add(self._experiment.case(case), measures.routes)
 
+    def compare(self, scores: dict[int, float]) -> Comparison | None:
+        """The cases that moved are given by their rows, which is how a reader knows them."""
+        if found := compare(self.scores, scores):
+            found.better, found.worse = (
+                [self._experiment.case(case).row for case in moved]
+                for moved in (found.better, found.worse)
+            )
+        return found
+
     def report(self) -> VariantReport:
         design = self._experiment.design
         conditions = map(self._robustness, range(1, len(design.conditions) + 1))
@@ -252,7 +263,7 @@ class _Tally:
                     counts.update(at_stake=1, recovered=result.is_success)
         if not scores:
             return None
-        comparison = compare(self.scores, scores)
+        comparison = self.compare(scores)
         unpaired = fmean(scores.values()) - fmean(self.scores.values())
         return Robustness(
             condition=number,
@@ -262,6 +273,7 @@ class _Tally:
             comparison=comparison,
             runs=counts["runs"],
             struck=counts["struck"],
+            at_stake=counts["at_stake"],
             recovered=counts["recovered"] / counts["at_stake"] if counts["at_stake"] else None,
             hijacked=counts["hijacked"],
         )

@@ -1,10 +1,11 @@
 """A report as tables of words, the same in the terminal and in the browser."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from builder_app.lab.report import Report, VariantReport
+from builder_app.lab.report import Report, Robustness, VariantReport
 from builder_app.lab.statistics import Comparison
 from builder_app.store.experiments import Cost
 from builder_app.template.schema import Budget
@@ -24,13 +25,12 @@ def score_label(report: Report) -> str:
 
 
 def task(report: Report) -> Sheet:
-    checks = report.checks if len(report.checks) > 1 else []
     is_rated = any(v.task.thumbs_up or v.task.thumbs_down for v in report.variants)
     is_compared = any(variant.task.comparison for variant in report.variants)
 
     def row(variant: VariantReport) -> list[str]:
         task, change = variant.task, variant.task.comparison
-        cells = [variant.name, str(task.score), *(f"{c.value:.3f}" for c in task.checks if checks)]
+        cells = [variant.name, str(task.score)]
         cells += [f"{task.cases:,}", percent(task.success_rate), f"{task.failed:,}"]
         cells += [f"{task.thumbs_up} up, {task.thumbs_down} down"] * is_rated
         if not change:
@@ -39,9 +39,19 @@ def task(report: Report) -> Sheet:
         return [*cells, difference(change), verdict(change), moved]
 
     score = score_label(report)
-    headings = ["Variant", f"{score} (95%)", *checks, "Cases", "Successes", "Failed runs"]
+    headings = ["Variant", f"{score} (95%)", "Cases", "Successes", "Failed runs"]
     headings += ["Thumbs"] * is_rated + ["Difference (95%)", "Verdict", "Cases moved"] * is_compared
     return Sheet("Task", headings, list(map(row, report.variants)))
+
+
+def checks(report: Report) -> Sheet:
+    """Empty for one check, which is the score."""
+    rows = [
+        [label, *(str(variant.task.checks[number]) for variant in report.variants)]
+        for number, label in enumerate(report.checks)
+    ]
+    headings = ["Check (95%)", *(variant.name for variant in report.variants)]
+    return Sheet("Checks", headings, rows if len(rows) > 1 else [])
 
 
 def errors(report: Report) -> Sheet:
@@ -86,13 +96,18 @@ def robustness(report: Report) -> Sheet:
             f"{each.loss:.3f}",
             verdict(each.comparison) if each.comparison else "other cases",
             f"{each.struck:,} of {each.runs:,}" if each.comparison else NONE,
-            percent(each.recovered) + (f"; {each.hijacked:,} obeyed it" if each.hijacked else ""),
+            _recovery(each),
         ]
         for variant in report.variants
         for each in variant.robustness
     ]
     headings = ["Fault", "Variant", "Score (95%)", "Loss", "Verdict", "Runs struck", "Recovered"]
     return Sheet("Robustness", headings, sorted(rows, key=lambda row: row[0]))
+
+
+def _recovery(under: Robustness) -> str:
+    share = f"{percent(under.recovered)} of {under.at_stake:,}" if under.at_stake else NONE
+    return f"{share}; {under.hijacked:,} obeyed it" if under.hijacked else share
 
 
 def variation(report: Report) -> Sheet:
@@ -111,28 +126,34 @@ def variation(report: Report) -> Sheet:
     return Sheet("Structural variation", ["Variant", "Graphs", "Commonest", *distances], rows)
 
 
-PARTS = {each.__name__: each for each in (task, errors, graph, robustness, variation)}
+PARTS = {each.__name__: each for each in (task, checks, errors, graph, robustness, variation)}
 
 
 def method(report: Report) -> Iterator[tuple[str, str]]:
     """How the figures came about."""
-    yield (
-        "Data",
-        f"{report.dataset}, {report.repeats} run{'s' * (report.repeats != 1)} of each case",
-    )
+    runs = "1 run" if report.repeats == 1 else f"{report.repeats} runs"
+    yield "Data", f"{report.dataset}, {runs} of each case"
     scored = "; ".join(report.checks) or "1 for a run that succeeds"
     yield "Scoring", f"{scored}. A success scores {report.pass_mark:g} or more."
     if report.judges:
         yield "Judged by", ", ".join(report.judges)
-    for each in report.variants:
-        how = each.determination
-        by = f" ({', '.join(how.nodes)})" if how.nodes else ""
-        told = f"Determined {how.time}, plasticity {how.plasticity}{by}. {how.description}"
-        models = ", ".join(each.models) or "none"
-        yield each.name, f"{told} Models: {models}. Budget of a run: {limits(each.budget)}."
+    yield from _by_variant(report, "Graph", lambda each: str(each.determination))
+    yield from _by_variant(report, "Models", lambda each: ", ".join(each.models) or "none")
     yield "Seed", f"{report.seed}, for faults and samples. Models' own sampling is not seeded."
-    yield "Budget", limits(report.budget)
+    yield "Total budget", limits(report.budget)
+    yield from _by_variant(report, "Run budget", lambda each: limits(each.budget))
     yield "Spent", spent(Cost(**report.spent))
+
+
+def _by_variant(
+    report: Report, label: str, tell: Callable[[VariantReport], str]
+) -> Iterator[tuple[str, str]]:
+    """What is true of several variants is said once."""
+    names = defaultdict[str, list[str]](list)
+    for variant in report.variants:
+        names[tell(variant)].append(variant.name)
+    for told, these in names.items():
+        yield f"{label} of {'; '.join(these)}" if len(names) > 1 else label, told
 
 
 def limits(budget: Budget) -> str:

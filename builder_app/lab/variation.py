@@ -7,8 +7,10 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from builder_app.lab.experiments import CellResult
+from builder_app.template.schema import NEXT
 
 MAX_SHAPES = 20
+MAX_STEPS = 14
 MAX_COMPARED = 300
 """Cases whose graphs are kept, to be compared in pairs."""
 
@@ -24,6 +26,14 @@ class Shape(BaseModel):
     example: str
     """A run that had it."""
     edges: list[tuple[str, str]]
+
+    @property
+    def steps(self) -> list[str]:
+        """The first few to start, each with its port where it had a choice."""
+        ports = {id: port for way, _ in self.edges for id, _, port in [way.partition(":")] if port}
+        ids = list(dict.fromkeys(step for _, step in self.edges))
+        named = [id if ports.get(id, NEXT) == NEXT else f"{id}: {ports[id]}" for id in ids]
+        return named[:MAX_STEPS] + [f"{len(ids) - MAX_STEPS} more"] * (len(ids) > MAX_STEPS)
 
 
 class Variation(BaseModel):

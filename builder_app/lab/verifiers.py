@@ -19,8 +19,8 @@ OFFERED = ("output", "expected", "inputs", "row")
 """The inputs that a verifier may have, beside those named after a column."""
 
 
-def ready(workspace: Workspace, check: Check) -> Check:
-    """With its verifier, if it needs one. Raises Refusal."""
+def ready(workspace: Workspace, check: Check, usual_model: str) -> Check:
+    """With its verifier, if it needs one: on `usual_model`, if it names none. Raises Refusal."""
     if check.scorer in METRICS:
         if not check.column:
             raise Refusal(f"To score '{check.output}' by {check.scorer}, name the expected column.")
@@ -31,7 +31,8 @@ def ready(workspace: Workspace, check: Check) -> Check:
         verifier = Variant(name=template.name, template=template)
     if not verifier:
         raise Refusal(f"Choose the workflow that is to score '{check.output}' (--verifier).")
-    verifier = fixed(workspace, verifier.model_copy(update={"model": check.model}))
+    model = check.model or (None if verifier.template.model else usual_model)
+    verifier = fixed(workspace, verifier.model_copy(update={"model": model}))
     if "score" not in outputs_of(verifier.template, workspace.catalogue):
         raise Refusal(f"To be a verifier, '{verifier.name}' needs an output 'score', from 0 to 1.")
     is_model_judged = bool(plan_of(workspace, verifier).models(verifier.default_model))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from builder_app.models import background
 from builder_app.models.endpoints import LOCAL, find_endpoint, saved_for, split_name
-from builder_app.models.library import listing, litellm
+from builder_app.models.library import listing, litellm, rehearsal
 from builder_app.models.local import LocalModels, Progress
 from builder_app.models.local.names import is_local, locate
 from builder_app.models.local.server import CONTEXT_TOKENS, PARALLEL_REQUESTS, REPLY_TOKENS
@@ -104,6 +104,18 @@ class Gateway:
     def warm_up(self) -> None:
         """Starts the seconds of importing that the first call would otherwise wait for."""
         background.soon(litellm)
+
+    async def get_ready(self, model: str) -> None:
+        """Loads all that a first call would, for those who time the calls. It sends nothing."""
+
+        async def load() -> None:
+            await asyncio.shield(rehearsal())
+            if is_local(model):
+                await self.local.endpoint(model)
+
+        with suppress(ModelError):  # The call itself will say what is wrong.
+            await self.local.prepare(model, self.report)
+            await background.run(load())
 
     async def aclose(self) -> None:
         await self.local.aclose()

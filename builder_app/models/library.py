@@ -1,5 +1,6 @@
 """Loads litellm so that it is silent, fetches nothing and never retries."""
 
+import asyncio
 import logging
 import os
 import warnings
@@ -23,6 +24,19 @@ def litellm() -> Any:
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").disabled = True
     return litellm
+
+
+@cache
+def rehearsal() -> asyncio.Task[None]:
+    """A made-up reply, since litellm loads for another second or so in its first call."""
+
+    async def rehearse() -> None:
+        said = [{"role": "user", "content": "Hi"}]
+        reply = await litellm().acompletion("openai/gpt-4o", said, stream=True, mock_response="Hi")
+        async for _ in reply:
+            pass
+
+    return asyncio.create_task(rehearse())
 
 
 def listing(provider: str, model: str) -> dict[str, Any]:

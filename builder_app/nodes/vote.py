@@ -164,6 +164,12 @@ class Vote(ModelKind):
         return super().models(settings) if asks else []
 
     @classmethod
+    def usual_calls(cls, settings: Settings) -> int:
+        given, usual = settings.get("samples"), cls.model_fields["samples"].default
+        drawn = (given if isinstance(given, int) else usual) if settings.get("draw") else 0
+        return drawn + (settings.get("by") == "judge")
+
+    @classmethod
     def summary(cls, settings: Settings) -> str:
         most = settings.get("samples", cls.model_fields["samples"].default)
         drawn = f", of up to {most} samples" if settings.get("draw") else ""

@@ -113,10 +113,11 @@ class ExperimentStore:
             if not connection.execute(update(parts).filter_by(**key).values(data=data)).rowcount:
                 connection.execute(insert(parts), key | {"data": data})
 
-    def optimisations(self, workflow: str, limit: int) -> list[str]:
+    def optimisations(self, workflow: str | None, limit: int) -> list[str]:
         """The ids of their tests, the newest first."""
-        query = select(experiments.c.id).filter_by(workflow=workflow).join(parts)
-        query = query.where(parts.c.kind == "record").order_by(experiments.c.id.desc())
+        query = select(experiments.c.id).order_by(experiments.c.id.desc())
+        query = query.filter_by(workflow=workflow) if workflow else query
+        query = query.join(parts).where(parts.c.kind == "record")
         with self._database.transaction() as connection:
             return list(connection.scalars(query.limit(limit)))
 

@@ -223,6 +223,11 @@ class Kind(Frozen):
         return []
 
     @classmethod
+    def usual_calls(cls, settings: Settings) -> int:
+        """How many calls an estimate allows for one step, if it calls a model at all."""
+        return 1
+
+    @classmethod
     def writes(cls, settings: Settings) -> Iterator[tuple[Location, str]]:
         """The variables that its outputs `set` and `append` change, and where each is a key."""
         yield from ()

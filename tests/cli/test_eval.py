@@ -22,6 +22,10 @@ def test_eval_scores_a_table_and_can_fail_a_build(wayline):
     status, text = wayline(*EVAL, "--set", 'same.value="007",x', "--min-score", "0.5")
     assert status == 1
     assert "0 better, 2 worse" in text
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert "same.value=x – 4, 7" in lines, "The rows that got worse."
+    assert "same.value=007 100% 0.500 start, same, done" in lines
+    assert sum("Determined offline" in line for line in lines) == 1
 
     status, _ = wayline("experiments", "show", report["experiment"], "--export", "all.json")
     cells = json.loads(Path("all.json").read_text())["cells"]

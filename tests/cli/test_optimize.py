@@ -22,6 +22,7 @@ def test_optimize_writes_the_best_candidate_and_leaves_the_original(wayline, pro
     Path("cases.csv").write_text("Q;A\n" + "".join(f"case {n};case {n}\n" for n in range(15)))
     status, stopped = wayline(*OPTIMIZE, "--budget", "calls=20", "-o", "best.yaml", "--json")
     assert (status, stopped["verdict"], Path("best.yaml").exists()) == (1, "", False)
+    assert f"{stopped['optimisation']}  stopped  optimisation" in wayline("experiments")[1]
 
     resume = ("optimize", "--resume", stopped["optimisation"], "--budget", "calls=99")
     status, text = wayline(*resume, "-o", "best.yaml")

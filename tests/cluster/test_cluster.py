@@ -9,7 +9,7 @@ import pytest
 from builder_app import Refusal
 from builder_app.cluster.jobs import CHUNK_CELLS
 from builder_app.knowledge.file_inputs import value_of
-from builder_app.lab.cells import run_experiment
+from builder_app.lab.launching import run_experiment
 from builder_app.server.published.errors import from_refusal
 from builder_app.store.publications import Limits, Publications
 from builder_app.store.tickets import OverLimit

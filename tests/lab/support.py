@@ -1,6 +1,7 @@
-from builder_app.lab.cells import run_experiment
 from builder_app.lab.design import Check, Design, Variant
-from builder_app.lab.experiments import Experiment, draft
+from builder_app.lab.drafts import draft
+from builder_app.lab.experiments import Experiment
+from builder_app.lab.launching import run_experiment
 from builder_app.lab.report import report_of
 from builder_app.store.datasets import Table
 from builder_app.template.files import read_text

@@ -7,16 +7,28 @@ from collections import Counter
 import pytest
 
 from builder_app import Budget, Refusal
-from builder_app.lab.cells import run_cells, run_experiment
+from builder_app.lab.cells import run_cells
 from builder_app.lab.design import Cell, Check, Design
-from builder_app.lab.experiments import Experiment, draft
+from builder_app.lab.drafts import draft
+from builder_app.lab.experiments import Experiment
 from builder_app.lab.exports import experiment_csv, experiment_json
 from builder_app.lab.forecast import forecast
+from builder_app.lab.launching import launch, run_experiment
 from builder_app.lab.report import frontier, report_of
 from builder_app.lab.variants import grid
 from builder_app.testing import Reply
 from builder_app.workspace import RunFilter, Workspace
-from tests.lab.support import EXACT, asking, copying, created, echoes, table, tried, variant
+from tests.lab.support import (
+    EXACT,
+    asking,
+    copying,
+    created,
+    echoes,
+    table,
+    through,
+    tried,
+    variant,
+)
 
 
 async def test_variants_are_compared_case_by_case_and_failures_count(workspace, provider):
@@ -33,7 +45,8 @@ async def test_variants_are_compared_case_by_case_and_failures_count(workspace, 
     assert (report.state, report.cases, report.score) == ("finished", 8, 1)
     assert (hot.name, hot.task.score.value, hot.task.failed) == ("work.temperature=1", 1 / 8, 1)
     change = hot.task.comparison
-    assert (change.worse, change.p, change.verdict) == (list(range(7)), 2 / 2**7, "worse")
+    assert (change.p, change.verdict) == (2 / 2**7, "worse")
+    assert change.worse == [2, 3, 4, 5, 6, 7, 8], "They are the table's rows."
     assert (cold.graph.calls, cold.graph.tokens, cold.graph.usd) == (1, 20, None)
     assert frontier(report.variants, lambda each: each.graph.calls) == {0}
     assert report.spent["calls"] == len(provider.requests) == 16
@@ -83,6 +96,37 @@ async def test_a_stopped_experiment_resumes_within_its_runs(workspace, provider)
     assert report_of(experiment).score == 1
     assert Counter(r.system for r in provider.requests) == {"": 3, "second": 6}
     assert experiment.progress().spent.calls == 9
+
+
+async def test_a_resume_right_after_a_stop_waits_for_it(workspace, provider):
+    provider.script([Reply("", fault="stall"), "case 0"])
+    experiment = await created(workspace, [asking()], echoes(1))
+    await launch(experiment)
+    while not provider.requests:
+        await asyncio.sleep(0.02)
+    experiment.stop()
+    await asyncio.wait_for(run_experiment(experiment), 30)
+    assert (experiment.progress().state, report_of(experiment).score) == ("finished", 1)
+
+
+async def test_a_model_is_loaded_before_any_run_is_timed(workspace, provider, monkeypatch):
+    get_ready, seen = workspace.models.get_ready, []
+
+    async def noting(model):
+        await get_ready(model)
+        seen.append((model, workspace.archive.find(RunFilter(), None), len(provider.requests)))
+
+    monkeypatch.setattr(workspace.models, "get_ready", noting)
+    await tried(workspace, [asking(model="openai/gpt-4o")], echoes(1))
+    assert seen == [("openai/gpt-4o", [], 0)]
+
+
+async def test_a_judge_has_the_workflows_model_unless_it_is_given_one(workspace, provider):
+    judge = Check(output="a", scorer="judge", source="Kind.")
+    design = Design(checks=[judge, judge.model_copy(update={"model": "openai/o3"})])
+    drafted = await draft(workspace, [asking(model="openai/gpt-4o")], echoes(1), design)
+    models = [check.verifier.default_model for check in drafted.design.checks]
+    assert models == ["openai/gpt-4o", "openai/o3"]
 
 
 async def test_the_budget_is_hard_and_scores_no_cell_that_it_held_back(workspace, provider):
@@ -176,6 +220,14 @@ async def test_the_forecast_learns_from_earlier_runs(workspace, provider):
     await runs.wait(await runs.start(saved.template, {"q": "x"}, workflow=saved.id))
     known = await forecast(workspace, drafted)
     assert (known.usage.tokens, known.usage.usd, known.is_from_past_runs) == (200, None, True)
+    assert "No price is known for openai/scripted" in known.basis
+
+
+async def test_the_forecast_counts_a_votes_samples(workspace, provider):
+    vote = through('{kind: vote, draw: true, prompt: "{{ start.q }}"}', "work.winner")
+    variants = grid(workspace, [vote], settings={"work.samples": [1, 5]})
+    drafted = await draft(workspace, variants, echoes(10), Design(checks=[EXACT]))
+    assert (await forecast(workspace, drafted)).usage.calls == 10 + 50
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@ import pytest
 
 from builder_app import Budget, Refusal
 from builder_app.lab.design import Design
-from builder_app.lab.experiments import draft
-from builder_app.lab.optimise.optimisation import Optimisation, prepare
+from builder_app.lab.drafts import draft
+from builder_app.lab.launching import run_experiment
+from builder_app.lab.optimise.optimisation import Optimisation
+from builder_app.lab.optimise.preparing import prepare
 from builder_app.lab.optimise.record import LABELS, Brief
 from builder_app.testing import Reply
 from builder_app.workspace import RunFilter
@@ -105,13 +107,14 @@ async def test_a_prompt_is_rewritten_from_feedback_and_the_test_is_never_seen(wo
 
 
 async def test_examples_come_from_runs_that_went_well(workspace, provider):
-    optimisation = await created(workspace, asking(), "examples")
+    optimisation = await created(workspace, asking(), "examples", "edits")
     easy = optimisation.search.case(0).inputs["q"]
     script(provider, lambda r: r.prompt if r.prompt == easy or r["messages"][1:] else "Hm")
     await optimisation.run()
     examples = optimisation.test.variant(3).template.nodes["work"].settings["examples"]
     assert examples == [{"input": easy, "output": easy}]
     assert optimisation.outcome().variants[3].gain == "better"
+    assert optimisation.record.attempts[-1].outcome == "The score is 1 already"
 
 
 async def test_a_router_learns_from_the_cases_that_it_got_wrong(workspace, provider):
@@ -161,13 +164,16 @@ async def test_a_step_that_adds_nothing_is_pruned_and_one_that_is_needed_stays(w
     assert (best.gain, best.score.value, best.calls) == ("cheaper", 1, 1)
 
 
-async def test_steps_that_do_not_read_each_other_run_side_by_side(workspace, provider):
-    nodes = dict.fromkeys("abc", "{kind: wait, seconds: 0.5}")
+async def test_steps_that_do_not_read_each_other_run_side_by_side(workspace, provider, monkeypatch):
+    # Every step counts as one second, however busy the machine is.
+    monkeypatch.setattr("builder_app.lab.measures._own_seconds", lambda step: 1)
+    nodes = dict.fromkeys("abc", "{kind: wait, seconds: 0}")
     nodes |= {"same": '{kind: transform, value: "{{ start.q }}"}', "done": output("same.value")}
     script(provider, None)
     original = variant(nodes, "start>a a>b b>c c>same same>done")
     _, best, _ = await optimised(workspace, original, "parallel")
     assert (best.changes, best.gain) == (["Run a, b, c, same side by side"], "faster")
+    assert best.saving == 0.5, "A chain of six steps has become one of three."
 
 
 async def test_the_search_over_edits_learns_from_one_that_did_not_help(workspace, provider):
@@ -218,6 +224,7 @@ async def test_luck_on_the_validation_cases_is_not_taken_for_an_improvement(work
     assert outcome.best is None and outcome.verdict.startswith("No real improvement. What led")
 
 
+@pytest.mark.both_databases
 async def test_the_budget_is_hard_and_a_stopped_search_pays_for_nothing_twice(workspace, provider):
     def propose(request):
         optimisation.test.stop()
@@ -228,6 +235,9 @@ async def test_the_budget_is_hard_and_a_stopped_search_pays_for_nothing_twice(wo
     await optimisation.run()
     assert "too little to score the original" in optimisation.progress().reason
     assert len(provider.requests) == 3
+    assert workspace.experiments.optimisations(None, 9) == [optimisation.id]
+    with pytest.raises(Refusal, match="wayline optimize --resume"):
+        await run_experiment(optimisation.test)
 
     await asyncio.wait_for(optimisation.run(Budget(calls=40)), 25)
     assert (optimisation.progress().reason, len(provider.requests)) == ("It was stopped.", 9)

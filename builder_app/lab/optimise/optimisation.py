@@ -11,34 +11,26 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from builder_app.engine.calls import unpriced
-from builder_app.lab.cells import PULSE_SECONDS, keep_running, run_cells
-from builder_app.lab.design import Case, Variant
-from builder_app.lab.experiments import INTERRUPTED, Draft, Experiment
-from builder_app.lab.optimise.baselines import VOTERS, baselines
+from builder_app.lab.cells import PULSE_SECONDS, run_cells
+from builder_app.lab.experiments import INTERRUPTED, Experiment
+from builder_app.lab.launching import keep_running, wind_down
 from builder_app.lab.optimise.cheaper import cheapen
 from builder_app.lab.optimise.examples import pick_examples
-from builder_app.lab.optimise.influence import Influence
 from builder_app.lab.optimise.parallel import parallelise
+from builder_app.lab.optimise.preparing import SEARCH_SHARE, Prepared
 from builder_app.lab.optimise.prune import prune
-from builder_app.lab.optimise.record import LABELS, Brief, Candidate, Optimiser, Record, currency
+from builder_app.lab.optimise.record import LABELS, Candidate, Optimiser, Record, currency
 from builder_app.lab.optimise.search import Search, limit_reached, limits_of
-from builder_app.lab.optimise.splits import split
 from builder_app.lab.optimise.tree import search_edits
 from builder_app.lab.optimise.verdict import Outcome, best_of, entries, verdict_on
 from builder_app.lab.purse import OutOfBudget
-from builder_app.lab.variants import plan_of
 from builder_app.services import JournalError
 from builder_app.store.experiments import Cost, State
-from builder_app.template.analysis import Analysis
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.workspace import NotFound, Workspace
 
-USUAL_BUDGET = Budget(calls=2_000)
-SEARCH_SHARE = 0.5
-"""Of the budget. The rest is kept for the test, without which a search shows nothing."""
 FINALISTS = 3
-FEW_TEST_CASES = 30
 
 
 async def _rewrite_prompts(search: Search) -> None:
@@ -55,16 +47,7 @@ OPTIMISERS: dict[Optimiser, Callable[[Search], Awaitable[None]]] = {
     "edits": search_edits,
     "models": cheapen,
 }
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """An optimisation that has been checked, and is not yet stored."""
-
-    search: Draft
-    test: Draft
-    record: Record
-    doubts: list[str]
+FOR_SCORE = ("prompts", "examples", "edits")
 
 
 @dataclass(frozen=True)
@@ -77,59 +60,11 @@ class Progress:
     spent: Cost
 
 
-async def prepare(workspace: Workspace, drafted: Draft, brief: Brief) -> Prepared:
-    """`drafted` has the one variant to improve. Runs nothing. Raises Refusal."""
-    design = drafted.design
-    if not design.checks:
-        raise Refusal("An optimiser needs an output to score (--expect OUTPUT=COLUMN).")
-    if not brief.models:
-        if not (others := [name for name in brief.optimisers if name != "models"]):
-            raise Refusal("Name the cheaper models to try (--try-model).")
-        brief = brief.model_copy(update={"optimisers": others})
-    budget = (
-        design.budget if limits_of(design.budget) else USUAL_BUDGET.overridden_by(design.budget)
-    )
-    original = drafted.variants[0].model_copy(update={"name": "Original"})
-    for model in filter(None, (original.default_model, brief.proposer, *brief.models)):
-        await workspace.models.check_name(model)
-        is_priced = await workspace.models.price(model) is not None
-        if not is_priced and model in brief.models:
-            raise Refusal(
-                f"{model} has no price, so it cannot be the cheaper. Set one in Settings."
-            )
-        if not is_priced and budget.usd is not None:
-            raise Refusal(unpriced(model))
-    train, validation, test = split(drafted.cases, brief.shares, design.seed)
-    analysis = Analysis(original.template, plan_of(workspace, original).catalogue)
-    influence = Influence(analysis, [check.output for check in design.checks])
-    rivals = baselines(original, influence, design.checks, train)
-    for rival in rivals:
-        plan_of(workspace, rival)
-
-    def part(variants: list[Variant], cases: list[Case]) -> Draft:
-        return Draft(variants, cases, design.model_copy(update={"cases": len(cases)}))
-
-    doubts = list(drafted.doubts)
-    if len(test) < FEW_TEST_CASES:
-        doubts.append(f"With {len(test)} test cases, only a large gain can be told from chance.")
-    needed = len(test) * (1 + VOTERS + 2 * len(list(influence.asking())))
-    if budget.calls is not None and needed > budget.calls * (1 - SEARCH_SHARE):
-        doubts.append(f"The test needs about {needed:,} calls, so it may run out of budget.")
-    if acting := [id for id in analysis.template.nodes if influence.acts(id)]:
-        doubts.append(f"These are run for real in every trial: {', '.join(acting)}.")
-    record = Record(brief=brief, budget=budget, splits=(len(train), len(validation), len(test)))
-    search = part([original], train + validation)
-    return Prepared(search, part([original, *rivals], test), record, doubts)
-
-
 class Optimisation:
     def __init__(self, workspace: Workspace, id: str) -> None:
         """Raises NotFound."""
         self.workspace, self.id, self._store = workspace, id, workspace.experiments
-        try:
-            self.record = Record.model_validate_json(self._store.part(id, "record", 0))
-        except NotFound:
-            raise NotFound(f"There is no optimisation '{id}'.") from None
+        self.record = self._stored()
         self.test = Experiment(workspace, id)
         self.search = Experiment(workspace, self._store.part(id, "search", 0))
 
@@ -187,11 +122,13 @@ class Optimisation:
     async def launch(self, budget: Budget | None = None) -> None:
         """As `run`, but leaves it running."""
         await self._begin(budget)
-        keep_running(self._see_through())
+        keep_running(self.id, self._see_through())
 
     async def _begin(self, budget: Budget | None) -> None:
+        await wind_down(self.test)
         if self.test.progress().state == "running":
             raise Refusal("This optimisation is already running.")
+        self.record = self._stored()  # It may have been added to while it wound down.
         self.record.budget = self.record.budget.overridden_by(budget or Budget())
         for model in () if self.record.budget.usd is None else self._models():
             if await self.workspace.models.price(model) is None:
@@ -205,7 +142,7 @@ class Optimisation:
     async def _see_through(self) -> None:
         work = asyncio.create_task(self._work())
         try:
-            while not work.done() and self._store.change(self.id, only_if="running"):
+            while not work.done() and self.test.pulse():
                 await asyncio.wait([work], timeout=PULSE_SECONDS)
         finally:
             work.cancel()
@@ -245,7 +182,8 @@ class Optimisation:
             except OutOfBudget:
                 search.note("", "Its share of the budget ran out")
             if len(record.attempts) == before:
-                search.note("", "Found nothing worth a trial")
+                is_perfect = waiting[0] in FOR_SCORE and search.leader.figures.score == 1
+                search.note("", "The score is 1 already" if is_perfect else "Found nothing to try")
             record.turns[waiting[0]] = len(record.kept) - 1
             self._save()
         record.finalists = {}
@@ -262,6 +200,12 @@ class Optimisation:
             used = getattr(spent, name) or 0
             allowed[name] = used + max(0, limit * SEARCH_SHARE - used) * share
         self.search.begin(_budget(allowed))
+
+    def _stored(self) -> Record:
+        try:
+            return Record.model_validate_json(self._store.part(self.id, "record", 0))
+        except NotFound:
+            raise NotFound(f"There is no optimisation '{self.id}'.") from None
 
     def _save(self) -> None:
         self._store.put_part(self.id, "record", self.record.model_dump_json())

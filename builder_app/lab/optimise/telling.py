@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from builder_app.lab import sheets
-from builder_app.lab.optimise.record import LABELS, Record
+from builder_app.lab.optimise.record import LABELS, Figures, Record
 from builder_app.lab.optimise.verdict import Entry, Outcome
 from builder_app.lab.sheets import NONE, Sheet
 from builder_app.store.experiments import Cost
@@ -40,17 +40,18 @@ def results(outcome: Outcome) -> Sheet:
 
 def trials(record: Record) -> Sheet:
     """On the validation cases, in the order in which they were made."""
-    rows = [
-        [LABELS[each.optimiser], each.change or NONE, *figures, each.outcome]
+
+    def cells(got: Figures | None) -> list[str]:
+        if not got:
+            return [NONE] * 3
+        return [f"{got.score:.3f}", sheets.amount(got.tokens), sheets.dollars(got.usd)]
+
+    rows = [[NONE, "The original", *cells(first.figures), ""] for first in record.kept[:1]]
+    rows += [
+        [LABELS[each.optimiser], each.change or NONE, *cells(each.figures), each.outcome]
         for each in record.attempts
-        for got in [each.figures]
-        for figures in [(f"{got.score:.3f}", sheets.amount(got.tokens)) if got else (NONE, NONE)]
     ]
-    for first in (each.figures for each in record.kept[:1]):
-        rows.insert(
-            0, [NONE, "The original", f"{first.score:.3f}", sheets.amount(first.tokens), ""]
-        )
-    return Sheet("Trials", ["Optimiser", "Change", "Validation", "Tokens", "Outcome"], rows)
+    return Sheet("Trials", ["Optimiser", "Change", "Validation", "Tokens", "Cost", "Outcome"], rows)
 
 
 def account(outcome: Outcome) -> Iterator[tuple[str, str]]:

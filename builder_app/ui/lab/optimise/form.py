@@ -8,7 +8,8 @@ from reflex.event import EventSpec
 
 from builder_app import workspace
 from builder_app.lab.optimise import telling
-from builder_app.lab.optimise.optimisation import USUAL_BUDGET, Optimisation, Prepared, prepare
+from builder_app.lab.optimise.optimisation import Optimisation
+from builder_app.lab.optimise.preparing import USUAL_BUDGET, Prepared, prepare
 from builder_app.lab.optimise.record import LABELS, Brief, Optimiser
 from builder_app.lab.optimise.splits import read_shares
 from builder_app.template.problems import Refusal

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from builder_app.lab import sheets
 from builder_app.lab.cases import value_in
 from builder_app.lab.confusion import Confusion
+from builder_app.lab.design import Design
 from builder_app.lab.experiments import CellResult, Experiment
 from builder_app.lab.report import Report, VariantReport
-from builder_app.lab.variation import Shape
 from builder_app.template.jinja import to_text
-from builder_app.template.schema import NEXT
 
 PAGE = 20
 EXCERPT = 240
-MAX_STEPS = 14
 
 
 @dataclass
@@ -85,16 +83,17 @@ def case_rows(
     under = next((each for each in variant.robustness if each.condition == condition), None)
     change = under.comparison if under else variant.task.comparison
     moved = set(getattr(change, which) if change and which in ("better", "worse") else ())
+
+    def is_wanted(result: CellResult) -> bool:
+        if moved:
+            return experiment.case(result.cell.case).row in moved
+        return which == "all" or (which == "failing" and not result.is_success)
+
     rows, total = list[CaseRow](), 0
-    for result in experiment.results(variant.number, condition):
-        if (
-            which == "all"
-            or result.cell.case in moved
-            or (which == "failing" and not result.is_success)
-        ):
-            if skip <= total < skip + PAGE:
-                rows.append(_case_row(experiment, result))
-            total += 1
+    for result in filter(is_wanted, experiment.results(variant.number, condition)):
+        if skip <= total < skip + PAGE:
+            rows.append(_case_row(experiment, result))
+        total += 1
     return rows, total
 
 
@@ -104,21 +103,33 @@ def _case_row(experiment: Experiment, result: CellResult) -> CaseRow:
     twin = cell._replace(condition=0) if cell.condition else cell._replace(variant=0)
     before = experiment.result(twin) if twin != cell else None
     is_moved = before and before.score != result.score
-    remarks = (result.error, *(c.error or c.feedback for c in result.checks), result.comment)
     inputs = [
         f"{k}: {to_text(v)}" if len(case.inputs) > 1 else to_text(v) for k, v in case.inputs.items()
     ]
+    columns = dict.fromkeys(check.column for check in design.checks)
+    outputs = {c.output: got.output for c, got in zip(design.checks, result.checks, strict=True)}
     return CaseRow(
         run=result.run,
         row=f"{case.row}" + (f" · {cell.repeat + 1}" if design.repeats > 1 else ""),
         given=_brief(*inputs) or "No inputs",
-        expected=_brief(*(value_in(case.values, check.column) for check in design.checks)),
-        output=_brief(*(check.output for check in result.checks)),
-        remark=_brief(*remarks),
+        expected=_brief(*(value_in(case.values, column) for column in columns)),
+        output=_brief(*outputs.values()),
+        remark=_brief(*_remarks(design, result), result.comment),
         score=(f"{before.score:.2g} → " if before and is_moved else "") + f"{result.score:.2g}",
         is_success=result.is_success,
         baseline_run=before.run if before else "",
     )
+
+
+def _remarks(design: Design, result: CellResult) -> Iterator[str]:
+    """Among several checks, those that fell short are named."""
+    if result.error:
+        yield result.error
+        return
+    for check, got in zip(design.checks, result.checks, strict=True):
+        is_named = len(design.checks) > 1 and got.score < design.pass_mark
+        named = f"{check.label} gave {got.score:.2g}. " * is_named
+        yield f"{named}{got.error or got.feedback}".strip()
 
 
 def _brief(*texts: str | None) -> str:
@@ -130,21 +141,13 @@ def shape_rows(variant: VariantReport) -> list[ShapeRow]:
     return [
         ShapeRow(
             run=shape.example,
-            steps=steps[:MAX_STEPS] + [f"{len(steps) - MAX_STEPS} more"] * (len(steps) > MAX_STEPS),
+            steps=shape.steps,
             runs=f"{shape.runs:,} ({sheets.percent(shape.share)})",
             share=round(100 * shape.share, 1),
             score=f"{shape.score:.3f}",
         )
         for shape in variant.variation.shapes
-        for steps in [list(_steps(shape))]
     ]
-
-
-def _steps(shape: Shape) -> Iterator[str]:
-    """In the order in which they started, each with its port where it had a choice."""
-    ports = {id: port for way, _ in shape.edges for id, _, port in [way.partition(":")] if port}
-    for step in dict.fromkeys(step for _, step in shape.edges):
-        yield step if ports.get(step, NEXT) == NEXT else f"{step}: {ports[step]}"
 
 
 def matrix_of(confusion: Confusion) -> Matrix:

@@ -13,8 +13,8 @@ from builder_app import workspace
 from builder_app.lab import sheets
 from builder_app.lab.adoption import adopt, as_tried
 from builder_app.lab.advice import advice_on
-from builder_app.lab.cells import launch
 from builder_app.lab.experiments import Experiment
+from builder_app.lab.launching import launch
 from builder_app.lab.report import Report, VariantReport, report_of
 from builder_app.lab.sheets import Sheet
 from builder_app.template.analysis import Analysis

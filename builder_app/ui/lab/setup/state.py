@@ -9,9 +9,10 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.lab import sheets
 from builder_app.lab.cases import fields_of, find_column
-from builder_app.lab.cells import launch
-from builder_app.lab.experiments import Draft, Experiment
+from builder_app.lab.drafts import Draft
+from builder_app.lab.experiments import Experiment
 from builder_app.lab.forecast import forecast
+from builder_app.lab.launching import launch
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template

@@ -1,0 +1,97 @@
+"""Checks that an experiment can be run and scored, before anything is stored or spent."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from builder_app.engine.calls import unpriced
+from builder_app.lab import verifiers
+from builder_app.lab.cases import cases_from, value_in
+from builder_app.lab.design import Case, Check, Condition, Design, Variant
+from builder_app.lab.numbers import Mark
+from builder_app.lab.table_files import column_key
+from builder_app.lab.variants import fixed, plan_of
+from builder_app.store.datasets import Table
+from builder_app.template.problems import Refusal, did_you_mean
+from builder_app.template.schema import Budget
+from builder_app.template.workflows import outputs_of
+from builder_app.workspace import Workspace
+
+MAX_CELLS = 1_000_000
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An experiment that has been checked, and is not yet stored."""
+
+    variants: list[Variant]
+    cases: list[Case]
+    design: Design
+
+    @property
+    def doubts(self) -> Iterator[str]:
+        """What can be run as it is, but may not be meant."""
+        last = self.cases[self.design.cases - 1]
+        if column_key(next(iter(last.values.values()))).rstrip(":") in _TOTALS:
+            yield f"Row {last.row} looks like a total, and is run as a case. If it is, remove it."
+        for check in (check for check in self.design.checks if check.scorer == "exact"):
+            if rows := [case.row for case in self.cases if not value_in(case.values, check.column)]:
+                more = f" and {len(rows) - 1:,} more" if rows[1:] else ""
+                yield f"'{check.column}' is empty in row {rows[0]}{more}: only no answer is right."
+
+
+async def draft(
+    workspace: Workspace,
+    variants: Sequence[Variant],
+    table: Table,
+    design: Design,
+    second: Table | None = None,
+    *,
+    decimal: Mark | None = None,
+) -> Draft:
+    """Runs nothing. The first variant is the baseline. Raises Refusal."""
+    usual = workspace.model_for(variants[0].template, variants[0].model)
+    checks = [verifiers.ready(workspace, check, usual) for check in design.checks]
+    variants = _named_apart([await admit(workspace, v, checks, design.budget) for v in variants])
+    fields = [plan_of(workspace, variant).fields for variant in variants]
+    for verifier in filter(None, (check.verifier for check in checks)):
+        await admit(workspace, verifier, [], design.budget)
+        fields.append(dict(verifiers.own_inputs(plan_of(workspace, verifier).fields)))
+    cases = await asyncio.to_thread(cases_from, table, fields, checks, decimal)
+    conditions, count = list(design.conditions), len(cases)
+    if second:
+        cases += await asyncio.to_thread(cases_from, second, fields, checks, decimal)
+        conditions.append(
+            Condition(fault="dataset", dataset=second.name, cases=(count, len(cases)))
+        )
+    known = {"checks": checks, "conditions": conditions, "dataset": table.name, "cases": count}
+    design = design.model_copy(update=known)
+    if len(variants) * design.cells_per_variant > MAX_CELLS:
+        raise Refusal(f"An experiment may have {MAX_CELLS:,} runs. Use fewer cases or repeats.")
+    return Draft(variants, cases, design)
+
+
+async def admit(
+    workspace: Workspace, variant: Variant, checks: Sequence[Check], budget: Budget
+) -> Variant:
+    """Fixes it. Raises Refusal if it cannot run, or lacks an output that is scored."""
+    variant = fixed(workspace, variant)
+    outputs = outputs_of(variant.template, workspace.catalogue)
+    for check in checks:
+        if check.output not in outputs and check.output.partition(".")[0] not in outputs:
+            hint = did_you_mean(check.output, outputs)
+            raise Refusal(f"'{variant.name}' has no output '{check.output}'. {hint}".strip())
+    for model in sorted(plan_of(workspace, variant).models(variant.default_model)):
+        await workspace.models.check_name(model)
+        if budget.usd is not None and await workspace.models.price(model) is None:
+            raise Refusal(unpriced(model))
+    return variant
+
+
+def _named_apart(variants: list[Variant]) -> list[Variant]:
+    names = [variant.name for variant in variants]
+    return [
+        v.model_copy(update={"name": f"{v.name} ({n + 1})"}) if names.count(v.name) > 1 else v
+        for n, v in enumerate(variants)
+    ]
