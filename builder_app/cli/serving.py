@@ -5,10 +5,12 @@ import contextlib
 import errno
 import gc
 import http.client
+import importlib
 import json
 import os
 import signal
 import socket
+import sys
 import threading
 import webbrowser
 from pathlib import Path
@@ -26,6 +28,8 @@ from builder_app.template.problems import Refusal
 
 LAST_REPLY_SECONDS = 0.5
 """After a drain, for those who were waiting on a run to be sent its result."""
+UNUSED_CLIENTS = ("aiohttp", "redis", "requests")
+"""Socket.IO imports these if it can, for clients that Reflex does not use. They take 15 MB."""
 
 
 def serve(
@@ -38,6 +42,7 @@ def serve(
         workspace.current().settings.load()  # A data folder that cannot be used is refused now.
         files = workspace.current().use_folder(folder) if folder else None
         app = _load_app(current_bundle())
+        gc.freeze()  # Or every full collection stalls the server to look through its own code.
         config = uvicorn.Config(
             for_team(app) if team else app,
             ws="wsproto",
@@ -145,7 +150,18 @@ def _load_app(bundle: Path) -> ASGIApp:
         __REFLEX_SKIP_COMPILE="true",
         __REFLEX_MOUNT_FRONTEND_COMPILED_APP="true",
     )
+    _import_without("socketio", UNUSED_CLIENTS)
     with contextlib.chdir(bundle):  # Reflex looks for rxconfig.py only in the working directory.
         from builder_app.builder_app import app
 
         return app()
+
+
+def _import_without(module: str, optional: tuple[str, ...]) -> None:
+    hidden = [name for name in optional if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # pyright: ignore[reportArgumentType, reportCallIssue]
+    try:
+        importlib.import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]

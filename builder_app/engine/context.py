@@ -48,6 +48,7 @@ class StepContext:
     def __init__(
         self,
         recorder: Recorder,
+        id: str,
         node: PlannedNode,
         frame: Frame,
         values: expressions.Values,
@@ -56,8 +57,7 @@ class StepContext:
         self._recorder, self._node, self._frame = recorder, node, frame
         self._values = {**values, "secrets": recorder.placeholders}
         self._run_frame = run_frame
-        self._step = recorder.run.steps[frame.step_id(node.id)]
-        self.id = self._step.id
+        self.id, self._step = id, recorder.run.steps[id]
         calls_models = bool(node.common.timeout and node.kind.models(node.settings))
         # Trying again unasked would repeat a tool call that the timeout had cut off.
         is_passing = calls_models and not node.kind.has_tools
@@ -221,9 +221,9 @@ class StepContext:
 
     def _variables_after(self, index: int) -> dict[str, Any]:
         """Recorded, since a resumed container collects its finished items again."""
-        variables, key = variables_in(self._recorder.run, self._frame), f"writes{index}"
         if not self._node.collects_variables:
             return {}
+        variables, key = variables_in(self._recorder.run, self._frame), f"writes{index}"
         if self.recall(key) is None:
             self.record(key, len(variables.writes))
         return variables.after(self.recall(key))

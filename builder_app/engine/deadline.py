@@ -1,10 +1,13 @@
 """A node's timeout, as a clock that stands still while its step queues for a model."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 from builder_app.engine.errors import StepError
+
+T = TypeVar("T")
 
 
 class Deadline:
@@ -14,14 +17,13 @@ class Deadline:
         self._queued = 0
         self._left = 0.0
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        if self._seconds is None:
-            yield
-            return
+    def applied_to(self, work: Awaitable[T]) -> Awaitable[T]:
+        return work if self._seconds is None else self._timed(work)
+
+    async def _timed(self, work: Awaitable[T]) -> T:
         try:
             async with asyncio.timeout(self._seconds) as self._timeout:
-                yield
+                return await work
         except TimeoutError:
             if not (self._timeout and self._timeout.expired()):
                 raise

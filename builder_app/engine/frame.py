@@ -61,13 +61,13 @@ class Frame:
     """`latest` of the round before."""
     earlier: Mapping[str, Step] = field(default_factory=dict)
     """`latest` over all the rounds before."""
-    entered: Nest | None = None
-    """Set on the outermost frame of a template that runs inside a step."""
+    nest: Nest | None = None
+    """Given to the outermost frame of a template that runs inside a step; the others inherit it."""
     stage: Stage | None = None
 
-    @property
-    def nest(self) -> Nest | None:
-        return self.outer.nest if self.outer else self.entered
+    def __post_init__(self) -> None:
+        if self.outer:
+            self.nest = self.outer.nest
 
     def name_of(self, node: str) -> str:
         """The node as the trace knows it."""
@@ -88,9 +88,9 @@ class Frame:
         return self.outer.round if self.outer else 1
 
     def settle(self, step: Step) -> None:
-        self.last[step.local_node] = step
+        self.last[node := step.local_node] = step
         if step.status != "skipped":
-            self.latest[step.local_node] = step
+            self.latest[node] = step
 
     def reached(self, nodes: list[str]) -> list[Step]:
         """The steps of those of these nodes that succeeded."""
@@ -109,11 +109,15 @@ class Frame:
             if round is None:
                 values[node] = self._item_of(node).values
                 continue
-            frame = self._holding(node)
-            steps = {Round.LAST: frame.last, Round.LATEST: frame.latest}.get(round, frame.previous)
-            if (step := steps.get(node)) and step.status != "skipped":
+            step = self._holding(node)._steps_of(round).get(node)
+            if step and step.status != "skipped":
                 values[node] = step.output
         return values
+
+    def _steps_of(self, round: Round) -> Mapping[str, Step]:
+        if round is Round.LAST:
+            return self.last
+        return self.latest if round is Round.LATEST else self.previous
 
     def _holding(self, node: str) -> "Frame":
         frame = self

@@ -45,4 +45,4 @@ def enter(
     assert step.inner
     own_model = None if recorder.run.is_model_imposed else template.model
     nest = Nest(step.inner, own_model or (outer and outer.model), depth)
-    return plan, Frame(plan.root, opened_by=[step.id], entered=nest)
+    return plan, Frame(plan.root, opened_by=[step.id], nest=nest)

@@ -23,8 +23,9 @@ M = TypeVar("M", bound=BaseModel)
 class Placeholders(dict[str, str]):
     """By the secret's name, made as expressions ask for them."""
 
-    def __init__(self) -> None:
-        self._mark = token_hex(12)
+    @cached_property
+    def _mark(self) -> str:
+        return token_hex(12)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:

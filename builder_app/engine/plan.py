@@ -7,6 +7,7 @@ container. All graph theory happens here, never per step.
 import hashlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
@@ -16,7 +17,7 @@ from builder_app.template import structure
 from builder_app.template.access import variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.check import check
-from builder_app.template.expressions import parse
+from builder_app.template.expressions import is_expression, parse
 from builder_app.template.inputs import InputField
 from builder_app.template.kinds import Kind, Retry, markers
 from builder_app.template.problems import InvalidTemplate, Problem
@@ -78,6 +79,11 @@ class PlannedNode:
     @property
     def retry(self) -> Retry:
         return self.common.retry or Retry()
+
+    @cached_property
+    def may_use_default_model(self) -> bool:
+        models = self.kind.models(self.settings)
+        return self.runs_workflows or None in models or any(map(is_expression, models))
 
 
 @dataclass(eq=False)

@@ -17,7 +17,7 @@ from builder_app.engine.recorder import Recorder
 from builder_app.engine.retries import until_done
 from builder_app.engine.variables import variables_seen, write_of
 from builder_app.services import Cached, JournalError, Outcome
-from builder_app.template.expressions import MISSING, is_expression, look_up
+from builder_app.template.expressions import MISSING, look_up
 from builder_app.template.jinja import ExpressionError
 from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
 from builder_app.template.validation import problems_from
@@ -61,8 +61,11 @@ async def run_step(
     values = frame.read(node.reads) | {"run": {"id": recorder.run.id, "round": frame.round}}
     values["vars"] = variables_seen(recorder.run, frame, node, known)
     values["chat"] = recorder.run.chat_values
-    found = ((name, look_up(path, values)) for name, path in node.paths.items())
-    reads = {name: value for name, value in found if value is not MISSING}
+    reads = {
+        name: value
+        for name, path in node.paths.items()
+        if (value := look_up(path, values)) is not MISSING
+    }
     fingerprint = _fingerprint(recorder, node, frame, reads)
     if given := recorder.run.reuse.find(id, frame.name_of(node.id), fingerprint):
         # A result keeps the fingerprint it was made with, or it would pass for up to date.
@@ -72,7 +75,7 @@ async def run_step(
     if frame.item and after == [frame.item.container.id]:
         place["item_values"] = frame.item.values
     recorder.emit(StepStarted(step=id, after=after, reads=reads, fingerprint=fingerprint, **place))
-    context = StepContext(recorder, node, frame, values, run_frame)
+    context = StepContext(recorder, id, node, frame, values, run_frame)
 
     def end(status: StepStatus, **details: Any) -> None:
         recorder.emit(StepEnded(step=id, status=status, reused_from=source, **details))
@@ -124,12 +127,10 @@ def _fingerprint(recorder: Recorder, node: PlannedNode, frame: Frame, reads: dic
     if node.body:
         return ""
     past = frame.earlier.get(node.id) if node.kind.reads_own_past else None
-    models = node.kind.models(node.settings)
-    uses_default = node.runs_workflows or None in models or any(map(is_expression, models))
     nest, run = frame.nest, recorder.run
     depends_on = [
         reads,
-        ((nest and nest.model) or run.model) if uses_default else None,
+        ((nest and nest.model) or run.model) if node.may_use_default_model else None,
         (nest.inner.inputs if nest else run.inputs) if node.kind.role == "start" else None,
         past and past.output,
         run.chat if node.runs_workflows else None,
@@ -195,8 +196,7 @@ async def _obtain(
 
 async def _attempt(node: PlannedNode, context: StepContext) -> Outcome:
     try:
-        async with context.deadline.running():
-            result = await _settings(node, context).run(context)
+        result = await context.deadline.applied_to(_settings(node, context).run(context))
         outcome = result if isinstance(result, Outcome) else Outcome(result)
         if len(to_json(outcome.output)) > MAX_OUTPUT_BYTES:
             raise StepError(f"The output is larger than {MAX_OUTPUT_BYTES // 1_000_000} MB.")

@@ -1,5 +1,7 @@
 """Knowledge bases: making them, filling them and searching them."""
 
+from __future__ import annotations
+
 import asyncio
 import hashlib
 import unicodedata
@@ -8,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.knowledge import readers
 from builder_app.knowledge.chunking import SIZES, USUAL_SIZE, chunks_of, searched_text
 from builder_app.knowledge.encoders import Encoder, embedder

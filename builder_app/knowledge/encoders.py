@@ -1,5 +1,7 @@
 """Embedding and reranking, by a local model or any of litellm's. Each request is sent once."""
 
+from __future__ import annotations
+
 import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -7,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.knowledge import hosted
 from builder_app.knowledge.examples import best_example
 from builder_app.knowledge.local_encoder import LocalEncoder
@@ -41,7 +42,7 @@ class Encoder:
         self._gateway, self._settings = gateway, settings
         self._worker = ThreadPoolExecutor(1, "wayline-encoder")
         self._loaded: dict[Path, LocalEncoder] = {}
-        self._remembered = OrderedDict[tuple[str, str], np.ndarray]()
+        self._remembered: OrderedDict[tuple[str, str], np.ndarray] = OrderedDict()
         self._remembering = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def prepare(self, model: str | None, on_progress: Callable[[Progress], None]) -> None:

@@ -1,8 +1,10 @@
 """Which labelled example a text should follow: the nearest, unless that is a close call."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
-import numpy as np
+from builder_app.arrays import np
 
 CLOSE_CALL = 0.05
 """Labels with an example within this of the best similarity are all still in the running."""

@@ -1,11 +1,12 @@
 """Embedding and reranking through litellm, one request at a time. For the background loop only."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.models.endpoints import Endpoint, find_endpoint
 from builder_app.models.failures import explain
 from builder_app.models.library import litellm

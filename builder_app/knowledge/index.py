@@ -1,11 +1,12 @@
 """Finds a base's chunks by their vectors and by their words."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.store.knowledge import ChunkKey, IndexEntry
 
 # BM25's usual constants: how soon repeats stop counting, and how much length counts against.

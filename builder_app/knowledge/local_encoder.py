@@ -1,12 +1,13 @@
 """An embedder or reranker on ONNX Runtime, from the file that `models/local/bert.py` writes."""
 
+from __future__ import annotations
+
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.services import ModelError
 
 MAX_CHARACTERS = 20_000

@@ -1,13 +1,15 @@
 """Long-term memory, ranked as in Generative Agents: by relevance, recency and importance."""
 
+from __future__ import annotations
+
 import asyncio
 import hashlib
 import time
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic_core import to_json
 
+from builder_app.arrays import np
 from builder_app.knowledge.encoders import Encoder, embedder
 from builder_app.services import Meter, Mind, ModelError, Recalled, Recollection
 from builder_app.store.memories import Memory, MemoryStore

@@ -1,11 +1,12 @@
 """Hybrid search: the best chunks by meaning and by words, merged by their scores."""
 
+from __future__ import annotations
+
 import asyncio
 import threading
 from collections import OrderedDict, defaultdict
 
-import numpy as np
-
+from builder_app.arrays import np
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.index import Index, MemoryIndex, Ranking
 from builder_app.knowledge.terms import query_terms

@@ -1,13 +1,16 @@
 """Text as the words that BM25 counts, each as a number."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 
-import numpy as np
 from Stemmer import Stemmer
+
+from builder_app.arrays import np
 
 # Thai, Lao, kana, Chinese characters and Hangul, in which spaces do not set every word apart.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"

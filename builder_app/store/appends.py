@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, insert, or_, select, update
+from sqlalchemy import Connection, Executable, bindparam, exists, insert, or_, select, update
 
 from builder_app.store import locks, run_words
-from builder_app.store.database import insert_if_new
+from builder_app.store.database import insert_if_new, insert_rows
 from builder_app.store.packing import hashes_in, pack
 from builder_app.store.tables import events, large_value_uses, large_values, runs
 from builder_app.template.jinja import to_text
@@ -22,7 +22,6 @@ LINE_LENGTH = 160
 """Of the inputs and the error, as a list of runs shows them."""
 
 _INSERT_RUN = insert(runs)
-_INSERT_EVENTS = insert(events)
 _INSERT_VALUES = insert_if_new(large_values)
 _INSERT_USES = insert_if_new(large_value_uses)
 _UPDATE_RUN = update(runs).where(
@@ -30,6 +29,7 @@ _UPDATE_RUN = update(runs).where(
     runs.c.sequence == bindparam("after"),
     or_(runs.c.owner.is_(None), runs.c.owner == bindparam("writer")),
 )
+_IS_AHEAD = ~exists().where(events.c.run == runs.c.id, events.c.sequence == runs.c.sequence)
 
 
 @dataclass
@@ -82,21 +82,20 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
     new = [{"id": b.run, **b.heading, **b.summary()} for b in batches if b.heading]
     if new:
         connection.execute(_INSERT_RUN, new)
-    refused: set[str] = set()
-    rows: list[dict[str, Any]] = []
+    refused = _turned_away(connection, [batch for batch in batches if not batch.heading])
+    rows: list[tuple[Any, ...]] = []
     values: dict[str, str] = {}
     uses: set[tuple[str, str]] = set()
     for batch in batches:
-        if not batch.heading and not _pass_fence(connection, batch):
-            refused.add(batch.run)
+        if batch.run in refused:
             continue
         for statement in batch.also:
             connection.execute(statement)
         for sequence, text in enumerate(batch.events, batch.after + 1):
             data, large = pack(text, values)
-            uses.update((batch.run, digest) for digest in hashes_in(large))
-            place = {"run": batch.run, "sequence": sequence}
-            rows.append({**place, "version": VERSION, "data": data, "large": large})
+            rows.append((batch.run, sequence, VERSION, data, large))
+            if large:
+                uses.update((batch.run, digest) for digest in hashes_in(large))
     run_words.index(connection, {b.run: b.searchable for b in batches if b.run not in refused})
     if values:
         # Or a value found to be there already might go with the last other run that held it.
@@ -104,8 +103,7 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
         in_order = [{"hash": digest, "data": values[digest]} for digest in sorted(values)]
         connection.execute(_INSERT_VALUES, in_order)
         connection.execute(_INSERT_USES, [{"run": run, "hash": digest} for run, digest in uses])
-    if rows:
-        connection.execute(_INSERT_EVENTS, rows)
+    insert_rows(connection, events, rows)
     return refused
 
 
@@ -120,6 +118,10 @@ def _line(text: str) -> str:
     return line.encode(errors="replace").decode()
 
 
-def _pass_fence(connection: Connection, batch: Batch) -> bool:
-    fence = {"run": batch.run, "after": batch.after, "writer": batch.writer}
-    return connection.execute(_UPDATE_RUN, fence | batch.summary()).rowcount == 1
+def _turned_away(connection: Connection, batches: Sequence[Batch]) -> set[str]:
+    """Brings the other runs' rows up to date, ahead of their events."""
+    fences = [{"run": b.run, "after": b.after, "writer": b.writer, **b.summary()} for b in batches]
+    if not fences or connection.execute(_UPDATE_RUN, fences).rowcount == len(fences):
+        return set()
+    ids = {batch.run for batch in batches}
+    return ids - set(connection.scalars(select(runs.c.id).where(runs.c.id.in_(ids), _IS_AHEAD)))

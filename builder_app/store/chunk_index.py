@@ -4,12 +4,14 @@ The table is worked out from `chunks`, by whichever process first searches a new
 nothing else has to keep it up, and a backup leaves it out.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
-import numpy as np
 from pydantic_core import to_json
 from sqlalchemy import Connection, TextClause, text
 
+from builder_app.arrays import np
 from builder_app.store import locks
 from builder_app.store.database import Database
 from builder_app.store.knowledge import Base, ChunkKey

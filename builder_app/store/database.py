@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +14,8 @@ from sqlalchemy.exc import DBAPIError
 
 from builder_app.store.errors import StoreError
 from builder_app.store.sqlite import SqliteFile
+
+ROWS_AT_ONCE = 256
 
 
 class Backend(Protocol):
@@ -93,3 +96,17 @@ def insert_if_new(table: Table) -> Insert:
 def upsert(table: Table, **values: Any) -> Insert:
     statement = postgresql.insert(table).values(values)
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """For many rows of numbers and text, each in the order of the table's columns.
+
+    With `executemany`, a thread would wait for the interpreter's lock again after every row.
+    """
+    mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    marks = f"({', '.join([mark] * len(table.c))})"
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
+        values = ", ".join([marks] * len(some))
+        statement = f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) VALUES {values}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))

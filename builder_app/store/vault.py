@@ -6,12 +6,15 @@ Machines that share a database share the key through WAYLINE_SECRET_KEY instead.
 import os
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
 
 from builder_app.store.errors import folder_fault
 from builder_app.template.problems import Refusal
+
+if TYPE_CHECKING:  # It takes 6 MB, and many servers keep no secret.
+    from cryptography.fernet import Fernet
 
 
 class Vault:
@@ -38,19 +41,25 @@ class Vault:
 
     def unseal(self, sealed: str) -> str | None:
         """None if the key that sealed it is lost."""
+        from cryptography.fernet import InvalidToken
+
         try:
             cipher = self._cipher()
             return cipher.decrypt(sealed).decode() if cipher else None
         except (InvalidToken, OSError):
             return None
 
-    def _cipher(self) -> Fernet | None:
+    def _cipher(self) -> "Fernet | None":
+        from cryptography.fernet import Fernet
+
         try:
             return Fernet(self._given or self.key_file.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 
-    def _new_cipher(self) -> Fernet:
+    def _new_cipher(self) -> "Fernet":
+        from cryptography.fernet import Fernet
+
         key = Fernet.generate_key()
         # A temporary file has mode 0600 from the start, and is never seen half-written.
         with tempfile.NamedTemporaryFile(dir=self.key_file.parent, delete=False) as file:

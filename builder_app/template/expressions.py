@@ -27,6 +27,7 @@ Values = Mapping[str, Any]
 """What expressions can read: each node's outputs by its id, and `run`."""
 
 _FLAT = re.compile(r"_ref(\d+)")
+_MAPPINGS = (dict, Mapping)  # The first is far quicker to test for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,11 +185,13 @@ def holds(condition: bool | str, values: Values) -> bool:
 def look_up(path: Path, values: Values) -> Any:
     value: Any = values
     for key in path:
-        if isinstance(value, list | str):
+        if isinstance(value, _MAPPINGS):
+            value = value.get(key, MISSING)
+        elif isinstance(value, list | str):
             in_range = isinstance(key, int) and -len(value) <= key < len(value)
             value = value[int(key)] if in_range else MISSING
         else:
-            value = value.get(key, MISSING) if isinstance(value, Mapping) else MISSING
+            return MISSING
     return value
 
 

@@ -77,7 +77,8 @@ class Budget(Frozen):
     seconds: float | None = Field(default=None, gt=0)
 
     def overridden_by(self, other: "Budget") -> "Budget":
-        return self.model_copy(update=other.model_dump(exclude_none=True))
+        changes = {name: limit for name, limit in vars(other).items() if limit is not None}
+        return self.model_copy(update=changes) if changes else self
 
 
 class Node(Frozen):

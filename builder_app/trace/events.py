@@ -139,7 +139,7 @@ class RunTaken(_Event):
 class RunEnded(_Event):
     type: Literal["run_ended"] = "run_ended"
     status: RunStatus
-    outputs: dict[str, Any] = {}
+    outputs: dict[str, Any] = Field(default_factory=dict)
     error: str | None = None
     step: str | None = None
     """The step at fault."""
@@ -396,17 +396,17 @@ class Result(BaseModel):
 class Reuse(BaseModel):
     """The results that a run starts with. The first of these that has one for a step wins."""
 
-    steps: dict[str, Result] = {}
+    steps: dict[str, Result] = Field(default_factory=dict)
     """By step id, whatever the step reads now."""
-    nodes: dict[str, Result] = {}
+    nodes: dict[str, Result] = Field(default_factory=dict)
     """By node id, for every step of that node."""
-    if_unchanged: dict[str, Result] = {}
+    if_unchanged: dict[str, Result] = Field(default_factory=dict)
     """By step id, for a step that still has the result's fingerprint.
 
     The fingerprint alone would give three like samples one answer.
     """
 
-    writes: dict[str, list[Write]] = {}
+    writes: dict[str, list[Write]] = Field(default_factory=dict)
     """All that `steps` will make, by the step that their template runs in; "" for the run's own."""
 
     def find(self, step: str, node: str, fingerprint: str) -> Result | None:
