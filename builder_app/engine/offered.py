@@ -45,8 +45,7 @@ class OfferedTool:
         node = self.node_for(arguments)
 
         async def attempt() -> Outcome | dict[str, Any]:
-            async with Deadline(node.timeout, is_passing=False).running():
-                return await node.run(step)
+            return await Deadline(node.timeout, is_passing=False).applied_to(node.run(step))
 
         try:
             result = await step.persist(attempt)

@@ -13,7 +13,8 @@ from builder_app import workspace
 from builder_app.template.problems import Refusal
 from builder_app.trace.overlay import Change, Overlay
 
-BATCH_SECONDS = 0.05
+BATCH_SECONDS = 0.04
+"""The least time between two messages. A change after a lull goes out at once."""
 BATCH_CHANGES = 2_000
 
 router = APIRouter()
@@ -41,6 +42,7 @@ async def stream_overlay(
     space = workspace.current()
     overlay = Overlay(space.catalogue)
     pending: asyncio.Queue[Change] = asyncio.Queue(BATCH_CHANGES)
+    has_news = asyncio.Event()
 
     async def follow() -> None:
         # Changes that the browser already has are folded all the same, since later ones need them.
@@ -48,15 +50,19 @@ async def stream_overlay(
             change = overlay.apply(event)
             if number > last_event_id:
                 await pending.put(change)
+                has_news.set()
 
     following = asyncio.create_task(follow())
+    following.add_done_callback(lambda _: has_news.set())
     try:
         while not (following.done() and pending.empty()):
-            if not pending.full():
-                await asyncio.wait([following], timeout=BATCH_SECONDS)
+            await has_news.wait()
+            has_news.clear()
             if changes := [pending.get_nowait() for _ in range(pending.qsize())]:
                 batch = to_json({"changes": changes, "now": time.time() - overlay.epoch}).decode()
                 yield ServerSentEvent(event="changes", id=str(changes[-1]["n"]), raw_data=batch)
+                if len(changes) < BATCH_CHANGES:
+                    await asyncio.wait([following], timeout=BATCH_SECONDS)
         following.result()
         yield ServerSentEvent(event="end", data=overlay.run.status)
     finally:

@@ -1,6 +1,7 @@
 """Describe it: a person's words become edits, shown as a diff to accept or reject."""
 
 import asyncio
+from typing import Any
 
 import reflex as rx
 
@@ -51,7 +52,7 @@ class DescribeState(EditorState):
             self.describer = workspace.current().model_for(self._draft.template)
 
     @rx.event(background=True)
-    async def propose(self, form: dict) -> None:
+    async def propose(self, form: dict[str, Any]) -> None:
         async with self:
             if not self._draft or self.stage in ("", "thinking"):
                 return None

@@ -111,7 +111,7 @@ class EditorState(rx.State):
         self._join_run()
 
     @rx.event
-    def gesture(self, reported: dict) -> Events:
+    def gesture(self, reported: dict[str, Any]) -> Events:
         return self._edit(GESTURE.validate_python(reported).perform)
 
     @rx.event
@@ -164,7 +164,7 @@ class EditorState(rx.State):
         return self._edit(lambda draft: draft.edit(edits_to_keep(fork, draft.template)))
 
     @rx.event
-    def extract_selected(self, form: dict) -> Events:
+    def extract_selected(self, form: dict[str, Any]) -> Events:
         name = str(form.get("name", ""))
         return self._edit(Extract(type="extract", nodes=list(self._selected), name=name).perform)
 

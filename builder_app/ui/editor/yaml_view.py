@@ -1,5 +1,7 @@
 """The YAML view, which takes the inspector's place beside the canvas."""
 
+from typing import Any
+
 import reflex as rx
 from reflex.event import passthrough_event_spec
 
@@ -21,7 +23,7 @@ class YamlState(EditorState):
         return self._edit(lambda draft: None)
 
     @rx.event
-    def write(self, sent: dict) -> Events:
+    def write(self, sent: dict[str, Any]) -> Events:
         self.receipt = str(sent["receipt"])
         return self._edit(lambda draft: draft.write(str(sent["text"]), int(sent["typed_over"])))
 

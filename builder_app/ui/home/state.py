@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -99,7 +100,7 @@ class HomeState(rx.State):
         self.renaming, self.old_name = str(id), str(name)
 
     @rx.event
-    def rename(self, form: dict) -> None:
+    def rename(self, form: dict[str, Any]) -> None:
         id, self.renaming = self.renaming, ""
         if id:
             workspace.current().library.rename(id, str(form.get("name", "")))

@@ -1,3 +1,5 @@
+from typing import Any
+
 import reflex as rx
 from reflex.event import EventSpec
 
@@ -17,7 +19,7 @@ class InboxState(Unanswered):
         self._refresh()
 
     @rx.event
-    async def answer(self, fields: dict) -> list[EventSpec]:
+    async def answer(self, fields: dict[str, Any]) -> list[EventSpec]:
         refused = await decide(fields)
         self._refresh()
         return refused

@@ -111,7 +111,7 @@ class KnowledgeState(rx.State):
         self.is_naming, self.refusal = bool(is_open), ""
 
     @rx.event(background=True)
-    async def create(self, form: dict) -> EventSpec | None:
+    async def create(self, form: dict[str, Any]) -> EventSpec | None:
         async with self:
             if self.is_creating:
                 return None

@@ -1,5 +1,7 @@
 """Trying a query, as a retrieve node would run it."""
 
+from typing import Any
+
 import reflex as rx
 from pydantic import BaseModel, Field, ValidationError
 
@@ -25,7 +27,7 @@ class TrialState(KnowledgeState):
     fault: rx.Field[str] = rx.field("")
 
     @rx.event(background=True)
-    async def search(self, form: dict) -> None:
+    async def search(self, form: dict[str, Any]) -> None:
         async with self:
             if self.is_searching:
                 return

@@ -92,7 +92,7 @@ class ReplayState(Watching):
         self.is_commenting = bool(is_open)
 
     @rx.event
-    def save_comment(self, form: dict) -> None:
+    def save_comment(self, form: dict[str, Any]) -> None:
         self._save(self.rating, str(form.get("comment", "")))
         self.is_commenting = False
 

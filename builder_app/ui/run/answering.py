@@ -12,7 +12,7 @@ from builder_app.ui.run.watching import Watching
 
 class AnswerState(Watching):
     @rx.event
-    async def answer(self, fields: dict) -> list[EventSpec]:
+    async def answer(self, fields: dict[str, Any]) -> list[EventSpec]:
         refused = await decide(fields)
         await self._catch_up()
         return refused

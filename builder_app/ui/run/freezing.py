@@ -1,6 +1,7 @@
 """Freeze: saves the graph that the run on show arrived at, as a workflow of its own."""
 
 import asyncio
+from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -40,7 +41,7 @@ class FreezeState(RunState):
         return None
 
     @rx.event
-    async def save_frozen(self, form: dict) -> EventSpec | None:
+    async def save_frozen(self, form: dict[str, Any]) -> EventSpec | None:
         if not (usual := self.frozen_name):
             return None  # A second click.
         template = (await asyncio.to_thread(self._frozen)).template

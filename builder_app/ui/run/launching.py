@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import reflex as rx
 from pydantic import BaseModel, Field
@@ -103,7 +104,7 @@ class RunState(Watching):
             await self._proceed(launch)
 
     @rx.event
-    async def receive_form(self, sent: dict) -> AsyncIterator[None]:
+    async def receive_form(self, sent: dict[str, Any]) -> AsyncIterator[None]:
         piece = Piece.model_validate(sent)
         self._pieces = (*self._pieces[: piece.index], piece.text)
         if len(self._pieces) < piece.count:

@@ -1,5 +1,7 @@
 """Resume, and the form that first raises the limit at which a run stopped."""
 
+from typing import Any
+
 import reflex as rx
 from pydantic import ValidationError
 
@@ -34,7 +36,7 @@ class ResumeState(Watching):
         self.allowed, self.suggested = f"{allowed:.12g}", f"{allowed * 2 or 1:.12g}"
 
     @rx.event
-    async def raise_limit(self, form: dict) -> None:
+    async def raise_limit(self, form: dict[str, Any]) -> None:
         try:
             await workspace.current().runs.resume(self.run_id, budget=self._raised(form))
         except Refusal as refusal:
@@ -47,7 +49,7 @@ class ResumeState(Watching):
     def close(self) -> None:
         self.unit = ""
 
-    def _raised(self, form: dict) -> Budget:
+    def _raised(self, form: dict[str, Any]) -> Budget:
         try:
             budget = Budget.model_validate({self._limit: str(form.get("amount"))})
             if getattr(budget, self._limit) > float(self.allowed):

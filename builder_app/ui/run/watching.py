@@ -78,7 +78,7 @@ class Watching(rx.State):
         return self.status in ("failed", "stopped", "cancelled") and not self.is_imported
 
     @rx.event
-    async def show_moment(self, reported: dict) -> None:
+    async def show_moment(self, reported: dict[str, Any]) -> None:
         moment = Moment.model_validate(reported)
         if self._playhead and moment.url == self.stream_url:
             summary = workspace.current().runs.summary(self.run_id)

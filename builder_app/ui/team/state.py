@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import Any
 
 import reflex as rx
 
@@ -29,7 +30,7 @@ class TeamState(rx.State):
         self._list()
 
     @rx.event
-    def invite(self, fields: dict) -> None:
+    def invite(self, fields: dict[str, Any]) -> None:
         try:
             email = email_from(str(fields["email"]))
             if workspace.current().team.people.password_hash(email):

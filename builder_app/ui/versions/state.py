@@ -1,6 +1,7 @@
 """Which version is shown, and against which. Both are in the page's address."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -73,7 +74,7 @@ class VersionsState(rx.State):
         return rx.redirect(address, replace=True)
 
     @rx.event
-    def give_name(self, form: dict) -> rx.event.EventType[()]:
+    def give_name(self, form: dict[str, Any]) -> rx.event.EventType[()]:
         space, name = workspace.current(), str(form.get("name", ""))
         if self.shown.key == DRAFT:
             space.versions.name_draft(space.workflows.get(self.workflow), name)
