@@ -19,6 +19,7 @@ from builder_app.engine.variables import variables_seen, write_of
 from builder_app.services import Cached, JournalError, Outcome
 from builder_app.template.expressions import MISSING, look_up
 from builder_app.template.jinja import ExpressionError
+from builder_app.template.json_text import outweighs
 from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
 from builder_app.template.validation import problems_from
 from builder_app.trace.events import (
@@ -198,7 +199,8 @@ async def _attempt(node: PlannedNode, context: StepContext) -> Outcome:
     try:
         result = await context.deadline.applied_to(_settings(node, context).run(context))
         outcome = result if isinstance(result, Outcome) else Outcome(result)
-        if len(to_json(outcome.output)) > MAX_OUTPUT_BYTES:
+        output = outcome.output
+        if outweighs(output, MAX_OUTPUT_BYTES) or len(to_json(output)) > MAX_OUTPUT_BYTES:
             raise StepError(f"The output is larger than {MAX_OUTPUT_BYTES // 1_000_000} MB.")
         return outcome
     except (StepError, StepFailed, Waiting, LimitReached, JournalError):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from typing import Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from pydantic_core import PydanticSerializationError, to_json
@@ -73,8 +74,9 @@ class InputField(Frozen):
                 raise ValueError(f"must be {wanted}, not {describe(value)}.")
 
     def _option(self, text: str) -> Any:
-        options = {to_text(option): option for option in self.options}
-        if text not in options:
+        # An accent is one character or two, as the keyboard or the file system would have it.
+        options = {normalize("NFC", to_text(option)): option for option in self.options}
+        if (text := normalize("NFC", text)) not in options:
             raise ValueError(f"cannot be {text!r}. {did_you_mean(text, options)}".strip())
         return options[text]
 

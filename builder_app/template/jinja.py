@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from minijinja import Environment, TemplateError
 
+from builder_app.template.json_text import outweighs
 from builder_app.template.problems import describe
 
 FUEL = 1_000_000
@@ -96,18 +97,8 @@ def _as_number(value: Any, name: str) -> float:
 
 def _weighed(value: Any, copies: int = 1) -> Any:
     """The value, unless that many copies of it would be too much to write out."""
-    weight, pending = 0, [value]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, dict):
-            part = [*part, *part.values()]
-        if isinstance(part, list | tuple):
-            weight += len(part) * ITEM_WEIGHT
-            pending += part
-        elif isinstance(part, str):
-            weight += len(part)
-        if weight * copies > MAX_WEIGHT:
-            raise ExpressionError(TOO_MUCH_WORK)
+    if copies > 0 and outweighs(value, MAX_WEIGHT // copies, ITEM_WEIGHT):
+        raise ExpressionError(TOO_MUCH_WORK)
     return value
 
 

@@ -1,4 +1,4 @@
-"""Reads JSON that comes from outside, into values that can be written back as JSON."""
+"""Reads JSON from outside into values that can be written back, and weighs values unwritten."""
 
 import json
 from typing import Any
@@ -14,3 +14,18 @@ def parse_json(text: str | bytes) -> Any:
     except ValueError:
         raise ValueError("it holds NaN, or a number that is infinite or too large") from None
     return value
+
+
+def outweighs(value: Any, limit: int, item_weight: int = 1) -> bool:
+    """Whether its characters and items pass the limit. A part counts each time that it is shared,
+    and the count stops at the limit, so this is quick where writing the value out would not be."""
+    weight, pending = 0, [value]
+    while pending and weight <= limit:
+        part = pending.pop()
+        if isinstance(part, str):
+            weight += len(part)
+        elif isinstance(part, dict | list | tuple):
+            items = [*part, *part.values()] if isinstance(part, dict) else part
+            weight += len(items) * item_weight
+            pending += items
+    return weight > limit

@@ -19,6 +19,8 @@ _SIZE_TESTS = frozenset({"lt", "le", "gt", "ge", "lessthan", "greaterthan"})
 _MAY_FIND_NOTHING = frozenset({"default", "d", "first", "last", "min", "max", "attr"})
 _OPERATOR_WORDS = frozenset({"and", "or", "not", "in", "is", "if", "else", "recursive"})
 _SCOPED = frozenset({"for", "with", "macro"})
+_WEIGHED = {"*": "_times({}, {})", "+": "_weighed({} + {})"}
+"""These make a long list without copying its items, and so burn no fuel."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,7 +184,7 @@ class Rewriting:
         code = form.format(self._needed(first))
         while self._peek() in operators:
             operator, right = self._take(), form.format(self._needed(operand()))
-            code = f"_times({code}, {right})" if operator == "*" else f"{code} {operator} {right}"
+            code = _WEIGHED.get(operator, f"{{}} {operator} {{}}").format(code, right)
         return _Operand(code)
 
     def _filtered(self) -> _Operand:
@@ -199,6 +201,8 @@ class Rewriting:
         code = f"{value.code if is_default else self._needed(value)}|{name}"
         if self._peek() == "(":
             code += self._bracketed(")", may_be_missing=is_default)
+        if name in ("chain", "zip"):
+            code = f"_weighed({code})"
         return _Operand(code, self._since(start) if name in _MAY_FIND_NOTHING else None)
 
     def _test(self, value: _Operand) -> _Operand:
@@ -216,7 +220,8 @@ class Rewriting:
         start, value = self._next, self._atom()
         while (mark := self._peek()) in (".", "[", "("):
             if mark == "(":
-                value = _Operand(value.code + self._bracketed(")"))
+                code = value.code + self._bracketed(")")
+                value = _Operand(f"_weighed({code})" if value.code == "dict" else code)
             elif mark == "." and self._peek(2) == "(":
                 method = self._take() + self._take()
                 if method == ".format":  # Its field widths escape minijinja's fuel.

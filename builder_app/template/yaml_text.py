@@ -27,6 +27,9 @@ _QUOTE_EXPRESSIONS = 'Put a value that starts with {{ in quotes: "{{ node.output
 
 def parse(text: str) -> tuple[Any, dict[Location, int]]:
     """The value in the text, and the line on which each part of it starts."""
+    # Each value follows one of these marks. Counting the values themselves would take minutes.
+    if sum(map(text.count, ("\n", ",", "[", "{", "- "))) > MAX_VALUES:
+        _refuse(f"The file has over {MAX_VALUES:,} values, counted by its lines and commas.", None)
     yaml = YAML(typ="safe", pure=True)
     if is_json(text):
         text = _as_yaml(text)
@@ -171,6 +174,8 @@ def _refuse_syntax(error: MarkedYAMLError, text: str) -> NoReturn:
         suggestion = "Indent with spaces, not tabs."
     elif line.startswith("```"):
         suggestion = "Remove the lines of backticks around the template."
+    elif re.search(r"(?m)^\s*(//|/\*)", "\n".join(lines[: mark.line + 1] if mark else [])):
+        suggestion = "Start a comment with #, not with // or /*."
     elif "\xa0" in "".join(lines[max(mark.line - 1, 0) : mark.line + 1] if mark else []):
         suggestion = "Retype the no-break spaces, which text copied from a web page often has."
     elif ": {{" in line or ": {%" in line or "- {{" in line:

@@ -39,7 +39,9 @@ def docx(heading, paragraph):
     return _zip({"word/document.xml": f"<w:document {space}><w:body>{body}</w:body></w:document>"})
 
 
-def xlsx(sheet, rows):
+def xlsx(sheet, rows, also=None):
+    """`also` names one more cell to fill."""
+
     def cell(value):
         is_text = isinstance(value, str)
         return (
@@ -51,6 +53,7 @@ def xlsx(sheet, rows):
         return f'<Relationships xmlns="{OFFICE}/package/2006/relationships">{one}</Relationships>'
 
     data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+    data += f'<row><c r="{also}"><v>1</v></c></row>' if also else ""
     sheets = f'<sheets><sheet name="{sheet}" sheetId="1" r:id="r"/></sheets>'
     return _zip(
         {

@@ -48,7 +48,11 @@ def test_any_draft_can_be_checked(nodes, edges):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("```yaml\nnodes: {}\n```", "backticks"), ("format:\xa01\nnodes: {}", "no-break")],
+    [
+        ("```yaml\nnodes: {}\n```", "backticks"),
+        ("format:\xa01\nnodes: {}", "no-break"),
+        ('// Exported\n{\n"nodes": {}\n}', "comment with #"),
+    ],
 )
 def test_a_pasted_file_is_told_what_came_along(text, words):
     with pytest.raises(InvalidTemplate, match=words):

@@ -14,6 +14,12 @@ def test_typed_text_takes_its_field_s_type():
     assert inputs == {"size": 3.5, "tone": "warm", "rows": [1]}
 
 
+@pytest.mark.parametrize("option", ["Caf\u00e9", "Cafe\u0301"])
+def test_a_choice_is_found_however_its_accents_are_encoded(option):
+    field = InputField(type="choice", options=[option])
+    assert field.convert("Caf\u00e9") == field.convert("Cafe\u0301") == option
+
+
 def test_every_fault_is_named_at_once():
     with pytest.raises(InvalidInputs) as refusal:
         resolve_inputs(FIELDS, {"size": "big", "tone": "worm", "row": "1"})

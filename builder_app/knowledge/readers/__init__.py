@@ -1,6 +1,7 @@
 """A file's bytes as text, in parts that keep their page or sheet."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -8,13 +9,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
-from builder_app.knowledge.readers.parts import Part, Unreadable
+from builder_app.knowledge.readers.parts import Part, Unreadable, check_length
 from builder_app.knowledge.readers.plain import read_csv, read_markdown, read_text
 
 KINDS = "PDF, DOCX, XLSX, HTML, Markdown, text and CSV"
 MAX_FILE_BYTES = 50_000_000
-MAX_CHARACTERS = 20_000_000
 PATIENCE_SECONDS = 120
+_OUT_OF_MEMORY = re.compile(b"MemoryError|memory allocation|Cell limit exceeded")
 
 
 def read_apart(format: str, data: bytes) -> list[Part]:
@@ -23,6 +24,8 @@ def read_apart(format: str, data: bytes) -> list[Part]:
         child = subprocess.run(command, input=data, capture_output=True, timeout=PATIENCE_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreadable(f"Reading it takes over {PATIENCE_SECONDS} s. Split it up.") from None
+    if child.returncode and _OUT_OF_MEMORY.search(child.stderr):
+        raise Unreadable("Reading it takes too much memory. Split it up.")
     if child.returncode:
         raise Unreadable(f"It is corrupt, or is no {format} file. Open it and save it again.")
     if isinstance(parts := json.loads(child.stdout), str):
@@ -72,9 +75,7 @@ def read(name: str, data: bytes) -> list[Part]:
     parts = [replace(part, text=_storable(part.text)) for part in reader(data)]
     if not any(part.text.strip() for part in parts):
         raise Unreadable("It has no text.")
-    if sum(len(part.text) for part in parts) > MAX_CHARACTERS:
-        raise Unreadable(f"It has over {MAX_CHARACTERS:,} characters. Split it up.")
-    return parts
+    return check_length(parts)
 
 
 def _storable(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MAX_CHARACTERS = 20_000_000
+
 
 @dataclass(frozen=True)
 class Part:
@@ -15,3 +17,9 @@ class Part:
 
 class Unreadable(Exception):
     """The message gives the reason and the way out, and leaves naming the file to the caller."""
+
+
+def check_length(parts: list[Part]) -> list[Part]:
+    if sum(len(part.text) for part in parts) > MAX_CHARACTERS:
+        raise Unreadable(f"It has over {MAX_CHARACTERS:,} characters. Split it up.")
+    return parts

@@ -8,13 +8,15 @@ import io
 import json
 import re
 import sys
+import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
 
-from builder_app.knowledge.readers.parts import Part, Unreadable
+from builder_app.knowledge.readers.parts import Part, Unreadable, check_length
 from builder_app.knowledge.readers.plain import table_text
 
 MAX_MEMORY_BYTES = 4 << 30
+MAX_UNPACKED_BYTES = 250_000_000
 ENCRYPTED = "It is encrypted. Save a copy without the password."
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
@@ -39,7 +41,7 @@ def read_pdf(data: bytes) -> list[Part]:
 def read_docx(data: bytes) -> list[Part]:
     import mammoth
 
-    _refuse_encrypted(data)
+    _check_archive(data)
     pictureless = mammoth.images.img_element(lambda image: {})
     return read_html(mammoth.convert_to_html(io.BytesIO(data), convert_image=pictureless).value)
 
@@ -73,7 +75,7 @@ def read_cells(data: bytes) -> list[Part]:
 def _sheets(data: bytes) -> Iterator[tuple[str, list[list[str]]]]:
     from python_calamine import CalamineWorkbook
 
-    _refuse_encrypted(data)
+    _check_archive(data)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for name in book.sheet_names:
         rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -86,9 +88,15 @@ def _shown(cell: object) -> str:
     return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
 
 
-def _refuse_encrypted(data: bytes) -> None:
-    if data.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
-        raise Unreadable(ENCRYPTED)
+def _check_archive(data: bytes) -> None:
+    """An Office file is a zip archive, unless it is encrypted or of the old kind."""
+    if data.startswith(_OLD_OFFICE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Unreadable(ENCRYPTED)
+        return
+    members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"Unpacked, it is over {MAX_UNPACKED_BYTES // 1_000_000} MB. Split it up.")
 
 
 def main() -> None:
@@ -99,9 +107,10 @@ def main() -> None:
         if not 0 <= hard <= MAX_MEMORY_BYTES:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
     readers = {"PDF": read_pdf, "Word": read_docx, "Excel": read_xlsx, "HTML": read_html}
-    read = (readers | {"XLSX": read_cells})[sys.argv[1]]
+    format, data = sys.argv[1], sys.stdin.buffer.read()
     try:
-        json.dump([vars(part) for part in read(sys.stdin.buffer.read())], sys.stdout)
+        parts = read_cells(data) if format == "XLSX" else check_length(readers[format](data))
+        json.dump(list(map(vars, parts)), sys.stdout)
     except Unreadable as reason:
         json.dump(str(reason), sys.stdout)
 
