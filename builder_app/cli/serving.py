@@ -7,6 +7,7 @@ import gc
 import http.client
 import importlib
 import json
+import mimetypes
 import os
 import signal
 import socket
@@ -141,6 +142,9 @@ def _url(host: str, port: int) -> str:
 
 
 def _load_app(bundle: Path) -> ASGIApp:
+    # Windows' registry may call these plain text, which a browser will not run or apply.
+    for suffix, type in ((".js", "text/javascript"), (".css", "text/css")):
+        mimetypes.add_type(type, suffix)
     os.environ.update(
         REFLEX_SETTINGS,
         REFLEX_WEB_WORKDIR=str(bundle),

@@ -30,9 +30,9 @@ def node_environment(shims: Path) -> dict[str, str]:
     # The wheel's own `npm` is a copy of a symlink's target, and cannot find its library.
     shims.mkdir(parents=True, exist_ok=True)
     if os.name == "nt":
-        (shims / "npm.cmd").write_text(f"@{subprocess.list2cmdline(npm)} %*\n")
+        (shims / "npm.cmd").write_text(f"@{subprocess.list2cmdline(npm)} %*\n", encoding="oem")
     else:
-        (shims / "npm").write_text(f'#!/bin/sh\nexec {shlex.join(npm)} "$@"\n')
+        (shims / "npm").write_text(f'#!/bin/sh\nexec {shlex.join(npm)} "$@"\n', encoding="utf-8")
         (shims / "npm").chmod(0o755)
     # Unless this is set, Reflex races two public registries and ignores the user's own choice.
     registry = subprocess.check_output([*npm, "config", "get", "registry"], cwd=shims, text=True)

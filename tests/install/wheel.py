@@ -21,6 +21,9 @@ from tests.browser.conftest import system_chromium
 from tests.docs.pages import ROOT, write_tutorial_package
 from tests.install.outside import nothing_leaves
 
+NOT_UTF8 = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+"""Nor is Windows' default encoding."""
+
 
 def uv(*arguments, **variables):
     # The project's own cut-off, so that no release of a later day can change the result.
@@ -75,7 +78,7 @@ def check(source, python, folder):
     installed = files_in(package)
     serving.WAYLINE = shutil.which("wayline", path=folder / "bin")
     (empty := folder / "empty").mkdir()
-    bare = {"PATH": str(folder / "bin"), "WAYLINE_CACHE": str(folder / "cache")}
+    bare = {"PATH": str(folder / "bin"), "WAYLINE_CACHE": str(folder / "cache"), **NOT_UTF8}
     with (
         ScriptedModel([Reply(data={"points": ["One", "Two"]}), "An article."]) as model,
         nothing_leaves(folder) as watched,
@@ -102,7 +105,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         source = f"git+{ROOT.as_uri()}" if options.git else build_wheel(Path(scratch))
         for python in options.pythons:
-            check(source, python, Path(tempfile.mkdtemp(dir=scratch)))
+            check(source, python, Path(tempfile.mkdtemp(" with spaces", dir=scratch)))
 
 
 if __name__ == "__main__":

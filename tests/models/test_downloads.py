@@ -21,6 +21,7 @@ FILES = {
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        self.server.asked.add(self.path)
         if self.path not in FILES:
             self.send_error(404 if self.path.startswith("/acme/tiny/") else 401)
             return
@@ -45,7 +46,7 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.downloads, server.may_send = [], threading.Event()
+        server.asked, server.downloads, server.may_send = set(), [], threading.Event()
         server.may_send.set()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
@@ -73,6 +74,7 @@ async def test_one_download_serves_all_who_want_it_and_is_kept(hub, tmp_path):
     await gateway_with().local.prepare(MODEL, pytest.fail)
 
     assert len(hub.downloads) == 1
+    assert hub.asked == set(hub.downloads)  # No telemetry, and no check for a newer version.
     assert (second[-1].stage, second[-1].done) == ("Downloading", len(WEIGHTS))
     [kept] = (tmp_path / "cache").rglob("*.gguf")
     assert kept.read_bytes() == WEIGHTS

@@ -72,11 +72,14 @@ class Parent:
         # Whatever a library prints goes to the log, and cannot be taken for a report.
         self._reports = os.fdopen(os.dup(1), "w")
         os.dup2(2, 1)
+        # On Windows, loading a library touches standard input, and would wait for our read to end.
+        self._lifeline = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         threading.Thread(target=self._end_with_it, daemon=True).start()
 
     def report(self, **fields: Any) -> None:
         print(json.dumps(fields), file=self._reports, flush=True)
 
     def _end_with_it(self) -> None:
-        os.read(0, 1)
+        os.read(self._lifeline, 1)
         os._exit(0)
