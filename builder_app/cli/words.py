@@ -7,11 +7,8 @@ from typing import Any
 from rich.cells import cell_len
 
 from builder_app.cli.terminal import harmless, one_line
+from builder_app.template.words import counted
 from builder_app.trace.events import Usage
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

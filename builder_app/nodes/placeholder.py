@@ -24,7 +24,7 @@ _UNTIL_THEN = "Until then, pin an output on its Test tab to run the rest."
 class Placeholder(NodeKind):
     """Hold the place of a node that is still to come. It fails unless its output is pinned."""
 
-    name, label, icon, group = "placeholder", "Placeholder", "square-dashed", "Basics"
+    name, label, icon, group = "placeholder", "Placeholder", "square-dashed", "Sketching"
     is_unfinished = True
     sends_secrets = True  # What takes its place may, so reading one here is no mistake.
 

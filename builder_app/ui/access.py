@@ -61,7 +61,7 @@ _FOR_VIEWERS: dict[type[BaseState], str] = {
     CompareState: "load select leave",
     DataState: "load choose turn",
     EditorState: "load join_run select go_to select_step follow_step show_tab switch_view search "
-    "copy_nodes drop_typing",
+    "copy_nodes",
     ExperimentList: "load refresh",
     FilingState: "export watch",
     ForkState: "look_again list_others",
@@ -127,9 +127,7 @@ class Access(rx.Middleware):
         if not visitor._is_known:
             visitor.email, visitor.role, visitor._is_known = person.email, person.role, True
         if not person.may_act_as(role := role_for(event.name)):
-            was_edit = event.name.startswith(f"{EditorState.get_full_name()}.")
-            undo = [EditorState.drop_typing] if was_edit else []
-            return _instead(rx.toast.error(needs_role(role), id="role"), *undo)
+            return _instead(rx.toast.error(needs_role(role), id="role"))
         return None
 
 

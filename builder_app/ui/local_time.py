@@ -4,7 +4,7 @@ import reflex as rx
 
 
 class LocalTime(rx.Component):
-    library = "$/canvas/history/LocalTime.tsx"
+    library = "$/canvas/LocalTime.tsx"
     tag = "LocalTime"
 
     iso: rx.Var[str]

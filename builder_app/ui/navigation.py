@@ -7,6 +7,7 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.parts import Text, top_bar
+from builder_app.ui.visitor import IS_VIEWER
 
 SECTIONS = {
     "Workflows": "/",
@@ -67,7 +68,12 @@ def settings_tabs(current: str) -> rx.Component:
 
 def workflow_tabs(workflow: Text, current: str) -> rx.Component:
     addresses = {label: f"/w/{workflow}{rest}" for label, rest in WORKFLOW_TABS.items()}
-    return _links("This workflow", addresses, current)
+    readable = {label: address for label, address in addresses.items() if label != "Publish"}
+    return rx.cond(
+        IS_VIEWER,
+        _links("This workflow", readable, current),
+        _links("This workflow", addresses, current),
+    )
 
 
 def _badge(label: str) -> list[rx.Component]:

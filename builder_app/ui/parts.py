@@ -5,6 +5,7 @@ from typing import Any
 import reflex as rx
 from reflex.style import toggle_color_mode
 
+from builder_app.ui.dialogs import cancel_button
 from builder_app.ui.visitor import IS_ADMIN, IS_VIEWER, Visitor
 
 Text = str | rx.Var[str]
@@ -13,6 +14,32 @@ Text = str | rx.Var[str]
 def icon(name: Text, size: int = 16) -> rx.Component:
     """A Lucide icon, by name. It is decoration: label the control that holds it."""
     return rx.el.i(class_name=f"icon-{name}", style={"font_size": f"{size}px"}, aria_hidden="true")
+
+
+def icon_button(icon_name: str, label: Text, size: int = 16, **props: Any) -> rx.Component:
+    props = {"title": label, "class_name": "quiet-button"} | props
+    return rx.el.button(icon(icon_name, size), aria_label=label, **props)
+
+
+def icon_link(icon_name: str, label: str, href: Text, size: int = 16, **props: Any) -> rx.Component:
+    props = {"title": label, "class_name": "quiet-button"} | props
+    return rx.el.a(icon(icon_name, size), aria_label=label, href=href, **props)
+
+
+def search_field(label: str, **props: Any) -> rx.Component:
+    props = {"placeholder": label, "type": "search"} | props
+    return rx.input(rx.input.slot(icon("search", 14)), aria_label=label, **props)
+
+
+def show_more(count: rx.Var[int], on_click: Any) -> rx.Component:
+    """The last row of a panel, while it leaves any out."""
+    button = rx.el.button(
+        "Show more",
+        rx.el.span(count, class_name="muted"),
+        on_click=on_click,
+        class_name="show-more",
+    )
+    return rx.cond(count, button)
 
 
 def top_bar(*children: rx.Component) -> rx.Component:
@@ -35,13 +62,7 @@ def top_bar(*children: rx.Component) -> rx.Component:
         ),
         rx.cond(
             IS_ADMIN,
-            rx.el.a(
-                icon("settings"),
-                href="/settings",
-                aria_label="Settings",
-                title="Settings",
-                class_name="quiet-button",
-            ),
+            icon_link("settings", "Settings", "/settings"),
         ),
         rx.cond(Visitor.email, _account_menu()),
         class_name="top-bar",
@@ -108,7 +129,7 @@ def confirm_delete(
             dialog.title(question),
             dialog.description(consequence, class_name="muted"),
             rx.el.div(
-                dialog.cancel(rx.button("Cancel", variant="soft", color_scheme="gray")),
+                dialog.cancel(cancel_button()),
                 dialog.action(rx.button(verb, color_scheme="red", on_click=on_delete)),
                 class_name="confirm-actions",
             ),
@@ -119,7 +140,7 @@ def confirm_delete(
 
 
 def more_menu(label: Text, *items: rx.Component) -> rx.Component:
-    button = rx.el.button(icon("ellipsis"), aria_label=label, class_name="quiet-button")
+    button = icon_button("ellipsis", label)
     return rx.menu.root(
         rx.menu.trigger(button), rx.menu.content(*items, align="end", variant="soft"), modal=False
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from builder_app.template.analysis import Analysis, Placed
-from builder_app.template.problems import Problem
+from builder_app.template.problems import Problem, errors_in
 from builder_app.template.schema import ERROR, NEXT, Edge
 from builder_app.template.structure import Structure
 
@@ -17,7 +17,7 @@ def picture(analysis: Analysis, problems: Sequence[Problem] = ()) -> dict[str, A
     by_node: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         by_node[problem.node].append(problem)
-    faulty = {problem.edge for problem in problems if problem.severity == "error"}
+    faulty = {problem.edge for problem in errors_in(problems)}
     edges: dict[str, dict[str, Any]] = {}
     wired: dict[str, list[str]] = defaultdict(list)
     for container, graph in analysis.template.graphs():
@@ -54,10 +54,7 @@ def _node(
         # An edge from a port that does not exist is still drawn, so that it can be mended.
         "ports": [port for port in dict.fromkeys([*ports, *wired]) if port != ERROR],
         "catchesErrors": ERROR in wired,
-        "problems": [
-            {"severity": each.severity, "text": f"{each.message} {each.suggestion}".strip()}
-            for each in problems
-        ],
+        "problems": [{"severity": each.severity, "text": each.text} for each in problems],
     }
 
 

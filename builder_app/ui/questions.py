@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 import reflex as rx
 from reflex.event import EventSpec, passthrough_event_spec
@@ -13,6 +12,8 @@ from builder_app.store.questions import OpenQuestion
 from builder_app.template.problems import Refusal
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.parts import icon
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
+from builder_app.ui.words import step_url
 from builder_app.workspace.replies import Reply, as_typed
 
 MAX_EDITED_CHARACTERS = 100_000
@@ -45,7 +46,7 @@ def shown(question: OpenQuestion) -> Question:
     return Question(
         address=json.dumps([question.run, question.step, question.key]),
         step=question.step,
-        link=f"/runs/{question.run}?step={quote(question.step, safe='')}",
+        link=step_url(question.run, question.step),
         name=question.name,
         inputs=question.inputs,
         message=ask.message[:MAX_EDITED_CHARACTERS],
@@ -85,6 +86,7 @@ def question_form(question: Question, on_decide: Any, heading: rx.Component) -> 
     editor = rx.el.textarea(
         name="text",
         default_value=question.text,
+        read_only=IS_VIEWER,
         aria_label=rx.cond(is_in_words, "Your answer", "Value"),
         placeholder=rx.cond(is_in_words, "Your answer", ""),
         max_length=2 * MAX_EDITED_CHARACTERS,
@@ -114,25 +116,27 @@ def question_form(question: Question, on_decide: Any, heading: rx.Component) -> 
         rx.el.input(type="hidden", name="address", value=question.address),
         rx.match(question.form, ("confirm", fixed), ("bare", rx.fragment()), editor),
         rx.cond(question.is_cut, rx.el.p(too_long, class_name="question-hint")),
-        rx.cond(~is_in_words, comment),
-        rx.el.div(
-            _button("approve", "check", rx.cond(is_in_words, "Send", "Approve")),
-            _button(
-                "reject",
-                "x",
-                rx.cond(is_in_words, "Decline", "Reject"),
-                variant="soft",
-                color_scheme="gray",
-            ),
-            rx.el.span(
-                rx.cond(
-                    question.due,
-                    rx.fragment("Due: ", LocalTime.create(iso=question.due)),
-                    rx.cond(question.form == "review", "You can edit it first", ""),
+        unless_viewer(
+            rx.cond(~is_in_words, comment),
+            rx.el.div(
+                _button("approve", "check", rx.cond(is_in_words, "Send", "Approve")),
+                _button(
+                    "reject",
+                    "x",
+                    rx.cond(is_in_words, "Decline", "Reject"),
+                    variant="soft",
+                    color_scheme="gray",
                 ),
-                class_name="question-hint",
+                rx.el.span(
+                    rx.cond(
+                        question.due,
+                        rx.fragment("Due: ", LocalTime.create(iso=question.due)),
+                        rx.cond(question.form == "review", "You can edit it first", ""),
+                    ),
+                    class_name="question-hint",
+                ),
+                class_name="question-actions",
             ),
-            class_name="question-actions",
         ),
         label=f"Question from {question.step}",
         on_decide=on_decide,

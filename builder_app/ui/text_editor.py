@@ -1,6 +1,10 @@
 """A text field that completes and marks references, as Reflex sees it."""
 
+from typing import Any
+
 import reflex as rx
+
+from builder_app.ui.visitor import IS_VIEWER
 
 
 def _address_and_text(address: rx.Var[str], text: rx.Var[str]) -> tuple[rx.Var[str], rx.Var[str]]:
@@ -20,4 +24,9 @@ class TextEditor(rx.NoSSRComponent):
     references: rx.Var[list[dict[str, str]]]
     options: rx.Var[list[str]]
     serial: rx.Var[int]
+    is_locked: rx.Var[bool]
     on_commit: rx.EventHandler[_address_and_text]
+
+    @classmethod
+    def create(cls, *children: Any, **props: Any) -> Any:
+        return super().create(*children, is_locked=IS_VIEWER, **props)

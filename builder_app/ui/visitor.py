@@ -13,3 +13,8 @@ class Visitor(rx.State):
 
 IS_VIEWER = Visitor.role == "viewer"
 IS_ADMIN = Visitor.role == "admin"
+
+
+def unless_viewer(*controls: rx.Component) -> rx.Component:
+    """For whatever would only refuse a viewer."""
+    return rx.cond(~IS_VIEWER, rx.fragment(*controls))

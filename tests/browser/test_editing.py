@@ -193,7 +193,7 @@ def test_a_workflow_is_built_from_the_keyboard(person):
     person.until_saved(lambda template: template.layout["output"][0] > x)
 
 
-def test_a_note_is_kept_and_duplicated(person):
+def test_a_note_is_kept_duplicated_and_tidied(person):
     person.open(CHAIN).page.get_by_role("button", name="Add a note").click()
     person.page.get_by_label("Note text").fill("Ask <b>legal</b>")
     person.page.keyboard.press("Tab")
@@ -203,6 +203,18 @@ def test_a_note_is_kept_and_duplicated(person):
     original, copy = person.until_saved(lambda template: len(template.notes) == 2).notes.values()
     assert copy.text == original.text
     assert copy.at[1] > original.at[1] + 50
+
+    person.page.get_by_role("button", name="Tidy up the layout").click()
+    tidied = person.until_saved(lambda template: template.notes["note"].at != original.at)
+    (left, top), (right, _) = sorted(note.at for note in tidied.notes.values())
+    assert left in {x for x, _ in tidied.layout.values()}
+    assert top < -50 and right > left + 240
+
+
+def test_a_graph_that_is_all_in_view_stays_so_in_a_smaller_window(person):
+    person.open(CHAIN).page.set_viewport_size({"width": 1000, "height": 500})
+    for id in ("start", "done"):
+        expect(person.card(id)).to_be_in_viewport(ratio=1)
 
 
 def test_a_stale_tab_goes_on_in_a_copy(person):

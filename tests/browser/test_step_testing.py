@@ -110,6 +110,7 @@ def test_a_step_is_tested_compared_and_pinned(page, server, model):
     expect(me.mark("start", "outdated")).to_have_count(0)
     me.press("Clear")
     expect(me.section("Result")).to_have_count(0)
+    expect(me.section("Pinned output").locator("code")).to_have_text(["text"])
     me.write("pinned text", "Mine!")
     me.run(product="tea")
     expect(me.card("done")).to_contain_text("POLISH MINE!")

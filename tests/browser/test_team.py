@@ -61,7 +61,7 @@ def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, st
         expect(guest.get_by_text("View only")).to_be_visible()
         guest.goto(editor)
         guest.locator(".react-flow__node").first.click()
-        for tab in ("Test", "Chat", "Last run"):
+        for tab in ("Chat", "Last run"):
             guest.get_by_role("tab", name=tab).click()
         expect(guest.locator(".run-panel")).to_be_visible()
         for tab in ("Lab", "Versions", "Runs"):
@@ -74,10 +74,7 @@ def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, st
 
         guest.goto(editor)
         name = guest.get_by_role("textbox", name="Workflow name")
-        name.fill("Renamed")
-        name.press("Enter")
-        expect(guest.get_by_text("Only an editor can do that")).to_be_visible()
-        expect(name).to_have_text("Chat with memory")
+        expect(name).to_have_attribute("aria-readonly", "true")
         guest.get_by_role("button", name="Account").click()
         guest.get_by_role("menuitem", name="Sign out").click()
         expect(guest.get_by_role("heading", name="Sign in")).to_be_visible()

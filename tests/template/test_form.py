@@ -2,7 +2,7 @@ import pytest
 
 from builder_app.template.form import Form, Submission
 from builder_app.template.inputs import InputField, InvalidInputs
-from builder_app.ui.run.details import readable
+from builder_app.ui.run.blocks import readable
 
 
 def read(field, typed, last=None):

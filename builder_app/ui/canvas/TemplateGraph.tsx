@@ -15,15 +15,16 @@ import {
 import { useCallback, useEffect, useRef, useState } from "react";
 import { append, type Command, commands, FIT, place, type Surface } from "./actions";
 import { Card } from "./Card";
+import { useColorMode } from "./colorMode";
 import { Loop, Wire } from "./Edges";
 import { Editing } from "./editing";
 import { flowEdges, flowNodes, isCard, isNote, missingPositions, toPoint } from "./flow";
 import { containerAt, edgeAt, type Flow, rectOf, spotAround, spotIn } from "./geometry";
+import { KeptInView } from "./KeptInView";
 import { CARD } from "./layout";
 import { Legible } from "./Legible";
 import { Note } from "./Note";
 import { type Choice, Search, Shortcuts, spoken } from "./Popups";
-import { useColorMode } from "./run";
 import type { FlowEdge, FlowNode, Gesture, Offer, Picture, Port } from "./types";
 import { useInput } from "./useInput";
 
@@ -224,7 +225,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
           selectionMode={SelectionMode.Partial}
           zoomOnDoubleClick={false}
           preventScrolling={!props.isInPage}
-          minZoom={0.1}
+          minZoom={FIT.minZoom}
           fitView={fitsAtFirst}
           fitViewOptions={FIT}
           onlyRenderVisibleElements={nodes.length > CROWD}
@@ -232,6 +233,7 @@ export function TemplateGraph(props: TemplateGraphProps) {
         >
           <Background gap={20} size={1.5} />
           <Legible />
+          <KeptInView />
           {showsMap && (
             <MiniMap pannable zoomable ariaLabel="Minimap" style={{ width: 150, height: 90 }} />
           )}

@@ -5,12 +5,11 @@ import { history, historyKeymap, insertNewline, standardKeymap } from "@codemirr
 import { Compartment, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { useEffect, useRef, useState } from "react";
+import { fitsInMessage } from "./messages";
 import { pythonEditing } from "./python";
 import { expressions, type Reference, suggestions } from "./references";
 
 const PAUSE_MS = 350;
-/** Reflex silently drops a message over 1 MB. The stylesheet has the words for it. */
-const MAX_BYTES = 900_000;
 
 interface TextEditorProps {
   address: string;
@@ -25,6 +24,7 @@ interface TextEditorProps {
   options?: string[];
   /** Changes when a field must show `value` again although that has not changed. */
   serial?: number;
+  isLocked: boolean;
   onCommit: (address: string, text: string) => void;
 }
 
@@ -43,7 +43,15 @@ export function TextEditor(props: TextEditorProps) {
     return () => field.current?.destroy();
   }, []);
 
-  const setup = JSON.stringify([mode, label, hint, isPython && problem, references, options]);
+  const setup = JSON.stringify([
+    props.isLocked,
+    mode,
+    label,
+    hint,
+    isPython && problem,
+    references,
+    options,
+  ]);
   useEffect(() => {
     latest.current = props;
   });
@@ -72,7 +80,7 @@ export function TextEditor(props: TextEditorProps) {
         </button>
       )}
       {isPython && isWide && problem && <p>{problem}</p>}
-      {mode === "text" && !!references?.length && (
+      {mode === "text" && !props.isLocked && !!references?.length && (
         <button
           type="button"
           tabIndex={-1}
@@ -102,7 +110,7 @@ class Field {
     this.view = new EditorView({ parent, state: this.stateFor("") });
   }
 
-  configure({ mode, label, hint, problem, references, options }: TextEditorProps) {
+  configure({ isLocked, mode, label, hint, problem, references, options }: TextEditorProps) {
     const leave = (view: EditorView) => (view.contentDOM.blur(), true);
     const isOneLine = mode === "line" || mode === "name";
     this.sendsOnPause = mode !== "name";
@@ -111,6 +119,7 @@ class Field {
         "aria-label": label,
         "aria-multiline": String(!isOneLine),
       }),
+      EditorState.readOnly.of(isLocked),
       placeholder(hint ?? ""),
       mode === "python" ? pythonEditing(problem ?? "") : EditorView.lineWrapping,
       options?.length ? suggestions(options) : mode === "text" ? expressions(references ?? []) : [],
@@ -171,7 +180,7 @@ class Field {
   private send() {
     clearTimeout(this.timer);
     const text = this.view.state.doc.toString();
-    const isTooLong = new Blob([JSON.stringify(text)]).size > MAX_BYTES;
+    const isTooLong = !fitsInMessage(text); // The stylesheet has the words for it.
     this.view.dom.parentElement?.toggleAttribute("data-too-long", isTooLong);
     if (text !== this.sent && !isTooLong) this.commit((this.sent = text));
   }

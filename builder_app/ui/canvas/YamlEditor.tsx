@@ -8,15 +8,14 @@ import {
 } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
 import { foldGutter, syntaxHighlighting } from "@codemirror/language";
-import { Annotation, StateEffect, StateField } from "@codemirror/state";
+import { Annotation, EditorState, StateEffect, StateField } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { useEffect, useRef, useState } from "react";
+import { fitsInMessage } from "./messages";
 import type { Gesture } from "./types";
 
 const PAUSE_MS = 450;
-/** Reflex silently loses a message of over 1 MB. */
-const MAX_BYTES = 900_000;
 
 interface Mark {
   line: number;
@@ -35,6 +34,7 @@ interface Props {
   listing: Listing;
   receipt: string;
   selected: string;
+  isLocked: boolean;
   onWrite(sent: { text: string; typed_over: number; receipt: string }): void;
   onGesture(gesture: Gesture): void;
 }
@@ -115,7 +115,7 @@ class Sheet {
   ) {
     const travel = (type: "undo" | "redo") => () => (
       this.send(),
-      props().onGesture({ type }),
+      props().isLocked || props().onGesture({ type }),
       true
     );
     this.view = new EditorView({
@@ -126,6 +126,7 @@ class Sheet {
         lineNumbers(),
         foldGutter(),
         markedLines,
+        EditorState.readOnly.of(props().isLocked),
         EditorView.lineWrapping,
         EditorView.contentAttributes.of({ "aria-label": "YAML" }),
         keymap.of([
@@ -201,7 +202,7 @@ class Sheet {
     clearTimeout(this.timer);
     const shown = this.view.state.doc.toString();
     const text = shown.replaceAll("\n", this.lineBreak);
-    const isTooLarge = new Blob([JSON.stringify(text)]).size > MAX_BYTES;
+    const isTooLarge = !fitsInMessage(text);
     this.setTooLarge(isTooLarge);
     // Typing that came to nothing may have held back a newer text. Not now: this may be an update.
     if (shown === this.agreed) return queueMicrotask(() => this.receive());

@@ -1,5 +1,6 @@
 // What can be done to the canvas, whether by a button, a shortcut or the command palette.
-import { clearOf, type Flow, type Spot, spotAround } from "./geometry";
+import type { XYPosition } from "@xyflow/react";
+import { clearOf, type Flow, notesAbove, type Spot, spotAround } from "./geometry";
 import { isCard, isNote, tidy, toPoint } from "./flow";
 import type { FlowNode, Gesture, Offer, Picture, Point, Port } from "./types";
 
@@ -23,7 +24,7 @@ export interface Surface {
   toggleMap: () => void;
 }
 
-export const FIT = { padding: "28px", maxZoom: 1 } as const;
+export const FIT = { padding: "28px", minZoom: 0.1, maxZoom: 1 } as const;
 
 const selection = (flow: Flow) => flow.getNodes().filter((node) => node.selected);
 export const selectedCards = (flow: Flow) => selection(flow).filter(isCard);
@@ -129,9 +130,15 @@ function tidyUp({ picture, send, flow }: Surface) {
     container: parent,
     position: toPoint(placed.get(id)!),
   }));
+  const notes = notesAbove(flow, placed);
+  const places = new Map<string, XYPosition>([...placed, ...notes]);
   flow.setNodes((all) =>
-    all.map((node) => (placed.has(node.id) ? { ...node, position: placed.get(node.id)! } : node)),
+    all.map((node) => (places.has(node.id) ? { ...node, position: places.get(node.id)! } : node)),
   );
-  send({ type: "move", nodes });
+  const moved = flow
+    .getNodes()
+    .filter(isNote)
+    .map(({ id, data }) => [data.note.id, toPoint(notes.get(id)!)]);
+  send({ type: "move", nodes, notes: Object.fromEntries(moved) });
   void flow.fitView({ ...FIT, duration: 200 });
 }

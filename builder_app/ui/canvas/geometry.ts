@@ -1,6 +1,6 @@
 // Where things are on the canvas: what lies under a point, and where a new card has room.
 import type { ReactFlowInstance, XYPosition } from "@xyflow/react";
-import { isCard, toPoint } from "./flow";
+import { isCard, isNote, toPoint } from "./flow";
 import { CARD, INSET, type Rect } from "./layout";
 import type { FlowEdge, FlowNode, Point } from "./types";
 
@@ -71,6 +71,29 @@ export function clearOf(flow: Flow, { position: [x, y], container }: Spot): Spot
       y = position.y + height + 36;
   }
   return { position: [x, y], container };
+}
+
+/** A row of places over a new layout, each note's as near as can be to the card that it was by. */
+export function notesAbove(flow: Flow, layout: Map<string, Rect>): Map<string, XYPosition> {
+  const cards = flow.getNodes().filter((node) => layout.has(node.id) && !node.parentId);
+  const notes = flow
+    .getNodes()
+    .filter(isNote)
+    .map(({ id, position: { x, y }, measured }) => {
+      const distance = ({ position }: FlowNode) => Math.hypot(position.x - x, position.y - y);
+      const [nearest] = cards.toSorted((a, b) => distance(a) - distance(b));
+      return { id, x: layout.get(nearest?.id)?.x ?? 0, y: -36 - (measured?.height ?? CARD.height) };
+    });
+  let free = 0;
+  return new Map(
+    notes
+      .toSorted((a, b) => a.x - b.x)
+      .map(({ id, x, y }) => {
+        const left = Math.max(x, free);
+        free = left + CARD.width + 16;
+        return [id, { x: left, y }];
+      }),
+  );
 }
 
 /** The edge under a point of the screen, if it is one that a node in this container could split. */

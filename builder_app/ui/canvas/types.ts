@@ -1,4 +1,4 @@
-// The shapes that Python sends (editor/picture.py) and receives (editor/gestures.py).
+// The shapes that Python sends (ui/picture.py) and receives (editor/gestures.py).
 import type { Edge, Node } from "@xyflow/react";
 
 export type Point = [number, number];

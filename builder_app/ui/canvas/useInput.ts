@@ -2,11 +2,10 @@
 import { type RefObject, useEffect, useRef } from "react";
 import { append, type Command, commands, place, type Surface } from "./actions";
 import { clearOf, edgeAt, spotAround } from "./geometry";
+import { fitsInMessage } from "./messages";
 import type { Offer } from "./types";
 
 const OFFER = "application/x-wayline-offer";
-/** Reflex silently loses a message of over 1 MB. */
-const MAX_PASTE_BYTES = 900_000;
 
 export function useInput(root: RefObject<HTMLElement | null>, surface: Surface | null) {
   const latest = useRef(surface);
@@ -42,7 +41,7 @@ export function useInput(root: RefObject<HTMLElement | null>, surface: Surface |
     on("paste", (event, { flow, send, centre }) => {
       const text = event.clipboardData?.getData("text/plain");
       if (!text || isTyping(event)) return;
-      if (new Blob([text]).size > MAX_PASTE_BYTES)
+      if (!fitsInMessage(text))
         return alert("That is too large to paste. Import it as a file instead.");
       const [x, y] = [centre().x, centre().y];
       send({

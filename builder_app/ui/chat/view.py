@@ -1,6 +1,6 @@
 """Draws the Chat tab. Styles: assets/chat.css."""
 
-from typing import Any
+from functools import partial
 
 import reflex as rx
 from reflex.event import no_args_event_spec, passthrough_event_spec
@@ -8,10 +8,11 @@ from reflex.event import no_args_event_spec, passthrough_event_spec
 from builder_app.ui.chat.state import ChatState, Exchange
 from builder_app.ui.heartbeat import Whenever
 from builder_app.ui.markdown import markdown
-from builder_app.ui.parts import confirm_delete, empty_state, icon
+from builder_app.ui.parts import confirm_delete, empty_state, icon, icon_button
 from builder_app.ui.run import RunState
 from builder_app.ui.run.answering import questions
 from builder_app.ui.run.marks import notice
+from builder_app.ui.visitor import unless_viewer
 
 
 class Composer(rx.Component):
@@ -31,21 +32,20 @@ def chat_tab(workflow: rx.Var[str]) -> rx.Component:
         rx.cond(ChatState.conversations, _head()),
         rx.cond(ChatState.conversation, _thread(), _welcome()),
         rx.cond(ChatState.variables, _variables()),
-        Composer.create(
-            accepted=ChatState.accepted,
-            is_busy=ChatState.unfinished != "",
-            on_send=ChatState.send,
-            on_stop=ChatState.stop,
+        unless_viewer(
+            Composer.create(
+                accepted=ChatState.accepted,
+                is_busy=ChatState.unfinished != "",
+                on_send=ChatState.send,
+                on_stop=ChatState.stop,
+            )
         ),
         class_name="chat",
     )
 
 
 def _head() -> rx.Component:
-    def button(icon_name: str, label: str, **more: Any) -> rx.Component:
-        return rx.el.button(
-            icon(icon_name, 14), aria_label=label, title=label, class_name="small-button", **more
-        )
+    button = partial(icon_button, size=14, class_name="small-button")
 
     return rx.el.header(
         rx.el.select(
@@ -57,7 +57,7 @@ def _head() -> rx.Component:
         ),
         rx.cond(
             ChatState.conversation,
-            rx.fragment(
+            unless_viewer(
                 button("square-pen", "Start a new conversation", on_click=ChatState.open("")),
                 confirm_delete(
                     button("trash-2", "Delete this conversation"),
@@ -87,7 +87,7 @@ def _welcome() -> rx.Component:
             "Chat with this workflow",
             "Each message is a run: it goes into the input named query, and the output named "
             "answer comes back. Turn on Chat history in an LLM node for it to see earlier turns.",
-            user,
+            unless_viewer(user),
         ),
         class_name="chat-welcome",
     )

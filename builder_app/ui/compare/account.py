@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from builder_app.trace.diff import Comparison, Field, Pair, seconds_of
 from builder_app.trace.events import Usage
 from builder_app.trace.run import Run, Step
-from builder_app.ui.run.details import MAX_SHOWN_CHARACTERS, Mark, mark_of
-from builder_app.ui.run.words import cost, duration, step_url
+from builder_app.ui.run.blocks import MAX_SHOWN_CHARACTERS
+from builder_app.ui.run.words import Mark, cost, duration, mark_of
+from builder_app.ui.words import step_url
 
 MAX_LISTED_STEPS = 300
 CONTEXT = 600
@@ -133,6 +134,8 @@ def _figures(seconds_a: float, seconds_b: float, a: Usage, b: Usage) -> list[Fig
     if not (a.calls or b.calls):
         return figures
     figures += [_figure("Calls", a.calls, b.calls), _figure("Tokens", a.tokens, b.tokens)]
+    if a.usd is None and b.usd is None:
+        return figures
     if a.usd is None or b.usd is None:
         return [*figures, Figure("Cost", cost(a), cost(b))]
     return [*figures, _figure("Cost", a.usd, b.usd, lambda usd: cost(Usage(usd=usd)))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from builder_app.template.kinds import Catalogue, Kind
+from builder_app.template.words import counted
 from builder_app.trace.diff import Comparison, Pair, seconds_of
 from builder_app.trace.run import Run, Step
 from builder_app.ui.compare.account import gist
@@ -115,7 +116,7 @@ def _group_card(id: str, pairs: list[Pair]) -> dict[str, Any]:
     differing = sum(pair.verdict != "same" for pair in pairs)
     return {
         "id": id,
-        "title": f"{len(items):,} more {'item' if len(items) == 1 else 'items'}",
+        "title": counted(len(items), "more item"),
         "icon": "layers",
         "verdict": "changed" if differing else "same",
         "gist": f"Steps that differ: {differing:,} of {len(pairs):,}" if differing else "Same",

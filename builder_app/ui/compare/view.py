@@ -9,7 +9,7 @@ from builder_app.ui.compare.account import Entry, Figure, Focus, Overview, Passa
 from builder_app.ui.compare.state import CompareState
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import sections, title, workflow_tabs
-from builder_app.ui.parts import dead_end, icon, page, top_bar
+from builder_app.ui.parts import dead_end, icon, icon_link, page, top_bar
 from builder_app.ui.run.fork import keep_offer
 from builder_app.ui.run.fork.kin import Offer
 from builder_app.ui.run.marks import status_mark
@@ -55,12 +55,10 @@ def _top_bar() -> rx.Component:
     tools = rx.el.div(
         rx.cond(_overview.is_live, _refresh()),
         keep_offer(cast(Offer, CompareState.offer), CompareState.keep),
-        rx.el.a(
-            icon("arrow-left-right"),
-            href=f"/compare/{_overview.sides[1].run}/{_overview.sides[0].run}",
-            aria_label="Swap A and B",
-            title="Swap A and B",
-            class_name="quiet-button",
+        icon_link(
+            "arrow-left-right",
+            "Swap A and B",
+            f"/compare/{_overview.sides[1].run}/{_overview.sides[0].run}",
         ),
         class_name="compare-tools",
     )

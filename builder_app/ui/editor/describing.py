@@ -12,6 +12,7 @@ from builder_app.template.edits import Edit, apply_edits
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.ui.changes import Changes, changes, changes_canvas, changes_list
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.editor.placing import make_room
 from builder_app.ui.editor.state import EditorState, Events
 from builder_app.ui.parts import icon
@@ -120,12 +121,13 @@ def describe_offer() -> rx.Component:
 
 def describe_dialog() -> rx.Component:
     is_proposed = DescribeState.stage == "proposed"
-    head = rx.el.div(
-        rx.dialog.title(rx.cond(EditorState.is_empty, "Describe a workflow", "Describe a change")),
-        rx.dialog.description("A model proposes the edits. Nothing changes until you accept."),
-        class_name="run-dialog-head",
+    head = dialog_head(
+        rx.cond(EditorState.is_empty, "Describe a workflow", "Describe a change"),
+        "A model proposes the edits. Nothing changes until you accept.",
     )
-    content = rx.dialog.content(
+    return dialog(
+        DescribeState.is_describing,
+        DescribeState.dismiss,
         rx.el.div(
             head,
             _request(),
@@ -135,13 +137,7 @@ def describe_dialog() -> rx.Component:
         ),
         max_width=rx.cond(is_proposed, "1160px", "620px"),
         custom_attrs={"align": "start"},
-        class_name="run-dialog describe-dialog",
         on_interact_outside=rx.prevent_default,
-    )
-    return rx.dialog.root(
-        rx.cond(DescribeState.is_describing, content),
-        open=DescribeState.is_describing,
-        on_open_change=lambda _: DescribeState.dismiss,
     )
 
 
@@ -167,19 +163,17 @@ def _request() -> rx.Component:
     status = rx.cond(
         is_thinking, f"Asking {DescribeState.describer}…", f"Model: {DescribeState.describer}"
     )
-    cancel = rx.button("Cancel", type="button", variant="soft", color_scheme="gray")
     return rx.el.form(
         words,
-        rx.el.div(
+        dialog_footer(
             rx.el.p(rx.cond(is_proposed, "", status), role="status", class_name="run-hint"),
-            rx.cond(~is_proposed, rx.dialog.close(cancel)),
+            rx.cond(~is_proposed, close_button()),
             rx.button(
                 rx.cond(is_proposed, "Propose again", "Propose"),
                 type="submit",
                 loading=is_thinking,
                 variant=rx.cond(is_proposed, "soft", "solid"),
             ),
-            class_name="run-dialog-footer",
         ),
         on_submit=DescribeState.propose,
         data_stage=DescribeState.stage,
@@ -197,12 +191,11 @@ def _proposal() -> rx.Component:
             ),
             class_name="describe-proposal",
         ),
-        rx.el.div(
+        dialog_footer(
             rx.el.p(f"{DescribeState.describer} · {DescribeState.spent}", class_name="run-hint"),
             rx.button(
                 "Reject", variant="soft", color_scheme="gray", on_click=DescribeState.dismiss
             ),
             rx.button(icon("check", 14), "Accept", on_click=DescribeState.accept),
-            class_name="run-dialog-footer",
         ),
     )

@@ -6,8 +6,9 @@ import reflex as rx
 
 from builder_app.ui.editor.forms.controls import Control
 from builder_app.ui.editor.state import EditorState
-from builder_app.ui.editor.widgets import TextEditor
-from builder_app.ui.parts import Text, icon
+from builder_app.ui.parts import Text, icon, icon_button
+from builder_app.ui.text_editor import TextEditor
+from builder_app.ui.visitor import IS_VIEWER
 
 
 def field(control: Control) -> rx.Component:
@@ -39,13 +40,7 @@ def complaint(text: Text, severity: Text) -> rx.Component:
 
 
 def small_button(icon_name: str, label: Text, on_click: Any) -> rx.Component:
-    return rx.el.button(
-        icon(icon_name, 14),
-        aria_label=label,
-        title=label,
-        on_click=on_click,
-        class_name="small-button",
-    )
+    return icon_button(icon_name, label, 14, on_click=on_click, class_name="small-button")
 
 
 def _heading(control: Control) -> rx.Component:
@@ -65,13 +60,14 @@ def _heading(control: Control) -> rx.Component:
             rx.el.select(
                 *(rx.el.option(form.title(), value=form) for form in ("text", "list", "mapping")),
                 value=control.form,
+                disabled=IS_VIEWER,
                 aria_label=f"Form of {control.name}",
                 on_change=lambda form: EditorState.change(control.address, "reshape", form),
                 class_name="field-link",
             ),
         ),
         rx.cond(
-            control.can_add,
+            ~IS_VIEWER & control.can_add,
             rx.el.button(
                 icon("plus", 13),
                 "Add",
@@ -87,7 +83,9 @@ def _heading(control: Control) -> rx.Component:
 
 def _remove(control: Control) -> rx.Component:
     remove = EditorState.change(control.address, "remove", "")
-    return rx.cond(control.can_remove, small_button("x", f"Remove {control.name}", remove))
+    return rx.cond(
+        ~IS_VIEWER & control.can_remove, small_button("x", f"Remove {control.name}", remove)
+    )
 
 
 def _input(control: Control) -> rx.Component:
@@ -95,6 +93,7 @@ def _input(control: Control) -> rx.Component:
         rx.foreach(control.options, _option),
         value=control.value,
         aria_label=control.name,
+        disabled=IS_VIEWER,
         on_change=lambda option: EditorState.change(control.address, "set", option),
     )
     text = TextEditor.create(

@@ -5,9 +5,10 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.server.workflow_files import export_url
 from builder_app.ui.editor.state import EditorState, Events
-from builder_app.ui.history.widgets import Heartbeat
+from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.home.state import HomeState
 from builder_app.ui.parts import icon, menu_item, more_menu
+from builder_app.ui.visitor import unless_viewer
 
 
 class FilingState(EditorState):
@@ -51,10 +52,12 @@ class FilingState(EditorState):
 def workflow_menu() -> rx.Component:
     return more_menu(
         "More actions",
-        menu_item("copy", "Duplicate", FilingState.duplicate),
         menu_item("download", "Export", FilingState.export),
-        rx.menu.separator(),
-        menu_item("trash-2", "Move to the bin", FilingState.delete),
+        unless_viewer(
+            menu_item("copy", "Duplicate", FilingState.duplicate),
+            rx.menu.separator(),
+            menu_item("trash-2", "Move to the bin", FilingState.delete),
+        ),
     )
 
 
@@ -62,7 +65,7 @@ def file_notices() -> rx.Component:
     conflict = notice(
         "The file changed while there were edits here, so those went into a copy.",
         rx.el.a("Open the copy", href=f"/w/{FilingState.conflict_copy}"),
-        rx.el.button("Dismiss", on_click=FilingState.dismiss),
+        unless_viewer(rx.el.button("Dismiss", on_click=FilingState.dismiss)),
     )
     return rx.cond(
         EditorState.has_folder,

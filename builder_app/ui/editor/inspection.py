@@ -118,7 +118,7 @@ def inspect(draft: Draft, node: str | None, raw: Collection[str]) -> Inspection:
         advanced=advanced,
         has_advanced_problem=any(control.problem for control in advanced),
         problems=[
-            Control("", "", problem=f"{p.message} {p.suggestion}".strip(), severity=p.severity)
+            Control("", "", problem=p.text, severity=p.severity)
             for p in problems
             if p.message not in shown
         ],

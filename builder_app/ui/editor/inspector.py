@@ -6,10 +6,11 @@ from builder_app.ui.chat import chat_tab
 from builder_app.ui.editor.fields import complaint, field, small_button
 from builder_app.ui.editor.inspection import Exit
 from builder_app.ui.editor.state import EditorState, Listed
-from builder_app.ui.editor.widgets import TextEditor
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run import run_panel
 from builder_app.ui.steptest.view import keeping_up, test_tab, test_this_step
+from builder_app.ui.text_editor import TextEditor
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
 
 SHOWN = EditorState.inspection
 
@@ -18,16 +19,18 @@ def inspector() -> rx.Component:
     settings = rx.cond(
         SHOWN.node,
         _node_settings(),
-        rx.cond(EditorState.selected_count, _many(), _workflow_settings()),
+        rx.cond(~IS_VIEWER & (EditorState.selected_count > 0), _many(), _workflow_settings()),
     )
     last_run = run_panel(
-        test_this_step(), on_keep=EditorState.keep_fork, on_select=EditorState.select_step
+        unless_viewer(test_this_step()),
+        on_keep=EditorState.keep_fork,
+        on_select=EditorState.select_step,
     )
     return rx.el.aside(
         rx.tabs.root(
             rx.tabs.list(
                 rx.tabs.trigger("Settings", value="settings"),
-                rx.tabs.trigger("Test", value="test"),
+                unless_viewer(rx.tabs.trigger("Test", value="test")),
                 rx.tabs.trigger("Last run", value="run"),
                 rx.tabs.trigger("Chat", value="chat"),
                 size="2",
@@ -51,12 +54,12 @@ def _node_settings() -> rx.Component:
         rx.el.header(
             rx.el.span(icon(SHOWN.icon, 16), class_name="card-icon"),
             rx.el.h2(SHOWN.label),
-            small_button("trash-2", "Delete this node", EditorState.delete_selected),
+            unless_viewer(small_button("trash-2", "Delete this node", EditorState.delete_selected)),
         ),
         rx.el.p(SHOWN.about, class_name="inspector-about"),
         rx.el.div(_title_field(), _id_field(), class_name="field-pair"),
         rx.foreach(SHOWN.problems, lambda each: complaint(each.problem, each.severity)),
-        rx.cond(SHOWN.successor, _replace_button()),
+        rx.cond(SHOWN.successor, unless_viewer(_replace_button())),
         rx.foreach(SHOWN.controls, field),
         rx.el.details(
             rx.el.summary("Connections"),
@@ -120,7 +123,9 @@ def _port(port: rx.Var[str]) -> rx.Component:
         remove = small_button(
             "x", f"Disconnect {port} from {exit.target}", EditorState.disconnect(exit.edge)
         )
-        return rx.cond(exit.port == port, rx.el.span(exit.target, remove, class_name="chip"))
+        return rx.cond(
+            exit.port == port, rx.el.span(exit.target, unless_viewer(remove), class_name="chip")
+        )
 
     return rx.el.div(
         rx.el.span(port, class_name="field-label"),
@@ -129,6 +134,7 @@ def _port(port: rx.Var[str]) -> rx.Component:
             rx.el.option("Connect…", value=""),
             rx.foreach(SHOWN.neighbours, lambda id: rx.el.option(id, value=id)),
             value="",
+            disabled=IS_VIEWER,
             aria_label=f"Connect {port} to",
             on_change=lambda target: EditorState.connect(port, target),
             class_name="field-link",
@@ -142,7 +148,7 @@ def _workflow_settings() -> rx.Component:
         rx.el.header(
             rx.el.span(icon("workflow", 16), class_name="card-icon"), rx.el.h2("Workflow")
         ),
-        rx.el.p("Select a node to change its settings.", class_name="inspector-about"),
+        rx.el.p("Select a node to see its settings.", class_name="inspector-about"),
         rx.el.ul(
             rx.foreach(EditorState.problems, _problem),
             aria_label="Problems",

@@ -40,4 +40,4 @@ def listing(draft: Draft) -> Listing:
 
 
 def _mark(problem: Problem) -> Mark:
-    return Mark(problem.line or 1, problem.severity, f"{problem.message} {problem.suggestion}")
+    return Mark(problem.line or 1, problem.severity, problem.text)

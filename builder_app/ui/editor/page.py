@@ -12,14 +12,15 @@ from builder_app.ui.editor.filing import file_notices, notice, workflow_menu
 from builder_app.ui.editor.inspector import inspector
 from builder_app.ui.editor.palette import palette
 from builder_app.ui.editor.state import EditorState
-from builder_app.ui.editor.widgets import Canvas, TextEditor
 from builder_app.ui.editor.yaml_view import SHOWS_YAML, yaml_switch, yaml_view
 from builder_app.ui.navigation import workflow_tabs
 from builder_app.ui.parts import empty_state, icon, missing_workflow, page, top_bar
 from builder_app.ui.run import RunState, run_bar, run_controls, run_dialog, view_switch
 from builder_app.ui.run.answering import call_to_answer
 from builder_app.ui.steptest.state import StepTestState
-from builder_app.ui.visitor import IS_VIEWER
+from builder_app.ui.text_editor import TextEditor
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
+from builder_app.ui.workflow_canvas import Canvas
 
 
 def editor_page() -> rx.Component:
@@ -30,7 +31,10 @@ def editor_page() -> rx.Component:
         rx.cond(EditorState.parted_from, _conflict()),
         file_notices(),
         rx.cond(EditorState.missing, missing),
-        rx.cond(EditorState.workflow, rx.el.div(palette(), _stage(), side, class_name="editor")),
+        rx.cond(
+            EditorState.workflow,
+            rx.el.div(unless_viewer(palette()), _stage(), side, class_name="editor"),
+        ),
         run_dialog(),
         describe_dialog(),
     )
@@ -49,15 +53,17 @@ def _top_bar() -> rx.Component:
         rx.el.h1(EditorState.name, class_name="unseen"),
         rx.el.div(name, class_name="workflow-name"),
         workflow_tabs(EditorState.workflow, "Design"),
-        rx.el.span(
-            icon("check", 13), "Saved", title="Every edit is saved at once", class_name="saved"
+        unless_viewer(
+            rx.el.span(
+                icon("check", 13), "Saved", title="Every edit is saved at once", class_name="saved"
+            )
         ),
         rx.spacer(),
         _problem_count(),
-        rx.cond(~IS_VIEWER, describe_switch()),
+        unless_viewer(describe_switch()),
         yaml_switch(),
         workflow_menu(),
-        rx.cond(~IS_VIEWER, run_controls(EditorState.run)),
+        unless_viewer(run_controls(EditorState.run)),
     )
 
 
@@ -113,7 +119,9 @@ def _stage() -> rx.Component:
     return rx.el.main(
         rx.el.div(
             canvas,
-            rx.cond(EditorState.is_empty, rx.el.div(welcome, class_name="stage-welcome")),
+            rx.cond(
+                EditorState.is_empty & ~IS_VIEWER, rx.el.div(welcome, class_name="stage-welcome")
+            ),
             rx.cond(RunState.run_id, rx.el.div(view_switch(), class_name="stage-switch")),
             call_to_answer(EditorState.tab != "run", EditorState.select_step("")),
             class_name="stage-canvas",

@@ -194,11 +194,6 @@ class EditorState(rx.State):
         self.tab = "run"
 
     @rx.event
-    def drop_typing(self) -> None:
-        """Puts what is saved back into the fields."""
-        self.refusals += 1
-
-    @rx.event
     def show_tab(self, tab: str) -> None:
         self.tab = str(tab)
 
@@ -274,7 +269,7 @@ class EditorState(rx.State):
         self.errors = sum(problem.severity == "error" for problem in problems)
         self.warnings = len(problems) - self.errors
         self.problems = [
-            Listed(each.node or "", f"{each.message} {each.suggestion}", each.severity)
+            Listed(each.node or "", each.text, each.severity)
             for each in problems[:MAX_LISTED_PROBLEMS]
         ]
         self._inspect()

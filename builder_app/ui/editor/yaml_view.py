@@ -8,6 +8,7 @@ from reflex.event import passthrough_event_spec
 from builder_app.ui.editor.listing import Listing
 from builder_app.ui.editor.state import EditorState, Events
 from builder_app.ui.parts import icon
+from builder_app.ui.visitor import IS_VIEWER
 
 SHOWS_YAML = (EditorState.tab == "yaml") | EditorState.is_unreadable
 
@@ -39,6 +40,7 @@ class YamlEditor(rx.NoSSRComponent):
     listing: rx.Var[Listing]
     receipt: rx.Var[str]
     selected: rx.Var[str]
+    is_locked: rx.Var[bool]
     on_write: rx.EventHandler[passthrough_event_spec(dict)]
     on_gesture: rx.EventHandler[passthrough_event_spec(dict)]
 
@@ -66,10 +68,11 @@ def yaml_view() -> rx.Component:
             listing=EditorState.listing,
             receipt=YamlState.receipt,
             selected=EditorState.inspection.node,
+            is_locked=IS_VIEWER,
             on_write=YamlState.write,
             on_gesture=EditorState.gesture,
         ),
-        rx.cond(EditorState.is_unreadable, unreadable),
+        rx.cond(EditorState.is_unreadable & ~IS_VIEWER, unreadable),
         aria_label="YAML view",
         class_name="yaml-view",
     )

@@ -1,25 +1,43 @@
 """The list's markup. Its styles are in assets/history.css."""
 
 import reflex as rx
+from reflex.event import passthrough_event_spec
 
 from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.history.listing import CHOICES, RunRow
 from builder_app.ui.history.state import HistoryState
-from builder_app.ui.history.widgets import ImportRun
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import confirm_delete, empty_state, icon, missing_workflow, page, sheet
+from builder_app.ui.parts import (
+    confirm_delete,
+    empty_state,
+    icon,
+    missing_workflow,
+    page,
+    search_field,
+    sheet,
+)
+from builder_app.ui.visitor import IS_ADMIN, unless_viewer
 from builder_app.workspace import run_files
 
 TYPING_MS = 150
 TICKED = HistoryState.ticked
 
 
+class ImportRun(rx.Component):
+    library = "$/canvas/ImportRun.tsx"
+    tag = "ImportRun"
+
+    max_bytes: rx.Var[int]
+    too_large: rx.Var[str]
+    on_done: rx.EventHandler[passthrough_event_spec(str, str)]
+
+
 def all_runs() -> rx.Component:
     bring_in = ImportRun.create(
         max_bytes=run_files.MAX_BYTES, too_large=run_files.TOO_LARGE, on_done=HistoryState.imported
     )
-    head = rx.el.div(rx.el.h1("Runs"), bring_in, class_name="home-head")
+    head = rx.el.div(rx.el.h1("Runs"), unless_viewer(bring_in), class_name="home-head")
     return _page(app_bar("Runs"), head, is_overall=True)
 
 
@@ -55,11 +73,9 @@ def _filters(is_overall: bool) -> rx.Component:
         choices = {"": anything, **CHOICES[name]}
         return _menu(name, label, *(_option(choice) for choice in choices.items()))
 
-    search = rx.input(
-        rx.input.slot(icon("search", 14)),
-        type="search",
+    search = search_field(
+        "Search runs",
         placeholder="Search inputs, outputs, errors and comments",
-        aria_label="Search runs",
         default_value=HistoryState.filters["q"],
         on_change=lambda text: HistoryState.filter_by("q", text).debounce(TYPING_MS),
     )
@@ -170,10 +186,14 @@ def _actions() -> rx.Component:
     compare = rx.el.a(icon("git-compare", 13), "Compare", href=HistoryState.comparison)
     return rx.el.div(
         rx.el.strong(f"{count} selected"),
-        confirm_delete(
-            rx.button(icon("trash-2", 13), "Delete", size="1", variant="soft", color_scheme="red"),
-            rx.cond(count == 1, "Delete this run?", f"Delete these {count} runs?"),
-            HistoryState.delete_ticked,
+        unless_viewer(
+            confirm_delete(
+                rx.button(
+                    icon("trash-2", 13), "Delete", size="1", variant="soft", color_scheme="red"
+                ),
+                rx.cond(count == 1, "Delete this run?", f"Delete these {count} runs?"),
+                HistoryState.delete_ticked,
+            )
         ),
         rx.cond(
             HistoryState.comparison,
@@ -215,7 +235,10 @@ def _foot() -> rx.Component:
         turn("Older", HistoryState.has_older, is_older=True),
     )
     return rx.el.div(
-        rx.el.p(f"Runs are kept {HistoryState.retention}. ", rx.el.a("Change", href="/settings")),
+        rx.el.p(
+            f"Runs are kept {HistoryState.retention}. ",
+            rx.cond(IS_ADMIN, rx.el.a("Change", href="/settings")),
+        ),
         rx.cond((skipped > 0) | HistoryState.has_older, pages),
         class_name="history-foot",
     )

@@ -6,7 +6,7 @@ import reflex as rx
 from reflex.event import EventSpec, passthrough_event_spec
 
 from builder_app.template.files import MAX_FILE_BYTES
-from builder_app.ui.home.listing import counted
+from builder_app.template.words import counted
 from builder_app.ui.home.state import HomeState
 from builder_app.ui.parts import icon
 

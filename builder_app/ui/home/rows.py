@@ -2,44 +2,45 @@
 
 import reflex as rx
 
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.home.state import HomeState, WorkflowRow
-from builder_app.ui.parts import confirm_delete, icon, menu_item, more_menu
+from builder_app.ui.parts import confirm_delete, icon, icon_button, menu_item, more_menu
+from builder_app.ui.visitor import unless_viewer
 
 
 def workflow_row(row: WorkflowRow) -> rx.Component:
+    move_in = menu_item("folder-input", "Move into the folder", HomeState.move_in(row.id))
     menu = more_menu(
         f"Actions for {row.name}",
-        menu_item("pencil", "Rename", HomeState.ask_name(row.id, row.name)),
-        menu_item("copy", "Duplicate", HomeState.duplicate(row.id)),
         menu_item("download", "Export", HomeState.export(row.id)),
-        rx.cond(
-            row.is_outside_folder,
-            menu_item("folder-input", "Move into the folder", HomeState.move_in(row.id)),
+        unless_viewer(
+            menu_item("pencil", "Rename", HomeState.ask_name(row.id, row.name)),
+            menu_item("copy", "Duplicate", HomeState.duplicate(row.id)),
+            rx.cond(row.is_outside_folder, move_in),
+            rx.menu.separator(),
+            menu_item("trash-2", "Move to the bin", HomeState.delete(row.id)),
         ),
-        rx.menu.separator(),
-        menu_item("trash-2", "Move to the bin", HomeState.delete(row.id)),
     )
     link = rx.el.a(*_cells(row), href=f"/w/{row.id}")
     return rx.el.li(link, menu, class_name="workflow-row", key=row.id)
 
 
 def binned_row(row: WorkflowRow) -> rx.Component:
-    erase = rx.el.button(
-        icon("trash-2", 15),
-        aria_label=f"Delete {row.name} for ever",
-        title="Delete for ever",
-        class_name="quiet-button",
-    )
+    erase = icon_button("trash-2", f"Delete {row.name} for ever", 15)
     return rx.el.li(
         rx.el.div(*_cells(row)),
-        rx.button(
-            "Restore",
-            on_click=HomeState.restore(row.id),
-            aria_label=f"Restore {row.name}",
-            size="1",
-            variant="soft",
+        unless_viewer(
+            rx.button(
+                "Restore",
+                on_click=HomeState.restore(row.id),
+                aria_label=f"Restore {row.name}",
+                size="1",
+                variant="soft",
+            ),
+            confirm_delete(
+                erase, f"Delete “{row.name}” and its versions?", HomeState.erase(row.id)
+            ),
         ),
-        confirm_delete(erase, f"Delete “{row.name}” and its versions?", HomeState.erase(row.id)),
         class_name="workflow-row",
         key=row.id,
     )
@@ -57,24 +58,11 @@ def _cells(row: WorkflowRow) -> list[rx.Component]:
 
 
 def rename_dialog() -> rx.Component:
-    dialog = rx.dialog
     form = rx.el.form(
+        dialog_head("Rename workflow", "Sub-workflow nodes find it by this name."),
         rx.input(name="name", default_value=HomeState.old_name, aria_label="Name", required=True),
-        rx.el.div(
-            dialog.close(rx.button("Cancel", type="button", variant="soft", color_scheme="gray")),
-            rx.button("Rename", type="submit"),
-            class_name="confirm-actions",
-        ),
+        dialog_footer(close_button(), rx.button("Rename", type="submit")),
         on_submit=HomeState.rename,
+        class_name="run-form",
     )
-    return dialog.root(
-        dialog.content(
-            dialog.title("Rename workflow"),
-            dialog.description("Sub-workflow nodes find it by this name.", class_name="muted"),
-            form,
-            max_width="400px",
-            class_name="confirm",
-        ),
-        open=HomeState.renaming != "",
-        on_open_change=HomeState.ask_name("", HomeState.old_name),
-    )
+    return dialog(HomeState.renaming != "", HomeState.ask_name("", ""), form, max_width="400px")

@@ -12,8 +12,9 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.server.workflow_files import export_url
 from builder_app.template.schema import Template
-from builder_app.ui.home.listing import ago, counted, matches
+from builder_app.template.words import counted
 from builder_app.ui.home.thumbnail import Thumbnail, sketch
+from builder_app.ui.words import ago, matches
 from builder_app.workspace import WorkflowSummary
 
 FIRST_ROWS = 6

@@ -2,13 +2,14 @@
 
 import reflex as rx
 
-from builder_app.ui.history.widgets import Heartbeat
+from builder_app.ui.heartbeat import Heartbeat
 from builder_app.ui.home.importing import import_button, refusals
 from builder_app.ui.home.rows import binned_row, rename_dialog, workflow_row
 from builder_app.ui.home.state import GalleryCard, HomeState
 from builder_app.ui.home.thumbnail import thumbnail
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import empty_state, icon, page, sheet
+from builder_app.ui.parts import empty_state, icon, page, search_field, sheet, show_more
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
 
 DOUBLE_CLICK_MS = 600
 """Two clicks this close together make one workflow."""
@@ -17,17 +18,15 @@ DOUBLE_CLICK_MS = 600
 def home() -> rx.Component:
     return page(
         app_bar("Workflows"),
-        sheet(rx.cond(HomeState.is_loaded, rx.fragment(_workflows(), _gallery()))),
+        sheet(rx.cond(HomeState.is_loaded, rx.fragment(_workflows(), unless_viewer(_gallery())))),
         rename_dialog(),
     )
 
 
 def _workflows() -> rx.Component:
-    search = rx.input(
-        rx.input.slot(icon("search", 14)),
-        type="search",
+    search = search_field(
+        "Search workflows",
         placeholder="Search",
-        aria_label="Search workflows",
         default_value=HomeState.query,
         on_change=HomeState.search,
         class_name="home-search",
@@ -37,11 +36,13 @@ def _workflows() -> rx.Component:
             rx.el.h1(rx.cond(HomeState.shows_bin, "Bin", "Workflows")),
             rx.cond(HomeState.binned, _bin_switch()),
             rx.cond(HomeState.has_workflows, search),
-            import_button(),
-            rx.button(
-                icon("plus", 14),
-                "New workflow",
-                on_click=HomeState.create.throttle(DOUBLE_CLICK_MS),
+            unless_viewer(
+                import_button(),
+                rx.button(
+                    icon("plus", 14),
+                    "New workflow",
+                    on_click=HomeState.create.throttle(DOUBLE_CLICK_MS),
+                ),
             ),
             class_name="home-head",
         ),
@@ -78,17 +79,12 @@ def _folder() -> rx.Component:
 
 
 def _rows() -> rx.Component:
-    more = rx.el.button(
-        "Show more",
-        rx.el.span(HomeState.unlisted, class_name="muted"),
-        on_click=HomeState.show_more,
-        class_name="workflow-more",
-    )
+
     rows = rx.foreach(
         HomeState.rows,
         lambda row: rx.cond(HomeState.shows_bin, binned_row(row), workflow_row(row)),
     )
-    return rx.fragment(rx.el.ul(rows), rx.cond(HomeState.unlisted, more))
+    return rx.fragment(rx.el.ul(rows), show_more(HomeState.unlisted, HomeState.show_more))
 
 
 def _no_rows() -> rx.Component:
@@ -102,7 +98,11 @@ def _no_rows() -> rx.Component:
         empty_state(
             "workflow",
             "No workflows yet",
-            "Start a new one on an empty canvas, pick a pattern below, or drop a file here.",
+            rx.cond(
+                IS_VIEWER,
+                "Those that your team makes will appear here.",
+                "Start a new one on an empty canvas, pick a pattern below, or drop a file here.",
+            ),
         ),
     )
 

@@ -7,7 +7,8 @@ from reflex.event import no_args_event_spec, passthrough_event_spec
 
 from builder_app.knowledge.readers import KINDS, MAX_FILE_BYTES, READERS
 from builder_app.ui.knowledge.state import DocumentRow, KnowledgeState, UploadRow
-from builder_app.ui.parts import Text, confirm_delete, icon
+from builder_app.ui.parts import Text, confirm_delete, icon, icon_button, show_more
+from builder_app.ui.visitor import unless_viewer
 
 
 class FilePicker(rx.Component):
@@ -24,12 +25,7 @@ class FilePicker(rx.Component):
 
 
 def documents() -> rx.Component:
-    more = rx.el.button(
-        "Show more",
-        rx.el.span(KnowledgeState.unlisted, class_name="muted"),
-        on_click=KnowledgeState.show_more,
-        class_name="workflow-more",
-    )
+
     return rx.fragment(
         _picker(
             icon("upload", 18),
@@ -51,7 +47,7 @@ def documents() -> rx.Component:
             KnowledgeState.documents,
             rx.el.div(
                 rx.el.ul(rx.foreach(KnowledgeState.documents, _document), aria_label="Documents"),
-                rx.cond(KnowledgeState.unlisted, more),
+                show_more(KnowledgeState.unlisted, KnowledgeState.show_more),
                 class_name="panel",
             ),
         ),
@@ -59,7 +55,7 @@ def documents() -> rx.Component:
 
 
 def _picker(*children: rx.Component, instead_of: Text = "", **props: Any) -> rx.Component:
-    return FilePicker.create(
+    picker = FilePicker.create(
         *children,
         path="/api/knowledge/documents",
         query={"base": KnowledgeState.base, "instead_of": instead_of},
@@ -68,22 +64,18 @@ def _picker(*children: rx.Component, instead_of: Text = "", **props: Any) -> rx.
         on_fault=lambda message: rx.toast.error(message),
         **props,
     )
+    return unless_viewer(picker)
 
 
 def _upload(row: UploadRow) -> rx.Component:
     is_busy = row.tone == "busy"
+    label = rx.cond(is_busy, f"Stop adding {row.name}", f"Dismiss {row.name}")
     symbol = rx.match(row.tone, ("busy", "loader-circle"), ("error", "circle-x"), "info")
     return rx.el.li(
         icon(f"{symbol}", 15),
         rx.el.div(rx.el.bdi(row.name), rx.el.p(row.text)),
         rx.cond(is_busy, rx.progress(value=row.percent, size="1", aria_label=row.name)),
-        rx.el.button(
-            icon("x", 15),
-            aria_label=rx.cond(is_busy, f"Stop adding {row.name}", f"Dismiss {row.name}"),
-            title=rx.cond(is_busy, "Stop", "Dismiss"),
-            on_click=KnowledgeState.dismiss_upload(row.id),
-            class_name="quiet-button",
-        ),
+        unless_viewer(icon_button("x", label, 15, on_click=KnowledgeState.dismiss_upload(row.id))),
         class_name="document-row",
         data_tone=row.tone,
         key=row.id,
@@ -115,7 +107,5 @@ def _document(row: DocumentRow) -> rx.Component:
 
 
 def delete_button(name: Text, on_delete: Any) -> rx.Component:
-    trigger = rx.el.button(
-        icon("trash-2", 15), aria_label=f"Delete {name}", title="Delete", class_name="quiet-button"
-    )
-    return confirm_delete(trigger, f"Delete “{name}”?", on_delete)
+    trigger = icon_button("trash-2", f"Delete {name}", 15)
+    return unless_viewer(confirm_delete(trigger, f"Delete “{name}”?", on_delete))

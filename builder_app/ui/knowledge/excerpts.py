@@ -2,26 +2,22 @@
 
 import reflex as rx
 
+from builder_app.ui.dialogs import dialog, dialog_head
 from builder_app.ui.knowledge.state import Excerpt, KnowledgeState
 from builder_app.ui.knowledge.trial import TrialState
-from builder_app.ui.parts import empty_state, icon
-from builder_app.ui.run.panel import notice
+from builder_app.ui.parts import empty_state, icon_button, search_field
+from builder_app.ui.run.marks import notice
 
 
 def chunks_dialog() -> rx.Component:
+    document = KnowledgeState.document
     more = rx.el.button(
-        "Show more",
-        on_click=KnowledgeState.show_chunks(KnowledgeState.document),
-        class_name="workflow-more",
+        "Show more", on_click=KnowledgeState.show_chunks(document), class_name="show-more"
     )
-    content = rx.dialog.content(
+    body = rx.fragment(
         rx.el.div(
-            rx.el.div(
-                rx.dialog.title(KnowledgeState.document),
-                rx.dialog.description("The chunks that a search chooses from. Some overlap."),
-                class_name="run-dialog-head",
-            ),
-            rx.dialog.close(rx.el.button(icon("x"), aria_label="Close", class_name="quiet-button")),
+            dialog_head(document, "The chunks that a search chooses from. Some overlap."),
+            rx.dialog.close(icon_button("x", "Close")),
             class_name="base-head",
         ),
         rx.el.div(
@@ -30,25 +26,14 @@ def chunks_dialog() -> rx.Component:
             tab_index=0,
             class_name="panel chunks",
         ),
-        max_width="760px",
-        class_name="run-dialog",
     )
-    return rx.dialog.root(
-        rx.cond(KnowledgeState.document, content),
-        open=KnowledgeState.document != "",
-        on_open_change=lambda _: KnowledgeState.hide_chunks,
-    )
+    return dialog(document != "", KnowledgeState.hide_chunks, body, max_width="760px")
 
 
 def trial() -> rx.Component:
     form = rx.el.form(
         rx.el.div(
-            rx.input(
-                rx.input.slot(icon("search", 14)),
-                name="query",
-                placeholder="Ask what your users would ask",
-                aria_label="Query",
-            ),
+            search_field("Query", name="query", placeholder="Ask what your users would ask"),
             rx.button("Search", type="submit", loading=TrialState.is_searching),
         ),
         rx.el.div(

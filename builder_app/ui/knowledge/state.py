@@ -14,7 +14,8 @@ from builder_app import workspace
 from builder_app.knowledge.intake import Upload
 from builder_app.store.knowledge import Base
 from builder_app.template.problems import Refusal
-from builder_app.ui.home.listing import ago, counted
+from builder_app.template.words import counted
+from builder_app.ui.words import ago
 
 REDRAW_SECONDS = 0.25
 MORE_ROWS = 50

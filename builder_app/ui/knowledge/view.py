@@ -2,13 +2,15 @@
 
 import reflex as rx
 
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.knowledge.documents import delete_button, documents
 from builder_app.ui.knowledge.excerpts import chunks_dialog, trial
 from builder_app.ui.knowledge.state import BaseRow, KnowledgeState
 from builder_app.ui.navigation import app_bar
 from builder_app.ui.parts import empty_state, icon, page, sheet
-from builder_app.ui.run.panel import notice
+from builder_app.ui.run.marks import notice
 from builder_app.ui.settings.parts import field
+from builder_app.ui.visitor import unless_viewer
 
 _MODELS = {
     "local": "For English. Runs on this computer (90 MB).",
@@ -30,7 +32,9 @@ def knowledge() -> rx.Component:
 def _head() -> rx.Component:
     return rx.el.div(
         rx.el.h1("Knowledge"),
-        rx.button(icon("plus", 14), "New base", on_click=KnowledgeState.set_naming(True)),
+        unless_viewer(
+            rx.button(icon("plus", 14), "New base", on_click=KnowledgeState.set_naming(True))
+        ),
         class_name="home-head",
     )
 
@@ -62,7 +66,7 @@ def _bases() -> rx.Component:
             rx.tabs.root(
                 rx.tabs.list(
                     rx.tabs.trigger("Documents", value="documents"),
-                    rx.tabs.trigger("Try a query", value="trial"),
+                    unless_viewer(rx.tabs.trigger("Try a query", value="trial")),
                 ),
                 rx.tabs.content(documents(), value="documents"),
                 rx.tabs.content(trial(), value="trial"),
@@ -86,10 +90,8 @@ def _base_link(row: BaseRow) -> rx.Component:
 
 def _new_base_dialog() -> rx.Component:
     form = rx.el.form(
-        rx.el.div(
-            rx.dialog.title("New knowledge base"),
-            rx.dialog.description("A base keeps its embedding model and chunk size for good."),
-            class_name="run-dialog-head",
+        dialog_head(
+            "New knowledge base", "A base keeps its embedding model and chunk size for good."
         ),
         field("Name", "name", placeholder="Handbook"),
         field("Embedding model", "model", placeholder="local", list="embedders"),
@@ -104,18 +106,13 @@ def _new_base_dialog() -> rx.Component:
         ),
         field("Chunk size, in bytes", "size", placeholder="800"),
         rx.cond(KnowledgeState.refusal, notice("error", KnowledgeState.refusal)),
-        rx.el.div(
-            rx.dialog.close(
-                rx.button("Cancel", type="button", variant="soft", color_scheme="gray")
-            ),
+        dialog_footer(
+            close_button(),
             rx.button("Create", type="submit", loading=KnowledgeState.is_creating),
-            class_name="run-dialog-footer",
         ),
         on_submit=KnowledgeState.create,
         class_name="run-form",
     )
-    return rx.dialog.root(
-        rx.dialog.content(form, max_width="540px", class_name="run-dialog"),
-        open=KnowledgeState.is_naming,
-        on_open_change=KnowledgeState.set_naming,
+    return dialog(
+        KnowledgeState.is_naming, KnowledgeState.set_naming(False), form, max_width="540px"
     )

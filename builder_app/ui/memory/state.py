@@ -10,8 +10,7 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.knowledge.memories import distinct
 from builder_app.store.memories import Holder, Memory
-from builder_app.ui.home.listing import ago, matches
-from builder_app.ui.run.words import step_url
+from builder_app.ui.words import ago, matches, step_url
 
 MORE_ROWS = 50
 MAX_HOLDERS = 100

@@ -6,7 +6,16 @@ import reflex as rx
 
 from builder_app.ui.memory.state import HolderRow, MemoryRow, MemoryState
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import confirm_delete, empty_state, icon, page, sheet
+from builder_app.ui.parts import (
+    confirm_delete,
+    empty_state,
+    icon_button,
+    page,
+    search_field,
+    sheet,
+    show_more,
+)
+from builder_app.ui.visitor import unless_viewer
 
 
 def memory() -> rx.Component:
@@ -27,12 +36,7 @@ def _memories() -> rx.Component:
         f"Delete all that is remembered for {MemoryState.key}?",
         MemoryState.forget_all,
     )
-    more = rx.button(
-        f"Show more ({MemoryState.unlisted:,})",
-        on_click=MemoryState.show_more,
-        variant="soft",
-        color_scheme="gray",
-    )
+    more = show_more(MemoryState.unlisted, MemoryState.show_more)
     return rx.el.div(
         rx.el.nav(
             rx.cond(
@@ -46,16 +50,15 @@ def _memories() -> rx.Component:
                 rx.el.div(
                     rx.el.h2(MemoryState.key), rx.el.p(MemoryState.about, class_name="muted")
                 ),
-                forget_all,
+                unless_viewer(forget_all),
                 class_name="base-head",
             ),
             _search("Search these memories", MemoryState.search),
             rx.cond(
                 MemoryState.rows,
-                rx.el.ul(rx.foreach(MemoryState.rows, _row), class_name="panel"),
+                rx.el.div(rx.el.ul(rx.foreach(MemoryState.rows, _row)), more, class_name="panel"),
                 rx.el.p("No memory has those words.", class_name="muted"),
             ),
-            rx.cond(MemoryState.unlisted, more),
             key=f"{MemoryState.space}/{MemoryState.key}",
             class_name="base memories",
         ),
@@ -64,19 +67,13 @@ def _memories() -> rx.Component:
 
 
 def _search(label: str, on_change: Any) -> rx.Component:
-    return rx.input(
-        rx.input.slot(icon("search", 14)),
-        type="search",
-        placeholder=label,
-        aria_label=label,
-        on_change=on_change.debounce(200),
-    )
+    return search_field(label, on_change=on_change.debounce(200))
 
 
 def _holder(row: HolderRow) -> rx.Component:
     is_open = (row.space == MemoryState.space) & (row.key == MemoryState.key)
     return rx.fragment(
-        rx.cond(row.starts_space, rx.el.h3(row.space, class_name="memory-space")),
+        rx.cond(row.starts_space, rx.el.h2(row.space, class_name="memory-space")),
         rx.el.a(
             rx.el.bdi(row.key),
             rx.el.span(row.count, title="Memories"),
@@ -87,17 +84,12 @@ def _holder(row: HolderRow) -> rx.Component:
 
 
 def _row(row: MemoryRow) -> rx.Component:
-    delete = rx.el.button(
-        icon("trash-2", 14),
-        aria_label="Forget this",
-        title="Forget this",
-        class_name="quiet-button",
-    )
+    delete = icon_button("trash-2", "Forget this", 14)
     return rx.el.li(
         rx.el.div(
             rx.el.p(row.text, dir="auto"),
             rx.el.small(row.facts, rx.cond(row.link, rx.el.a("Open run", href=row.link))),
         ),
-        confirm_delete(delete, "Delete this memory?", MemoryState.forget(row.id)),
+        unless_viewer(confirm_delete(delete, "Delete this memory?", MemoryState.forget(row.id))),
         key=row.id,
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import reflex as rx
 
-from builder_app.ui.parts import Text, confirm_delete, icon
+from builder_app.ui.parts import Text, confirm_delete, icon_button
 from builder_app.ui.publish.state import PublishState
 from builder_app.ui.settings.parts import message
 
@@ -18,14 +18,8 @@ def outcome(place: str, success: str = "") -> rx.Component:
 
 
 def copy_button(what: Text, text: Text) -> rx.Component:
-    return rx.el.button(
-        icon("copy", 14),
-        type="button",
-        aria_label=f"Copy {what}",
-        title="Copy",
-        on_click=[rx.set_clipboard(text), rx.toast("Copied", duration=1200)],
-        class_name="quiet-button",
-    )
+    copy = [rx.set_clipboard(text), rx.toast("Copied", duration=1200)]
+    return icon_button("copy", f"Copy {what}", 14, type="button", on_click=copy)
 
 
 def copyable(what: str, text: Text, *more: rx.Component) -> rx.Component:

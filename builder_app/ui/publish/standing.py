@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from builder_app.store.api_keys import ApiKey
 from builder_app.store.publications import Publication
 from builder_app.template.form import Control, Form
-from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
 from builder_app.ui.publish.snippets import Snippet, snippets
 from builder_app.workspace import Workspace
 from builder_app.workspace.publishing.cron import in_words
@@ -73,7 +73,7 @@ def standing_of(space: Workspace, workflow: str, address: str) -> Standing:
         shown.can_publish = releases.of_draft(workflow) != live
         shown.draft = _draft(live, shown.can_publish)
     except InvalidTemplate as invalid:
-        errors = [str(each) for each in invalid.problems if each.severity == "error"]
+        errors = list(map(str, errors_in(invalid.problems)))
         shown.draft = "The draft cannot be published until its errors are fixed."
         shown.problems = errors[:MAX_LISTED_PROBLEMS]
     if publication and live:

@@ -6,7 +6,7 @@ import reflex as rx
 
 from builder_app.template.form import Control
 from builder_app.ui.local_time import LocalTime
-from builder_app.ui.parts import icon
+from builder_app.ui.parts import icon_button, icon_link
 from builder_app.ui.publish.parts import SHOWN, careful_button, copyable, described, outcome
 from builder_app.ui.publish.state import INPUT, PublishState
 from builder_app.ui.settings.parts import field, message, plain_button, section
@@ -24,14 +24,8 @@ def shared_page() -> rx.Component:
         aria_label="Kind of page",
         class_name="plain-menu",
     )
-    visit = rx.el.a(
-        icon("external-link", 14),
-        href=SHOWN.page,
-        target="_blank",
-        reload_document=True,
-        aria_label="Open the page",
-        title="Open",
-        class_name="quiet-button",
+    visit = icon_link(
+        "external-link", "Open the page", SHOWN.page, 14, target="_blank", reload_document=True
     )
     replace = careful_button(
         "Replace link", "Replace the link?", "The old one stops working.", PublishState.replace_link
@@ -57,13 +51,7 @@ def webhook() -> rx.Component:
     state = PublishState
     hidden = rx.el.div(
         rx.el.code("whsec_" + "•" * 24),
-        rx.el.button(
-            icon("eye", 14),
-            aria_label="Show the secret",
-            title="Show",
-            on_click=state.show_secret,
-            class_name="quiet-button",
-        ),
+        icon_button("eye", "Show the secret", 14, on_click=state.show_secret),
         class_name="publish-value",
     )
     details = rx.fragment(

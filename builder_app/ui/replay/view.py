@@ -2,13 +2,14 @@
 
 import reflex as rx
 
-from builder_app.ui.editor.widgets import Canvas
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, sections, title, workflow_tabs
-from builder_app.ui.parts import confirm_delete, dead_end, icon, page, top_bar
+from builder_app.ui.parts import confirm_delete, dead_end, icon, icon_button, page, top_bar
 from builder_app.ui.replay.state import ReplayState
 from builder_app.ui.run import RunState, run_bar, run_panel, view_switch
 from builder_app.ui.run.controls import stop_button
+from builder_app.ui.visitor import unless_viewer
+from builder_app.ui.workflow_canvas import Canvas
 from builder_app.workspace.run_files import MAX_COMMENT_LENGTH
 
 HEADING = ReplayState.heading
@@ -28,75 +29,50 @@ def replay_page() -> rx.Component:
 
 
 def _top_bar() -> rx.Component:
-    export = rx.el.button(
-        icon("download"),
-        on_click=rx.download(url=f"/api/runs/{HEADING.run}/export"),
-        aria_label="Export",
-        title="Export this run as one file",
-        class_name="quiet-button",
-    )
-    delete = rx.el.button(
-        icon("trash-2"), aria_label="Delete", title="Delete this run", class_name="quiet-button"
-    )
+    started = LocalTime.create(iso=HEADING.started)
     return top_bar(
         title(HEADING.name),
         rx.cond(HEADING.workflow, workflow_tabs(HEADING.workflow, "Runs"), sections("Runs")),
-        rx.el.p(
-            LocalTime.create(iso=HEADING.started),
-            f" · {HEADING.source}",
-            class_name="replay-source",
-        ),
-        rx.el.div(
-            _thumb("up"),
-            _thumb("down"),
-            _comment_form(),
-            export,
-            _keeping(),
+        rx.el.p(started, f" · {HEADING.source}", class_name="replay-source"),
+        _tools(),
+    )
+
+
+def _tools() -> rx.Component:
+    export = rx.download(url=f"/api/runs/{HEADING.run}/export")
+    delete = icon_button("trash-2", "Delete", title="Delete this run")
+    return rx.el.div(
+        unless_viewer(_thumb("up"), _thumb("down"), _comment_form()),
+        icon_button("download", "Export", title="Export this run as one file", on_click=export),
+        unless_viewer(
+            icon_button(
+                "table", "Add to the workflow's dataset", on_click=ReplayState.keep_as_case
+            ),
+            icon_button(
+                "file-check", "Save as a pytest regression test", on_click=ReplayState.save_as_test
+            ),
             rx.cond(
                 RunState.status == "running",
                 stop_button(),
                 confirm_delete(delete, "Delete this run?", ReplayState.delete),
             ),
-            class_name="replay-tools",
         ),
-    )
-
-
-def _keeping() -> rx.Component:
-    """Ways to make a test of the run."""
-    tools = {
-        "Add to the workflow's dataset": ("table", ReplayState.keep_as_case),
-        "Save as a pytest regression test": ("file-check", ReplayState.save_as_test),
-    }
-    return rx.fragment(
-        *(
-            rx.el.button(
-                icon(name), on_click=act, aria_label=label, title=label, class_name="quiet-button"
-            )
-            for label, (name, act) in tools.items()
-        )
+        class_name="replay-tools",
     )
 
 
 def _thumb(way: str) -> rx.Component:
-    return rx.el.button(
-        icon(f"thumbs-{way}"),
+    return icon_button(
+        f"thumbs-{way}",
+        f"Thumbs {way}",
         on_click=ReplayState.rate(way),
         aria_pressed=ReplayState.rating == way,
-        aria_label=f"Thumbs {way}",
-        title=f"Thumbs {way}",
         data_rating=way,
-        class_name="quiet-button",
     )
 
 
 def _comment_form() -> rx.Component:
-    opener = rx.el.button(
-        icon("message-square-text"),
-        aria_label="Comment",
-        title="Comment",
-        class_name="quiet-button",
-    )
+
     form = rx.el.form(
         rx.text_area(
             name="comment",
@@ -111,7 +87,7 @@ def _comment_form() -> rx.Component:
         class_name="replay-comment-form",
     )
     return rx.popover.root(
-        rx.popover.trigger(opener),
+        rx.popover.trigger(icon_button("message-square-text", "Comment")),
         rx.popover.content(form, align="end", size="1", width="320px", aria_label="Rate this run"),
         open=ReplayState.is_commenting,
         on_open_change=ReplayState.show_comment_form,
@@ -150,7 +126,8 @@ def _inspector() -> rx.Component:
         rx.cond(ReplayState.comment, comment),
         run_panel(
             rx.cond(
-                ReplayState.test_address, rx.button(test, as_child=True, size="1", variant="soft")
+                ReplayState.test_address,
+                unless_viewer(rx.button(test, as_child=True, size="1", variant="soft")),
             )
         ),
         aria_label="Inspector",

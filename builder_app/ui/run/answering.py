@@ -8,6 +8,7 @@ from reflex.event import EventSpec
 from builder_app.ui.parts import icon
 from builder_app.ui.questions import Question, decide, question_form
 from builder_app.ui.run.watching import Watching
+from builder_app.ui.visitor import IS_VIEWER
 
 
 class AnswerState(Watching):
@@ -27,7 +28,7 @@ def questions() -> rx.Component:
             rx.el.a(f"And {more:,} more in the inbox", href="/inbox", class_name="question-link"),
         ),
         rx.cond(
-            (Watching.status == "waiting") & (Watching.node == ""),
+            (Watching.status == "waiting") & (Watching.node == "") & ~IS_VIEWER,
             rx.el.button("Cancel this run", on_click=Watching.stop, class_name="question-link"),
         ),
     )
@@ -40,7 +41,7 @@ def call_to_answer(is_panel_hidden: rx.Var[bool], on_click: Any) -> rx.Component
         (Watching.unanswered > 0) & (is_panel_hidden | (Watching.questions.length() == 0)),
         rx.el.button(
             icon("user-check", 14),
-            f"{words} for you",
+            rx.cond(IS_VIEWER, words, f"{words} for you"),
             on_click=on_click,
             class_name="question-call",
         ),

@@ -1,57 +1,38 @@
 """What the run panel says of a run, a node or a step, as plain values ready to show."""
 
-import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
-from builder_app.server.markdown import to_html
-from builder_app.template.images import without_images
-from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Alone, StepStatus, ToolRequest, Until, Usage
+from builder_app.trace.events import Alone, ToolRequest, Until, Usage
 from builder_app.trace.graph import makers
 from builder_app.trace.report import step_report
 from builder_app.trace.run import Call, Run, Step, ToolCall
-from builder_app.ui.home.listing import ago
 from builder_app.ui.run import planning
+from builder_app.ui.run.blocks import (
+    Block,
+    blocks_of,
+    json_block,
+    readable,
+    result_blocks,
+    text_block,
+)
 from builder_app.ui.run.tool_calls import account_of, worth_showing
-from builder_app.ui.run.words import STATUSES, cost, duration, place
+from builder_app.ui.run.words import STATUSES, Mark, cost, duration, mark_of, place
+from builder_app.ui.words import ago
 
-MAX_SHOWN_CHARACTERS = 50_000
 MAX_SHOWN_CALLS = 40
 MAX_SHOWN_WARNINGS = 10
 MAX_CHOICES = 200
-MAX_ITEMS_APART = 100
 PROVENANCES = {
     "reused": "An earlier result was reused, at no cost.",
     "pinned": "It did not run: this is its pinned output.",
     "edited": "It did not run: its output was set for a fork.",
     "cached": "Reused from the cache, at no cost. It had run {age}.",
 }
-
-
-@dataclass
-class Mark:
-    status: str = ""
-    label: str = ""
-    icon: str = ""
-
-
-@dataclass
-class Block:
-    label: str
-    text: str
-    style: str = "plain"
-    """Or `result`, `code`, `quiet` or `fault`."""
-    left_out: int = 0
-    """How many more characters there are."""
-    maker: str = ""
-    """The step whose output it is, if that is another."""
-    html: str = ""
-    """Shown in place of the text, where that is a model's Markdown."""
 
 
 @dataclass
@@ -99,7 +80,7 @@ def describe(run: Run, node: str, step: str, *, as_json: bool) -> Details:
         reason = "It has not started yet." if run.status == "running" else "It was not in this run."
         notices = [*_failure(run), Notice("info", planning.fate_of(run, step) or reason)]
         planned = planning.foreseen(run, step)
-        sections = [Section("As planned", _blocks(planned))] if planned else []
+        sections = [Section("As planned", blocks_of(planned))] if planned else []
         return Details(step or node, notices=notices, sections=sections)
     ranks = {"failed": 3, "waiting": 2, "skipped": 0}
     telling = max(reversed(steps), key=lambda each: ranks.get(each.status, 1))
@@ -118,13 +99,15 @@ def _of_run(run: Run, as_json: bool) -> Details:
     elif run.status == "cancelled":
         notices.append(Notice("info", "The run was stopped. Resume repeats no finished step."))
     if as_json:
-        sections = [Section(name, [_json(value)]) for name, value in _ends(run).items()]
+        sections = [Section(name, [json_block(value)]) for name, value in _ends(run).items()]
     else:
         from_model = any(step.calls for step in run.steps.values())
         sections = [
             Section(
                 name,
-                _results(values, from_model=from_model) if name == "Outputs" else _blocks(values),
+                result_blocks(values, from_model=from_model)
+                if name == "Outputs"
+                else blocks_of(values),
             )
             for name, values in _ends(run).items()
             if values
@@ -166,7 +149,9 @@ def _of_step(run: Run, step: Step, siblings: Sequence[Step], as_json: bool) -> D
         facts=facts,
         notices=notices,
         choices=[] if step.part else _choices(step, siblings),
-        sections=[Section("Step", [_json(step_report(step))])] if as_json else _story(run, step),
+        sections=[Section("Step", [json_block(step_report(step))])]
+        if as_json
+        else _story(run, step),
         can_fork=step.status != "skipped" and not step.part and not isinstance(run.extent, Alone),
         can_test=not (step.part or step.within),
     )
@@ -176,12 +161,12 @@ def _story(run: Run, step: Step) -> list[Section]:
     """Its output, then each attempt with its calls, then the values that it read."""
     output = worth_showing(step)
     from_model = any(each.calls for each in (step, *run.inside(step)))
-    sections = [Section("Output", _results(output, from_model=from_model))] if output else []
+    sections = [Section("Output", result_blocks(output, from_model=from_model))] if output else []
     if decision := step.decision:
-        account = _blocks(planning.account_of(decision))
+        account = blocks_of(planning.account_of(decision))
         sections = [Section("Decision", account, planning.heading(decision))]
     if step.inner and (decisions := planning.decisions_in(run, step)):
-        sections.append(Section("Decisions", _blocks(decisions)))
+        sections.append(Section("Decisions", blocks_of(decisions)))
     calls = step.calls[-MAX_SHOWN_CALLS:]
     if earlier := len(step.calls) - len(calls):
         sections.append(Section(f"{earlier} earlier calls", [], "See the JSON", is_open=False))
@@ -210,7 +195,7 @@ def _reads(run: Run, step: Step) -> list[Block]:
     ids = {node: maker.id for node, maker in makers(run, step).items()}
     return [
         replace(block, maker=ids.get(re.split(r"\W", block.label)[0], ""))
-        for block in _blocks(step.reads)
+        for block in blocks_of(step.reads)
     ]
 
 
@@ -277,68 +262,3 @@ def _facts(seconds: float, usage: Usage) -> list[tuple[str, str]]:
     facts += [("Calls", f"{usage.calls:,}")] if usage.calls else []
     facts += [("Tokens", f"{usage.tokens:,}"), ("Cost", cost(usage))] if usage.tokens else []
     return facts
-
-
-def mark_of(status: StepStatus) -> Mark:
-    return Mark(status, *STATUSES[status])
-
-
-def _blocks(values: Mapping[str, Any], style: str = "plain") -> list[Block]:
-    named = (each for name, value in values.items() for each in _apart(name, value))
-    return [text_block(label, readable(value), style) for label, value in named]
-
-
-def _apart(name: str, value: Any) -> list[tuple[str, Any]]:
-    """Passages, and the like, are read one at a time: each text under its source and score."""
-    items = value if isinstance(value, list) and len(value) <= MAX_ITEMS_APART else []
-    if not items or not all(map(_is_passage, items)):
-        return [(name, value)]
-
-    def label(index: int, item: dict[str, Any]) -> str:
-        score = item.get("score")
-        rating = f"score {score:.3g}" if isinstance(score, int | float) else ""
-        source = to_text(item.get("citation") or item["source"])
-        return " · ".join(filter(None, [f"{name}[{index}]", source, rating]))
-
-    return [(label(index, item), item["text"]) for index, item in enumerate(items)]
-
-
-def _is_passage(item: Any) -> bool:
-    return isinstance(item, dict) and item.keys() >= {"text", "source"}
-
-
-def _json(value: Any) -> Block:
-    return text_block("JSON", json.dumps(value, indent=2, ensure_ascii=False), "code")
-
-
-def text_block(label: str, text: str, style: str = "plain") -> Block:
-    text = without_images(text)
-    left_out = max(0, len(text) - MAX_SHOWN_CHARACTERS)
-    return Block(label, text[:MAX_SHOWN_CHARACTERS], style, left_out)
-
-
-def _results(values: Mapping[str, Any], *, from_model: bool) -> list[Block]:
-    """A model writes Markdown. What code or a person wrote is shown to the letter."""
-    texts = {name for name, value in values.items() if from_model and isinstance(value, str)}
-    return [
-        replace(each, html=to_html(each.text))
-        if each.label in texts and not each.text.lstrip().startswith(("{", "["))
-        else each
-        for each in _blocks(values, "result")
-    ]
-
-
-def readable(value: Any) -> str:
-    """Lists as bullets and mappings as labelled lines, with no quotes or escapes."""
-    if isinstance(value, list) and value:
-        return "\n".join("• " + readable(item).replace("\n", "\n   ") for item in value)
-    if isinstance(value, dict) and value:
-        return "\n".join(_labelled(name, item) for name, item in value.items())
-    return "null" if value is None else to_text(value)
-
-
-def _labelled(name: str, value: Any) -> str:
-    text = readable(value)
-    if value and isinstance(value, list | dict):
-        return f"{name}:\n{text}".replace("\n", "\n   ")
-    return f"{name}: {text}"

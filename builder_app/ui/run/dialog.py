@@ -5,6 +5,7 @@ from reflex.event import passthrough_event_spec
 
 from builder_app.template.form import Control
 from builder_app.template.inputs import MAX_INPUT_BYTES
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.parts import icon
 from builder_app.ui.run.launching import Offer, RunState
 from builder_app.ui.run.marks import notice
@@ -20,27 +21,14 @@ class InputForm(rx.Component):
 
 
 def run_dialog() -> rx.Component:
-    return rx.dialog.root(
-        # Without this, the dialog would fade out empty.
-        rx.cond(
-            RunState.stage != "",
-            rx.dialog.content(
-                rx.match(RunState.stage, ("inputs", _inputs()), ("model", _model()), _problems()),
-                max_width="480px",
-                class_name="run-dialog",
-                on_interact_outside=rx.prevent_default,
-            ),
+    return dialog(
+        RunState.stage != "",
+        RunState.dismiss,
+        rx.fragment(
+            rx.match(RunState.stage, ("inputs", _inputs()), ("model", _model()), _problems())
         ),
-        open=RunState.stage != "",
-        on_open_change=lambda _: RunState.dismiss,
-    )
-
-
-def _heading(title: str, text: str | rx.Var[str]) -> rx.Component:
-    return rx.el.div(
-        rx.dialog.title(title),
-        rx.dialog.description(text),
-        class_name="run-dialog-head",
+        max_width="480px",
+        on_interact_outside=rx.prevent_default,
     )
 
 
@@ -48,19 +36,11 @@ def _refusal() -> rx.Component:
     return rx.cond(RunState.refusal, notice("error", RunState.refusal))
 
 
-def _footer(*children: rx.Component) -> rx.Component:
-    return rx.el.div(*children, class_name="run-dialog-footer")
-
-
-def _dismiss(label: str = "Cancel") -> rx.Component:
-    return rx.button(
-        label, type="button", variant="soft", color_scheme="gray", on_click=RunState.dismiss
-    )
-
-
 def _problems() -> rx.Component:
     return rx.el.div(
-        _heading("This workflow cannot run yet", "Fix what is listed here, then press Run again."),
+        dialog_head(
+            "This workflow cannot run yet", "Fix what is listed here, then press Run again."
+        ),
         _refusal(),
         rx.el.ul(
             rx.foreach(
@@ -72,19 +52,19 @@ def _problems() -> rx.Component:
             ),
             class_name="run-problems",
         ),
-        _footer(_dismiss("Close")),
+        dialog_footer(close_button("Close")),
         class_name="run-form",
     )
 
 
 def _inputs() -> rx.Component:
     return InputForm.create(
-        _heading("Run workflow", "The values that this run starts with."),
+        dialog_head("Run workflow", "The values that this run starts with."),
         rx.el.div(rx.foreach(RunState.controls, _field), class_name="run-fields"),
         _refusal(),
-        _footer(
+        dialog_footer(
             rx.el.span("Enter runs · Shift+Enter adds a line", class_name="run-hint"),
-            _dismiss(),
+            close_button(),
             rx.button(icon("play", 14), "Run", type="submit", loading=RunState.is_starting),
         ),
         max_bytes=MAX_INPUT_BYTES,
@@ -140,7 +120,9 @@ def _field(control: Control, index: int) -> rx.Component:
 def _model() -> rx.Component:
     is_default = RunState.missing_model == "local"
     return rx.el.div(
-        _heading("Choose a model for this run", "This workflow needs one, and none is ready yet."),
+        dialog_head(
+            "Choose a model for this run", "This workflow needs one, and none is ready yet."
+        ),
         _option(
             "laptop",
             rx.cond(is_default, "A small model on this computer", RunState.missing_model),
@@ -178,7 +160,7 @@ def _model() -> rx.Component:
                 on_click=RunState.dismiss,
             ),
         ),
-        _footer(_dismiss()),
+        dialog_footer(close_button()),
         class_name="run-form",
     )
 

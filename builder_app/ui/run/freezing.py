@@ -9,8 +9,10 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.planning.freezing import FrozenRun, freeze
 from builder_app.template.problems import Refusal
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.parts import icon
 from builder_app.ui.run.launching import RunState
+from builder_app.ui.visitor import IS_VIEWER
 
 MAX_SHOWN_NOTES = 30
 ENDED = ("succeeded", "failed", "stopped", "cancelled")
@@ -70,17 +72,14 @@ def freeze_button() -> rx.Component:
         title="Save the graph that this run arrived at as a workflow of its own",
         on_click=FreezeState.preview(False),
     )
-    return rx.cond(FreezeState.can_freeze, button)
+    return rx.cond(FreezeState.can_freeze & ~IS_VIEWER, button)
 
 
 def freeze_dialog() -> rx.Component:
-    head = rx.el.div(
-        rx.dialog.title("Freeze this run"),
-        rx.dialog.description(
-            f"The graph that it arrived at becomes a new workflow of {FreezeState.frozen_size} "
-            "nodes. This run and its workflow stay as they are."
-        ),
-        class_name="run-dialog-head",
+    head = dialog_head(
+        "Freeze this run",
+        f"The graph that it arrived at becomes a new workflow of {FreezeState.frozen_size} "
+        "nodes. This run and its workflow stay as they are.",
     )
     name = rx.input(
         name="name", default_value=FreezeState.frozen_name, aria_label="Name", auto_complete="off"
@@ -95,25 +94,16 @@ def freeze_dialog() -> rx.Component:
         "Keep the branches that it skipped",
         class_name="run-hint freeze-keep",
     )
-    cancel = rx.button("Cancel", type="button", variant="soft", color_scheme="gray")
     form = rx.el.form(
         head,
         name,
         rx.cond(FreezeState.frozen_notes, notes),
-        rx.el.div(
+        dialog_footer(
             keep,
-            rx.dialog.close(cancel),
+            close_button(),
             rx.button(icon("snowflake", 14), "Save and open", type="submit"),
-            class_name="run-dialog-footer",
         ),
         on_submit=FreezeState.save_frozen,
         class_name="run-form",
     )
-    return rx.dialog.root(
-        rx.cond(
-            FreezeState.frozen_name,
-            rx.dialog.content(form, max_width="540px", class_name="run-dialog"),
-        ),
-        open=FreezeState.frozen_name != "",
-        on_open_change=lambda _: FreezeState.close_freeze,
-    )
+    return dialog(FreezeState.frozen_name != "", FreezeState.close_freeze, form, max_width="540px")

@@ -14,7 +14,7 @@ from builder_app.models.local import Progress
 from builder_app.services import ModelError
 from builder_app.template.form import Control, Form, Submission
 from builder_app.template.inputs import InvalidInputs, as_inputs
-from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
 from builder_app.ui.run.launch import Launch, PartLaunch
 from builder_app.ui.run.watching import Watching
 
@@ -87,8 +87,7 @@ class RunState(Watching):
         try:
             self._launch = launch = prepare()
         except InvalidTemplate as invalid:
-            errors = (problem for problem in invalid.problems if problem.severity == "error")
-            self.problems = [(e.node or "", f"{e.message} {e.suggestion}") for e in errors]
+            self.problems = [(e.node or "", e.text) for e in errors_in(invalid.problems)]
             self.stage = "problems"
             return
         except Refusal as refusal:
@@ -146,7 +145,7 @@ class RunState(Watching):
                     if fetch.done():
                         await self._after_download(launch, fetch)
                         return
-                    self.progress, self.percent = _in_words(reports[-1])
+                    self.progress, self.percent = reports[-1].in_words(), reports[-1].percent
         finally:
             fetch.cancel()
 
@@ -192,11 +191,3 @@ def starting(state: RunState) -> Iterator[None]:
         yield
     finally:
         state.is_starting = False
-
-
-def _in_words(progress: Progress) -> tuple[str, int]:
-    if not progress.total:
-        return progress.stage, 0
-    sizes = f" {progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
-    words = progress.stage + (sizes if progress.stage == "Downloading" else "")
-    return words, min(100, 100 * progress.done // progress.total)

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.parts import icon
-from builder_app.ui.run.details import Mark
+from builder_app.ui.run.words import Mark
 
 
 def notice(tone: str | rx.Var[str], text: str | rx.Var[str], *more: rx.Component) -> rx.Component:

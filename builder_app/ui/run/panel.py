@@ -13,6 +13,7 @@ from builder_app.ui.run.launching import RunState
 from builder_app.ui.run.marks import notice, status_mark
 from builder_app.ui.run.resuming import resume_button
 from builder_app.ui.run.sections import section_view
+from builder_app.ui.visitor import IS_VIEWER
 
 _details = cast(Details, RunState.details)
 
@@ -61,7 +62,7 @@ def _head(on_select: Any) -> rx.Component:
         rx.el.div(
             rx.el.h2(_details.title),
             status_mark(_details.mark),
-            rx.cond(RunState.can_resume, resume_button()),
+            rx.cond(RunState.can_resume & ~IS_VIEWER, resume_button()),
             rx.el.a(
                 icon("link", 13),
                 href=RunState.address,

@@ -9,6 +9,7 @@ from builder_app import workspace
 from builder_app.engine.budget import DEFAULT_BUDGET
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.run.watching import Watching
 
 UNITS = {"usd": "dollars"}
@@ -69,11 +70,7 @@ def resume_button() -> rx.Component:
             title="Go on with the workflow as it was then, keeping the finished steps",
             on_click=ResumeState.begin.throttle(600),
         ),
-        rx.dialog.root(
-            rx.cond(ResumeState.unit, rx.dialog.content(_form(), max_width="400px")),
-            open=ResumeState.unit != "",
-            on_open_change=lambda _: ResumeState.close,
-        ),
+        dialog(ResumeState.unit != "", ResumeState.close, _form(), max_width="400px"),
     )
 
 
@@ -81,19 +78,20 @@ def _form() -> rx.Component:
     amount = rx.input(
         name="amount", type="number", step="any", default_value=ResumeState.suggested, required=True
     )
-    cancel = rx.button(
-        "Cancel", type="button", variant="soft", color_scheme="gray", on_click=ResumeState.close
-    )
+
     return rx.el.form(
-        rx.dialog.title("Raise the budget"),
-        rx.dialog.description(
+        dialog_head(
+            "Raise the budget",
             f"The run stopped at its limit on {ResumeState.unit}, which is {ResumeState.allowed}. "
             "What it has spent still counts, and no finished step is repeated.",
-            class_name="muted",
         ),
-        rx.el.label(f"New limit on {ResumeState.unit}", amount),
-        rx.cond(ResumeState.fault, rx.el.p(ResumeState.fault, role="alert")),
-        rx.el.div(cancel, rx.button("Resume", type="submit"), class_name="confirm-actions"),
+        rx.el.label(
+            rx.el.span(f"New limit on {ResumeState.unit}"), amount, class_name="settings-field"
+        ),
+        rx.cond(
+            ResumeState.fault, rx.el.p(ResumeState.fault, role="alert", class_name="run-fault")
+        ),
+        dialog_footer(close_button(), rx.button("Resume", type="submit")),
         on_submit=ResumeState.raise_limit,
-        class_name="confirm resume-form",
+        class_name="run-form",
     )

@@ -6,7 +6,8 @@ import reflex as rx
 
 from builder_app.ui.markdown import markdown
 from builder_app.ui.parts import Text, icon
-from builder_app.ui.run.details import Block, Section
+from builder_app.ui.run.blocks import Block
+from builder_app.ui.run.details import Section
 from builder_app.ui.run.marks import status_mark
 
 

@@ -15,7 +15,7 @@ from builder_app.trace.run import Run
 from builder_app.ui.questions import Question, shown
 from builder_app.ui.run.details import Details, describe
 from builder_app.ui.run.playhead import Playhead
-from builder_app.ui.run.words import step_url
+from builder_app.ui.words import step_url
 from builder_app.workspace import NotFound, RunSummary
 from builder_app.workspace.history import IMPORTED
 

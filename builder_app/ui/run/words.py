@@ -1,6 +1,6 @@
 """How amounts and states are written. ui/canvas/run/words.ts does the same for the canvas."""
 
-from urllib.parse import quote
+from dataclasses import dataclass
 
 from builder_app.trace.events import StepStatus, Usage
 from builder_app.trace.run import Step
@@ -15,6 +15,17 @@ STATUSES: dict[StepStatus, tuple[str, str]] = {
     "skipped": ("Skipped", "circle-slash"),
 }
 """Each one's label and icon."""
+
+
+@dataclass
+class Mark:
+    status: str = ""
+    label: str = ""
+    icon: str = ""
+
+
+def mark_of(status: StepStatus) -> Mark:
+    return Mark(status, *STATUSES[status])
 
 
 def duration(seconds: float) -> str:
@@ -38,7 +49,3 @@ def place(step: Step) -> str:
     parts = [] if step.item is None else [f"item {step.item}"]
     parts += [f"round {'.'.join(map(str, step.rounds))}"] if step.rounds else []
     return ", ".join(parts)
-
-
-def step_url(run: str, step: str) -> str:
-    return f"/runs/{run}?step={quote(step, safe='')}" if step else f"/runs/{run}"

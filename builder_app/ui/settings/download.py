@@ -39,10 +39,7 @@ class DownloadState(SettingsState):
                 async with self:
                     if self._is_cancelled:
                         return
-                    self.stage = _in_words(latest)
-                    self.percent = (
-                        min(100, 100 * latest.done // latest.total) if latest.total else 0
-                    )
+                    self.stage, self.percent = f"{latest.in_words()}…", latest.percent
                 await asyncio.wait([task], timeout=REDRAW_SECONDS)
             task.result()
         except ModelError as failure:
@@ -56,9 +53,3 @@ class DownloadState(SettingsState):
     @rx.event
     def cancel_download(self) -> None:
         self._is_cancelled = True
-
-
-def _in_words(progress: Progress) -> str:
-    if progress.stage == "Downloading" and progress.total:
-        return f"Downloading: {progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB"
-    return f"{progress.stage}…"

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import for_admins, icon, page, sheet
+from builder_app.ui.parts import for_admins, icon, icon_button, page, sheet
 from builder_app.ui.settings.download import DownloadState
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
@@ -146,11 +146,11 @@ def _price(row: PriceRow) -> rx.Component:
         rx.el.span(row.model, class_name="settings-name"),
         rx.el.span(row.input),
         rx.el.span(row.output),
-        rx.el.button(
-            icon("x", 14),
-            aria_label=f"Remove the price of {row.model}",
+        icon_button(
+            "x",
+            f"Remove the price of {row.model}",
+            14,
             on_click=SettingsState.remove_price(row.model),
-            class_name="quiet-button",
         ),
         class_name="price price-row",
     )

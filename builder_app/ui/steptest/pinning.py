@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from builder_app.template.expressions import MISSING
-from builder_app.template.reads import with_value
+from builder_app.template.reads import paths_read, with_value
 from builder_app.template.schema import ERROR
 from builder_app.trace.occasions import steps_of
 from builder_app.trace.run import Step
@@ -54,7 +54,7 @@ class Pinning:
         if pin := self._pin:
             form.is_pinned, form.is_outdated, form.port = True, is_outdated, pin.port
             form.ports = list(dict.fromkeys([*ports, pin.port]))
-            form.fields = list(map(self._entry, self._types))
+            form.fields = list(map(self._entry, self._worth_editing(pin.output)))
         else:
             form.has_last_output = bool(self._last_step())
         return form
@@ -114,6 +114,15 @@ class Pinning:
         if typed and (typed.fault(type) or self._with(name, typed) == output):
             return typed
         return Typed.of(output if name == WHOLE else output.get(name, MISSING), type)
+
+    def _worth_editing(self, output: dict[str, Any]) -> list[str]:
+        """The first output, and any other that is filled in or that some node reads."""
+        analysis = self._draft.analysis
+        paths = (path for id in analysis.nodes for path in paths_read(analysis, id))
+        read = {path[1] for path in paths if path[0] == self._node and path[1:]}
+        filled = {name for name, value in output.items() if value not in (None, "")}
+        wanted = read | filled | self._unsaved.typed.keys()
+        return [name for place, name in enumerate(self._types) if not place or name in wanted]
 
     def _entry(self, name: str) -> Entry:
         entry = self._shown(name).entry([self._node, name], name or "Outputs", self._types[name])

@@ -14,10 +14,10 @@ from builder_app.template.syntax import Path, spell
 from builder_app.trace.occasions import most_telling, occasions, values_seen
 from builder_app.trace.run import Run
 from builder_app.ui.editor.draft import Draft
-from builder_app.ui.home.listing import ago
-from builder_app.ui.run.details import Block, text_block
+from builder_app.ui.run.blocks import Block, text_block
 from builder_app.ui.run.words import STATUSES
 from builder_app.ui.steptest.entries import Entry, Typed
+from builder_app.ui.words import ago
 from builder_app.workspace import NotFound, RunSummary
 from builder_app.workspace.pins import pinned_values
 

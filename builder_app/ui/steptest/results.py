@@ -4,7 +4,7 @@ from typing import cast
 
 import reflex as rx
 
-from builder_app.ui.parts import icon
+from builder_app.ui.parts import icon, icon_link
 from builder_app.ui.run.marks import notice, status_mark
 from builder_app.ui.run.sections import block_view, section_view
 from builder_app.ui.steptest.parts import link_button, section
@@ -77,11 +77,11 @@ def _result(result: Result, column: Column) -> rx.Component:
         on_click=StepTestState.pin_result(result.run),
         title="Use this in place of running the node",
     )
-    page = rx.el.a(
-        icon("arrow-up-right", 14),
-        href=f"/runs/{result.run}",
-        aria_label="Open this test's run",
-        title="Open this test's run",
+    page = icon_link(
+        "arrow-up-right",
+        "Open this test's run",
+        f"/runs/{result.run}",
+        14,
         class_name="small-button",
     )
     return rx.el.article(

@@ -10,7 +10,7 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.template.edits import SetSetting
-from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
 from builder_app.trace.spread import tested_step
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.editor.state import EditorState, Events
@@ -294,5 +294,4 @@ class StepTestState(EditorState):
 def _in_words(refusal: Refusal) -> str:
     if not isinstance(refusal, InvalidTemplate):
         return str(refusal)
-    errors = (problem for problem in refusal.problems if problem.severity == "error")
-    return "\n".join(f"{each.message} {each.suggestion}".strip() for each in errors)
+    return "\n".join(each.text for each in errors_in(refusal.problems))

@@ -7,18 +7,10 @@ from typing import Any
 from builder_app import workspace
 from builder_app.trace.run import Run
 from builder_app.trace.spread import spread_of, tested_step
-from builder_app.ui.run.details import (
-    Block,
-    Mark,
-    Notice,
-    Section,
-    describe,
-    mark_of,
-    readable,
-    text_block,
-)
+from builder_app.ui.run.blocks import Block, readable, text_block
+from builder_app.ui.run.details import Notice, Section, describe
 from builder_app.ui.run.playhead import Playhead
-from builder_app.ui.run.words import cost, duration
+from builder_app.ui.run.words import Mark, cost, duration, mark_of
 from builder_app.workspace import NotFound
 
 MAX_INNER_STEPS = 30

@@ -27,7 +27,7 @@ TIMES = (1, 3, 5, 10, MAX_TIMES)
 
 
 class TestForm(rx.Component):
-    library = "$/canvas/StepTest.tsx"
+    library = "$/canvas/TestForm.tsx"
     tag = "TestForm"
 
     test: rx.Var[str]

@@ -10,8 +10,8 @@ from builder_app import workspace
 from builder_app.store.versions import VersionSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
+from builder_app.template.words import counted
 from builder_app.ui.changes import Changes, changes
-from builder_app.ui.home.listing import counted
 
 DRAFT = "draft"
 

@@ -6,8 +6,9 @@ from builder_app.server.workflow_files import export_url
 from builder_app.ui.changes import changes_canvas, changes_list
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.parts import empty_state, icon, missing_workflow, page
+from builder_app.ui.parts import empty_state, icon, icon_link, missing_workflow, page
 from builder_app.ui.versions.state import DRAFT, Row, VersionsState
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
 
 SHOWN = VersionsState.shown
 MAX_NAME_LENGTH = 100
@@ -58,23 +59,16 @@ def _row(row: Row) -> rx.Component:
 
 
 def _details() -> rx.Component:
-    export = rx.el.a(
-        icon("download"),
-        href=export_url(VersionsState.workflow, SHOWN.key),
-        download="",
-        reload_document=True,
-        aria_label="Export this version",
-        title="Export this version",
-        class_name="quiet-button",
-    )
+    file = export_url(VersionsState.workflow, SHOWN.key)
+    export = icon_link("download", "Export this version", file, download="", reload_document=True)
     restore = rx.button(icon("history", 14), "Restore", on_click=VersionsState.restore)
     return rx.el.aside(
         rx.el.header(
             rx.el.h2(SHOWN.label),
             rx.cond(SHOWN.key != DRAFT, export),
-            rx.cond(~SHOWN.is_current, restore),
+            rx.cond(~SHOWN.is_current & ~IS_VIEWER, restore),
         ),
-        _naming(),
+        unless_viewer(_naming()),
         rx.cond(VersionsState.against, _comparison(), _first()),
         aria_label="Version",
         class_name="version-details",

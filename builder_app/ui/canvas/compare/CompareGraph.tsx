@@ -16,8 +16,8 @@ import "@xyflow/react/dist/base.css";
 import { useEffect, useMemo, useRef } from "react";
 
 import { arrange, CARD, type Rect } from "../layout";
-import { useColorMode } from "../run/colorMode";
-import { IconButton } from "../run/IconButton";
+import { useColorMode } from "../colorMode";
+import { IconButton } from "../IconButton";
 import { plural } from "../run/words";
 import { type Card, PairCard, type PairNode } from "./PairCard";
 

@@ -15,14 +15,15 @@ import {
 } from "@xyflow/react";
 import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 
+import { CARD as SIZES } from "../layout";
 import { Legible } from "../Legible";
-import { useColorMode } from "./colorMode";
+import { useColorMode } from "../colorMode";
 import { useRun, useRunStore } from "./hooks";
-import { IconButton } from "./IconButton";
+import { IconButton } from "../IconButton";
 import { type Cell, type Link, Placement, UNFOLDED_ITEMS } from "./placement";
 import { type Fold, GroupCard, type LinkEdge, LinkLine, StepCard } from "./RealizedCards";
 
-const CARD = { width: 240, height: 84 };
+const CARD = { width: SIZES.width, height: SIZES.height };
 const PITCH = { x: 312, y: 124 };
 const ITEMS_PER_OPENING = 30;
 /** Any smaller and cards cannot be read, so the view follows the newest step instead. */

@@ -143,7 +143,7 @@ class Form:
         setting = ".".join(map(str, path))
         if found := [problem for problem in self.problems if problem.setting == setting]:
             control.severity = found[0].severity
-            control.problem = " ".join(f"{p.message} {p.suggestion}".strip() for p in found[:3])
+            control.problem = " ".join(p.text for p in found[:3])
         return control
 
     def _filled(self, control: Control, shape: Shape, value: Any) -> Control:

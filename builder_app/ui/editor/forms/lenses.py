@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from builder_app.engine.replies import record
 from builder_app.ui.editor.forms.shapes import Shape
 
 
@@ -134,8 +135,7 @@ def _restore_schema(form: dict[str, Any]) -> dict[str, Any] | None:
         return written | ({"description": text} if (text := field.get("description")) else {})
 
     properties = {name: property(field) for name, field in form.items()}
-    closed = {"required": list(properties), "additionalProperties": False}
-    return {"type": "object", "properties": properties, **closed} if properties else None
+    return record(**properties) if properties else None
 
 
 _REPLY_FIELD = {

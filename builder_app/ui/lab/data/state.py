@@ -9,7 +9,7 @@ from reflex.event import EventSpec
 from builder_app import workspace
 from builder_app.lab import datasets
 from builder_app.template.problems import Refusal
-from builder_app.ui.home.listing import counted
+from builder_app.template.words import counted
 from builder_app.ui.lab.frame import LabState
 
 PAGE = 50

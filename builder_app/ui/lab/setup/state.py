@@ -16,8 +16,8 @@ from builder_app.lab.launching import launch
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
+from builder_app.template.words import counted
 from builder_app.template.workflows import outputs_of
-from builder_app.ui.home.listing import counted
 from builder_app.ui.lab.frame import LabState, without_flags
 from builder_app.ui.lab.setup.form import drafted_from
 

@@ -4,6 +4,7 @@ from typing import cast
 
 import reflex as rx
 
+from builder_app.ui.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.parts import icon
 from builder_app.ui.run.fork.form import Control, Sheet
 from builder_app.ui.run.fork.state import ForkState
@@ -14,12 +15,13 @@ _sheet = cast(Sheet, ForkState.sheet)
 
 
 def fork_dialog() -> rx.Component:
-    content = rx.dialog.content(
+    return dialog(
+        _sheet.step != "",
+        ForkState.close_fork,
         rx.el.div(
-            rx.el.div(
-                rx.dialog.title(f"Fork from {_sheet.step}"),
-                rx.dialog.description("A new run goes on from this step. This run stays as it is."),
-                class_name="run-dialog-head",
+            dialog_head(
+                f"Fork from {_sheet.step}",
+                "A new run goes on from this step. This run stays as it is.",
             ),
             _ways(),
             _fields(),
@@ -30,14 +32,9 @@ def fork_dialog() -> rx.Component:
         max_width="620px",
         # From the top, so that nothing moves under the pointer as the fields grow.
         custom_attrs={"align": "start"},
-        class_name="run-dialog fork-dialog",
+        class_name="fork-dialog",
         # Neither a stray click nor the Escape that closes a list of completions may lose a prompt.
         on_interact_outside=rx.prevent_default,
-    )
-    return rx.dialog.root(
-        rx.cond(_sheet.step, content),
-        open=_sheet.step != "",
-        on_open_change=lambda _: ForkState.close_fork,
     )
 
 
@@ -113,19 +110,18 @@ def _field(control: Control) -> rx.Component:
 
 
 def _footer() -> rx.Component:
-    return rx.el.div(
+    return dialog_footer(
         rx.el.div(
             rx.el.p(_sheet.saving),
             rx.el.p(_sheet.caution, title=_sheet.caution),
             role="status",
             class_name="run-hint",
         ),
-        rx.button("Cancel", variant="soft", color_scheme="gray", on_click=ForkState.close_fork),
+        close_button(),
         rx.button(
             icon("git-fork", 14),
             "Fork",
             loading=ForkState.is_starting,
             on_click=ForkState.start_fork,
         ),
-        class_name="run-dialog-footer",
     )

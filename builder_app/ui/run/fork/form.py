@@ -8,7 +8,8 @@ from builder_app.template.analysis import Placed
 from builder_app.template.inputs import InvalidInputs
 from builder_app.template.jinja import to_text
 from builder_app.template.kinds import Kind
-from builder_app.template.problems import InvalidTemplate, Refusal
+from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
+from builder_app.template.words import counted
 from builder_app.trace.events import Usage
 from builder_app.ui.run.words import cost
 from builder_app.workspace import Workspace
@@ -181,9 +182,9 @@ class ForkForm:
         if not isinstance(refusal, InvalidTemplate):
             return {"": str(refusal)}
         faults: dict[str, str] = {}
-        for problem in (each for each in refusal.problems if each.severity == "error"):
+        for problem in errors_in(refusal.problems):
             if problem.node == self._step.node and problem.setting and not self.gives_output:
-                faults.setdefault(problem.setting, f"{problem.message} {problem.suggestion}")
+                faults.setdefault(problem.setting, problem.text)
             else:
                 faults.setdefault("", str(problem))
         return faults
@@ -197,7 +198,7 @@ def _saving(fork: Fork) -> str:
     if not (count := len(fork.kept)):
         return "Every step runs again."
     usage = sum((step.usage for step in fork.kept), Usage())
-    saved = [f"{usage.calls:,} model {'call' if usage.calls == 1 else 'calls'}"]
+    saved = [counted(usage.calls, "model call")]
     saved += [cost(usage)] if usage.usd else []
     reused = f"{count:,} {'step is' if count == 1 else 'steps are'} reused"
     return f"{reused}, which saves {' and '.join(saved)}." if usage.calls else f"{reused}."

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from builder_app.trace.run import Run
-from builder_app.ui.run.details import Mark, mark_of
-from builder_app.ui.run.words import step_url
+from builder_app.ui.run.words import Mark, mark_of
+from builder_app.ui.words import step_url
 from builder_app.workspace import NotFound, RunFilter, RunSummary, Workspace
 from builder_app.workspace.keeping import draft_of, keepable
 

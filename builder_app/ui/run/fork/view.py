@@ -10,6 +10,7 @@ from builder_app.ui.run.details import Details
 from builder_app.ui.run.fork.kin import Offer, Origin, Other
 from builder_app.ui.run.fork.state import ForkState
 from builder_app.ui.run.marks import status_mark
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
 
 _details = cast(Details, ForkState.details)
 _origin = cast(Origin, ForkState.origin)
@@ -67,7 +68,7 @@ def keep_offer(offer: Offer, on_keep: Any) -> rx.Component:
             rx.cond(
                 offer.is_kept,
                 rx.el.span(icon("check", 13), "In the draft", role="status"),
-                rx.button("Keep in draft", size="1", on_click=on_keep(offer.run)),
+                unless_viewer(rx.button("Keep in draft", size="1", on_click=on_keep(offer.run))),
             ),
             class_name="fork-offer",
         ),
@@ -85,7 +86,7 @@ def run_actions(*more: rx.Component) -> rx.Component:
     )
     is_whole_run = (ForkState.node == "") & (ForkState.step == "")
     return rx.el.div(
-        rx.cond(_details.can_fork, fork),
+        rx.cond(~IS_VIEWER & _details.can_fork, fork),
         *more,
         rx.cond(is_whole_run, _compare_menu()),
         class_name="run-actions",

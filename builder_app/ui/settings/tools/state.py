@@ -9,8 +9,8 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.template.problems import Refusal
+from builder_app.template.words import counted
 from builder_app.tools.settings import SEARXNG, search_key_name
-from builder_app.ui.home.listing import counted
 from builder_app.ui.settings.forms import typed
 from builder_app.ui.settings.state import Notice
 from builder_app.workspace.secrets import MAX_SECRET_LENGTH

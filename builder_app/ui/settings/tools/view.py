@@ -4,7 +4,7 @@ import reflex as rx
 
 from builder_app.tools.settings import SEARCH_SERVICES, SEARXNG
 from builder_app.ui.navigation import app_bar
-from builder_app.ui.parts import for_admins, icon, page, sheet
+from builder_app.ui.parts import for_admins, icon_button, page, sheet
 from builder_app.ui.settings.parts import (
     PRESSED_BUTTON,
     field,
@@ -63,12 +63,7 @@ def _secret(row: SecretRow) -> rx.Component:
             "Remove for good", size="1", color_scheme="red", on_click=ToolsState.remove_secret
         ),
     )
-    remove = rx.el.button(
-        icon("x", 14),
-        aria_label=f"Remove {row.name}",
-        on_click=ToolsState.doom_secret(row.name),
-        class_name="quiet-button",
-    )
+    remove = icon_button("x", f"Remove {row.name}", 14, on_click=ToolsState.doom_secret(row.name))
     return rx.el.li(
         rx.el.code(row.name, class_name="settings-grow"),
         rx.cond(row.is_lost, lost),

@@ -1,12 +1,6 @@
 // The parts of the Test tab that only a browser can do.
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 
-/** Tells Python that what it shows depends on something which another state has changed. */
-export function Whenever({ cue, onChange }: { cue: string; onChange(): void }) {
-  useEffect(() => void onChange(), [cue]);
-  return null;
-}
-
 interface TestFormProps {
   /** Names the latest test. */
   test: string;

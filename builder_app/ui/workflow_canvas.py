@@ -1,13 +1,9 @@
-"""The TypeScript components of `ui/canvas`, as Reflex sees them."""
+"""A template with a run drawn over it, as Reflex sees it."""
 
 from typing import Any
 
 import reflex as rx
 from reflex.event import passthrough_event_spec
-
-from builder_app.ui.text_editor import TextEditor
-
-__all__ = ["Canvas", "TextEditor"]
 
 
 class Canvas(rx.NoSSRComponent):

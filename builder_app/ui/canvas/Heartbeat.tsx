@@ -12,3 +12,9 @@ export function Heartbeat({ onBeat }: { onBeat(): void }) {
   }, []);
   return null;
 }
+
+/** Tells Python that what it shows depends on something which another state has changed. */
+export function Whenever({ cue, onChange }: { cue: string; onChange(): void }) {
+  useEffect(() => void onChange(), [cue]);
+  return null;
+}

@@ -1,7 +1,10 @@
-"""How the list of workflows is searched, and how it tells the time."""
+"""Text that many pages need: a search, an age, a step's address."""
 
 import unicodedata
 from datetime import timedelta
+from urllib.parse import quote
+
+from builder_app.template.words import counted
 
 _UNITS = {
     "year": timedelta(days=365),
@@ -25,9 +28,9 @@ def ago(age: timedelta) -> str:
     return "just now"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def step_url(run: str, step: str) -> str:
+    return f"/runs/{run}?step={quote(step, safe='')}" if step else f"/runs/{run}"

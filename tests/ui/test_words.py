@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from builder_app.ui.home.listing import ago, matches
+from builder_app.ui.words import ago, matches
 
 
 @pytest.mark.parametrize(

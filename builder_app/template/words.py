@@ -1,0 +1,5 @@
+"""Words that the command line and the pages share."""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
