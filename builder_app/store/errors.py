@@ -10,6 +10,13 @@ class StoreError(Refusal):
     """Trying again may work. If a connection broke, its last commit may yet have landed."""
 
 
+class NewerDatabase(Refusal):
+    def __init__(self, name: object) -> None:
+        super().__init__(
+            f"The database {name} was written by a newer Wayline. Upgrade Wayline to use it."
+        )
+
+
 def folder_fault(home: Path, cause: object) -> StoreError:
     return StoreError(
         f"Cannot use the data folder {home}: {cause}. Check that it can be written to and "

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from builder_app.store import backups
 from builder_app.store.database import Database
-from builder_app.store.errors import StoreError
+from builder_app.store.errors import NewerDatabase, StoreError
 from builder_app.store.settings import SettingStore
 from builder_app.store.sqlite import SqliteFile
 from builder_app.store.vault import Vault
@@ -55,6 +55,8 @@ def restore(database: Database, file: Path) -> Contents:
     # A copy, since an older backup is migrated as it is opened.
     with _scratch(database.home) as scratch:
         shutil.copyfile(file, scratch)
+        if not _is_intact(scratch):
+            raise _not_whole(file)
         with closing(Database(scratch.parent, SqliteFile(scratch))) as copy:
             proof = _take_proof(copy, file)
             counts = backups.copy(copy, database)
@@ -68,10 +70,27 @@ def _take_proof(copy: Database, file: Path) -> str:
         proof = settings.get(_PROOF)
     except StoreError:
         proof = None
+    except NewerDatabase:
+        raise NewerDatabase(file) from None
     if not proof:
-        raise Refusal(f"{file} is not a whole backup. `wayline backup FILE` makes one.")
+        raise _not_whole(file)
     settings.delete(_PROOF)
     return proof
+
+
+def _is_intact(file: Path) -> bool:
+    """SQLite finds damage only where it reads, and takes the missing end of a page for zeros."""
+    facts = "SELECT * FROM pragma_integrity_check(1), pragma_page_count, pragma_page_size"
+    try:
+        with closing(sqlite3.connect(file)) as connection:
+            verdict, pages, page_size = connection.execute(facts).fetchone()
+    except sqlite3.DatabaseError:
+        return False
+    return verdict == "ok" and pages * page_size <= file.stat().st_size
+
+
+def _not_whole(file: Path) -> Refusal:
+    return Refusal(f"{file} is not a whole backup. `wayline backup FILE` makes one.")
 
 
 @contextmanager

@@ -106,7 +106,9 @@ def test_what_is_no_whole_backup_restores_nothing(wayline, home, tmp_path, monke
     wayline("backup", "all.db")
     whole = Path("all.db").read_bytes()
     monkeypatch.setenv("WAYLINE_HOME", str(tmp_path / "new"))
-    for name, data in {"half": whole[: len(whole) // 2], "empty": b"", "text": b"a,b\n"}.items():
+    holed = whole[:-12_288] + bytes(4_096) + whole[-8_192:]
+    damaged = {"half": whole[: len(whole) // 2], "cut": whole[:-10], "holed": holed}
+    for name, data in (damaged | {"empty": b"", "text": b"a,b\n"}).items():
         Path(name).write_bytes(data)
         assert wayline("restore", name)[0] == 2
     assert wayline("restore", "absent")[0] == wayline("backup", "absent/all.db")[0] == 2

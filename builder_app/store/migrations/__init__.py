@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, inspect, text
 
-from builder_app.template.problems import Refusal
+from builder_app.store.errors import NewerDatabase
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -18,10 +18,7 @@ def is_current(connection: Connection) -> bool:
         return False
     revision = connection.scalar(text("SELECT version_num FROM alembic_version")) or ""
     if revision > HEAD:
-        raise Refusal(
-            f"The database {connection.engine.url.database} was written by a newer Wayline. "
-            "Upgrade Wayline to use it."
-        )
+        raise NewerDatabase(connection.engine.url.database)
     return revision == HEAD
 
 
