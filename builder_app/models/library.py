@@ -20,6 +20,8 @@ def litellm() -> Any:
     import litellm
 
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class .* `ReadOnly` qualifier")
+    # It leaves one behind when a call is cancelled just as it is made.
+    warnings.filterwarnings("ignore", "coroutine '.*async_streaming' was never awaited")
     litellm.suppress_debug_info = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").disabled = True

@@ -78,7 +78,7 @@ def torment(workspace, model, total, chance, tally):
 
     while not is_done():
         (life := processes.Process(target=live, args=(workspace.home, model.env, total))).start()
-        goal = len(model.requests) + chance.randrange(20, 150)
+        goal = len(model.requests) + chance.randrange(50, 400)
         until(lambda goal=goal: len(model.requests) >= goal or is_done(), pause=0.1)
         time.sleep(chance.random() / 10)
         if chance.random() < 0.5:
@@ -90,6 +90,15 @@ def torment(workspace, model, total, chance, tally):
         life.kill()
         life.join()
         tally["kill -9"] += 1
+
+
+def steps_lost(requests):
+    """As the model saw it, which needs no trust in the traces."""
+    followed, lost = set(), 0
+    for request in requests:
+        lost += request.prompt in followed
+        followed.add(request.prompt.partition(" ")[2])
+    return lost
 
 
 def main(home, total=1000, seed=0):
@@ -112,6 +121,7 @@ def main(home, total=1000, seed=0):
     targets = Targets()
     targets.at_most("Runs unfinished, or with a wrong output", len(wrong), 0)
     targets.at_most("Finished calls that were repeated", finished.total() - len(finished), 0)
+    targets.at_most("Steps asked again after the next began", steps_lost(model.requests), 0)
     sent = Counter(request.prompt for request in model.requests)
     targets.at_most("Requests that the traces have lost", (sent - recorded).total(), 0)
     return targets.misses
