@@ -25,18 +25,25 @@ from builder_app.ui.workflow_canvas import Canvas
 
 def editor_page() -> rx.Component:
     missing = missing_workflow(EditorState.missing)
-    side = rx.cond(SHOWS_YAML, yaml_view(), inspector())
     return page(
         rx.cond(EditorState.workflow, _top_bar(), top_bar()),
         rx.cond(EditorState.parted_from, _conflict()),
         file_notices(),
         rx.cond(EditorState.missing, missing),
-        rx.cond(
-            EditorState.workflow,
-            rx.el.div(unless_viewer(palette()), _stage(), side, class_name="editor"),
-        ),
+        rx.cond(EditorState.workflow, _editor()),
         run_dialog(),
         describe_dialog(),
+    )
+
+
+def _editor() -> rx.Component:
+    has_palette = ~IS_VIEWER & ~SHOWS_YAML
+    return rx.el.div(
+        rx.cond(has_palette, palette()),
+        _stage(),
+        rx.cond(SHOWS_YAML, yaml_view(), inspector()),
+        data_folds=has_palette & EditorState.palette_folds,
+        class_name="editor",
     )
 
 

@@ -25,7 +25,6 @@ def palette() -> rx.Component:
             class_name="palette-list",
         ),
         aria_label="Palette",
-        data_folds=EditorState.palette_folds,
         class_name="palette",
     )
 
