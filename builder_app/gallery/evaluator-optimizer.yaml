@@ -8,7 +8,8 @@ nodes:
     kind: input
     title: Product
     fields:
-      product: {type: text, default: a steel bottle that keeps drinks cold all day}
+      # The local model passes most first drafts, but sends this one back.
+      product: {type: text, default: rye bread}
   draft:
     kind: llm
     title: Write a slogan
@@ -17,14 +18,14 @@ nodes:
       - input: Write a slogan for a lamp that runs on sunlight.
         output: Today's sunshine, tonight's light.
     prompt: |
-      {% if judge.feedback -%}
+      {% if not judge.feedback -%}
+      Write a slogan for {{ start.product }}.
+      {%- else -%}
       An editor read the slogan "{{ draft.text }}" and said: {{ judge.feedback }}
 
       Write a new, better slogan for {{ start.product }}.
-      {%- else -%}
-      Write a slogan for {{ start.product }}.
       {%- endif %}
-    temperature: 0.3
+    temperature: 0
     max_tokens: 60
   judge:
     kind: evaluator
