@@ -9,8 +9,8 @@ from builder_app.cli.terminal import REFUSED, say, say_json
 def check(file: File, as_json: AsJson = False) -> None:
     """List a workflow's errors and warnings, without running it."""
     from builder_app.cli.problems import examine, line_for
-    from builder_app.cli.words import counted
     from builder_app.template.problems import errors_in
+    from builder_app.template.words import counted
     from builder_app.workspace import Workspace
 
     _, problems = examine(Workspace(), file)

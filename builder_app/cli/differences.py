@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from builder_app.cli.outcome import named_values
-from builder_app.cli.words import counted, duration, spending, table
+from builder_app.cli.words import duration, spending, table
+from builder_app.template.words import counted
 from builder_app.trace.diff import Comparison, Field, Pair, seconds_of
 
 CONTEXT = 60

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.text import Text
 
 from builder_app.cli.terminal import harmless, note
-from builder_app.cli.words import counted
 from builder_app.knowledge.bases import Added, KnowledgeBases
 from builder_app.knowledge.readers import KINDS, READERS, suffix
 from builder_app.template.problems import Refusal
+from builder_app.template.words import counted
 
 
 def named_files(paths: Iterable[Path]) -> dict[str, Path]:

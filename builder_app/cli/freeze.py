@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from builder_app.cli.files import trying_to
 from builder_app.cli.options import RunId
 from builder_app.cli.terminal import note, say
 
@@ -21,7 +22,6 @@ def freeze(
     """Write the graph that a run arrived at as a workflow that needs no planning."""
     from builder_app.planning import freezing
     from builder_app.template.files import write_text
-    from builder_app.template.problems import Refusal
     from builder_app.workspace import Workspace
 
     workspace = Workspace()
@@ -30,10 +30,8 @@ def freeze(
     )
     text = write_text(frozen.template)
     if file:
-        try:
+        with trying_to("write", file):
             file.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
     for line in frozen.notes:
         note(line)
     say(str(file) if file else text.removesuffix("\n"))

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from builder_app.cli.files import trying_to
 from builder_app.cli.options import AsJson
 from builder_app.cli.terminal import say, say_json
 
@@ -20,20 +21,18 @@ def import_file(
 ) -> None:
     """Turn a Dify workflow into a template, and report what differs. Nothing is run."""
     from builder_app import importers
-    from builder_app.cli.words import counted
     from builder_app.importers.report import in_words
     from builder_app.nodes import catalogue
     from builder_app.template.files import contents
     from builder_app.template.problems import Refusal
+    from builder_app.template.words import counted
 
     imported = importers.read(contents(file), catalogue(), file.stem)
     if output:
         if output.exists() and output.samefile(file):
             raise Refusal(f"That would overwrite {file}. Give -o another name.")
-        try:
+        with trying_to("write", output):
             output.write_bytes(imported.text.encode())
-        except OSError as error:
-            raise Refusal(f"Cannot write {output}: {error.strerror}.") from None
         place = {"file": str(output)}
     else:
         from builder_app.workspace import Workspace

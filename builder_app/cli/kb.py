@@ -1,6 +1,7 @@
 """`wayline kb`: makes, fills, searches and empties knowledge bases."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -141,13 +142,12 @@ def _in_workspace(work: Callable[["Workspace"], Awaitable[T]]) -> T:
     from builder_app.trace.run import Run
     from builder_app.workspace import Workspace
 
-    async def within(workspace: Workspace) -> T:
-        workspace.models.on_progress = ProgressView(Run(), is_live=False).show_download
-        try:
+    async def within() -> T:
+        async with aclosing(Workspace()) as workspace:
+            workspace.models.on_progress = ProgressView(Run(), is_live=False).show_download
             return await work(workspace)
-        except ModelError as error:
-            raise Refusal(str(error)) from None
-        finally:
-            await workspace.aclose()
 
-    return asyncio.run(within(Workspace()))
+    try:
+        return asyncio.run(within())
+    except ModelError as error:
+        raise Refusal(str(error)) from None

@@ -1,5 +1,6 @@
 """`wayline mcp`: the MCP servers whose tools workflows may call."""
 
+from contextlib import aclosing
 from typing import Annotated
 
 import typer
@@ -26,12 +27,9 @@ def add_server(
     from builder_app.workspace import Workspace
 
     async def add() -> list[str]:
-        workspace = Workspace()
-        try:
+        async with aclosing(Workspace()) as workspace:
             server = await workspace.tool_setup.add_server(name, target, "\n".join(variables or ()))
             return list(server.tools)
-        finally:
-            await workspace.aclose()
 
     note(f"Saved {name}. Its tools: {', '.join(asyncio.run(add())) or 'none'}.")
 

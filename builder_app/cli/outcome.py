@@ -10,6 +10,14 @@ from builder_app.trace.events import Ask
 from builder_app.trace.run import Run
 
 MAX_LISTED_QUESTIONS = 5
+STATES = {
+    "running": "is running after",
+    "waiting": "is waiting after",
+    "succeeded": "succeeded in",
+    "failed": "failed after",
+    "stopped": "stopped after",
+    "cancelled": "was cancelled after",
+}
 
 
 def outputs_text(outputs: Mapping[str, Any]) -> str:
@@ -36,10 +44,7 @@ def question_lines(run: str, step: str, ask: Ask) -> Iterator[str]:
 
 
 def verdict(run: Run) -> Iterator[str]:
-    state = f"is {run.status} after" if run.status in ("running", "waiting") else run.status
-    state = {"succeeded": "succeeded in", "cancelled": "was cancelled after"}.get(state, state)
-    state += " after" if run.status in ("failed", "stopped") else ""
-    spent = spending(run.usage)
+    state, spent = STATES[run.status], spending(run.usage)
     yield f"Run {run.id} {state} {duration(run.seconds)}{f' ({spent})' if spent else ''}."
     if planning := spending(run.planning):
         yield f"Of that, planning took {planning}."

@@ -83,12 +83,8 @@ class ProgressView:
                 pass
 
     def show_download(self, progress: Progress) -> None:
-        done, total = progress.done, progress.total
-        amount = f": {done / total:.0%}" if total else ""
-        if total and progress.stage == "Downloading":
-            amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
-        self._download = f"{progress.stage} (local model){amount}"
-        tenth = (progress.stage, done * 10 // total if total else 0)
+        self._download = f"Local model: {progress.in_words()}"
+        tenth = (progress.stage, progress.percent // 10)
         if not self._is_live and tenth != self._last_told:
             self._last_told = tenth
             note(self._download)

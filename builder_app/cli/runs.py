@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from builder_app.cli.files import trying_to
 from builder_app.cli.options import AsJson, RunId
 from builder_app.cli.terminal import note, one_line, say, say_json
 
@@ -111,15 +112,12 @@ def export(
     ] = None,
 ) -> None:
     """Write a run to one file, which replays on another machine."""
-    from builder_app.template.problems import Refusal
     from builder_app.workspace import Workspace, run_files
 
     workspace = Workspace()
     file = file or Path(run_files.name_for(workspace.runs.summary(run)))
-    try:
+    with trying_to("write", file):
         file.write_bytes(workspace.archive.export(run))
-    except OSError as error:
-        raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
     say(str(file))
 
 
@@ -138,29 +136,23 @@ def save_test(
 
     from builder_app.lab.regression import regression_test
     from builder_app.template.files import read_file
-    from builder_app.template.problems import Refusal
     from builder_app.workspace import Workspace
 
     if workflow:
         read_file(workflow)
         workflow = Path(os.path.relpath(workflow, file.parent if file else None))
     name, text = regression_test(Workspace(), run, workflow)
-    try:
-        (file := file or Path(name)).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise Refusal(f"Cannot write {file}: {error.strerror}.") from None
+    file = file or Path(name)
+    with trying_to("write", file):
+        file.write_text(text, encoding="utf-8")
     say(str(file))
 
 
 @runs.command("import")
 def bring_in(file: Path) -> None:
     """Add an exported run to the history, and print its id. Nothing is run."""
-    from builder_app.template.problems import Refusal
     from builder_app.workspace import Workspace, run_files
 
-    try:
-        with file.open("rb") as opened:
-            data = opened.read(run_files.MAX_BYTES + 1)
-    except OSError as error:
-        raise Refusal(f"Cannot read {file}: {error.strerror}.") from None
+    with trying_to("read", file), file.open("rb") as opened:
+        data = opened.read(run_files.MAX_BYTES + 1)
     say(Workspace().archive.bring_in(data))

@@ -4,7 +4,7 @@ import asyncio
 import sys
 import textwrap
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import aclosing, redirect_stdout
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -13,7 +13,8 @@ import typer
 from builder_app.cli.outcome import outputs_text
 from builder_app.cli.progress import ProgressView
 from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json, shorten_logs
-from builder_app.cli.words import counted, duration, spending
+from builder_app.cli.words import duration, spending
+from builder_app.template.words import counted
 from builder_app.trace.report import report
 from builder_app.trace.run import Run
 from builder_app.trace.spread import Range, spread_of
@@ -37,7 +38,7 @@ def watch_spreads(workspace: Workspace, launch: Launch, *, as_json: bool) -> NoR
 
 async def _watch(workspace: Workspace, launch: Launch) -> dict[str, list[Run]]:
     runs = workspace.runs
-    try:
+    async with aclosing(workspace):
         with ProgressView(Run()) as view:
             workspace.models.on_progress = view.show_download
             started = await launch()
@@ -48,8 +49,6 @@ async def _watch(workspace: Workspace, launch: Launch) -> dict[str, list[Run]]:
             except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
                 await asyncio.gather(*map(runs.cancel, results))
             return {model: [await results[id] for id in ids] for model, ids in started.items()}
-    finally:
-        await workspace.aclose()
 
 
 def _lines(model: str, runs: list[Run]) -> Iterator[str]:

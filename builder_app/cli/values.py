@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from builder_app.cli.files import trying_to
 from builder_app.knowledge.file_inputs import value_of
 from builder_app.template.inputs import MAX_INPUT_BYTES, InputField, as_inputs
 from builder_app.template.json_text import parse_json
@@ -97,10 +98,8 @@ def _file_input(name: str, path: object, folder: Path) -> str:
 
 def text_of(file: Path) -> str:
     try:
-        with file.open(encoding="utf-8-sig") as stream:
+        with trying_to("read", file), file.open(encoding="utf-8-sig") as stream:
             text = stream.read(MAX_INPUT_BYTES + 1)
-    except OSError as error:
-        raise Refusal(f"Cannot read {file}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise Refusal(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     if len(text) > MAX_INPUT_BYTES:

@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
+from contextlib import aclosing, redirect_stdout
 from typing import NoReturn
 
 import typer
@@ -50,7 +50,7 @@ def watch(
 async def _watch(workspace: Workspace, launch: Launch, past: str | None) -> Run:
     runs = workspace.runs
     seen = runs.summary(past).sequence if past else 0
-    try:
+    async with aclosing(workspace):
         with ProgressView(runs.get(past) if past else Run()) as view:
             workspace.models.on_progress = view.show_download
             id = await launch()
@@ -68,5 +68,3 @@ async def _watch(workspace: Workspace, launch: Launch, past: str | None) -> Run:
                 await runs.cancel(id)
             await following
             return await result
-    finally:
-        await workspace.aclose()

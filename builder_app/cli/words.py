@@ -1,12 +1,12 @@
 """Numbers and outcomes, as a person reads them."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
 from builder_app.cli.terminal import harmless, one_line
+from builder_app.template.jinja import to_json
 from builder_app.template.words import counted
 from builder_app.trace.events import Usage
 
@@ -30,7 +30,7 @@ def spending(usage: Usage) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return value if isinstance(value, str) else to_json(value, indent=2)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from contextlib import aclosing
 from typing import Annotated
 
 import typer
@@ -37,7 +38,5 @@ async def _work(runs: int, drain: float) -> None:
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
-    try:
+    async with aclosing(space):
         await work(space, space.temporal, stopping, runs=runs, drain=drain)
-    finally:
-        await space.aclose()

@@ -150,7 +150,7 @@ class Gateway:
         if reply.usd and not ours:
             return reply  # This figure allows for cached tokens and tiers.
         price = ours or listed_price(model)
-        usd = price and reply.input_tokens * price.input + reply.output_tokens * price.output
+        usd = price and price.of(reply.input_tokens, reply.output_tokens)
         return replace(reply, usd=usd)
 
 

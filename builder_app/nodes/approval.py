@@ -6,7 +6,7 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.node import NodeKind
 from builder_app.services import Outcome
 from builder_app.template.jinja import to_text
-from builder_app.template.kinds import Settings, Text, Value, reading
+from builder_app.template.kinds import Settings, Text, Value, or_default, reading
 from builder_app.trace.events import Ask
 
 
@@ -14,6 +14,8 @@ class Approval(NodeKind):
     """Pause this branch until a person approves or rejects a value, which they may edit."""
 
     name, label, icon, group = "approval", "Approval", "user-check", "Flow"
+    asks_consent = True
+    left_to_planner = {"value": "string"}
 
     message: Text = "Approve this?"
     """What the person is asked."""
@@ -46,7 +48,7 @@ class Approval(NodeKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return to_text(settings.get("message") or cls.model_fields["message"].default)
+        return to_text(or_default(cls, settings, "message"))
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class Code(NeedsSetup):
     name, label, icon, group = "code", "Python", "code", "Tools"
     sends_secrets = True
     is_tool = True
+    left_to_planner = {"args": "object"}
 
     args: dict[str, Value] = Field(default={}, title="Arguments")
     """What `main` is called with, by name."""
@@ -40,7 +41,7 @@ class Code(NeedsSetup):
             raise StepError(" ".join(faults))
         call = {"code": self.code, "args": self.args}
         call |= self.model_dump(include={"runtime"}, exclude_defaults=True)
-        call |= {"seconds": self.timeout} if self.timeout else {}
+        call |= self.time_limit
         return (await step.call_tool("main", "code", call))["returned"]
 
     @classmethod

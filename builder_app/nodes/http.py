@@ -65,7 +65,7 @@ class Http(NeedsSetup):
         for name in self.query.keys() & dict(parse_qsl(self.url.partition("?")[2], True)):
             raise StepError(f"The URL sets '{name}' already. Leave it out of the query.")
         call |= {"login": self.login.model_dump()} if self.login else {}
-        call |= {"seconds": self.timeout} if self.timeout else {}
+        call |= self.time_limit
         return await step.call_tool("request", "http", call)
 
     @classmethod

@@ -30,7 +30,7 @@ class Mcp(NeedsSetup):
     async def run(self, step: StepContext) -> dict[str, Any]:
         call: dict[str, Any] = {"server": self.server, "tool": self.tool}
         call["arguments"] = coerced(self.arguments, self._tool(call).parameters)
-        call |= {"seconds": self.timeout} if self.timeout else {}
+        call |= self.time_limit
         return await step.call_tool("call", "mcp", call)
 
     @classmethod
@@ -73,8 +73,8 @@ class Mcp(NeedsSetup):
             "tool": {"enum": list(chosen.tools if chosen else ()), "description": tool.description},
         }
         if fields := form_schema(tool.parameters).get("properties"):
-            strays = {name: {"widget": "value"} for name in names_in(settings, "arguments")}
-            strays = {name: shape for name, shape in strays.items() if name not in fields}
+            given = names_in(settings, "arguments")
+            strays = {name: {"widget": "value"} for name in given if name not in fields}
             form["arguments"] = {"properties": fields | strays}
         return form
 

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import NodeKind
 from builder_app.template.kinds import OnDemand, Settings, Value, reading
+from builder_app.template.words import counted
 
 
 class Merge(NodeKind):
@@ -26,7 +27,7 @@ class Merge(NodeKind):
     @classmethod
     def summary(cls, settings: Settings) -> str:
         count = len(values) if isinstance(values := settings.get("values"), list) else 0
-        return f"{count} value{'' if count == 1 else 's'}"
+        return counted(count, "value")
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pydantic import Field
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
 from builder_app.engine.replies import read_matching, record
-from builder_app.template.kinds import Settings, Text, reading
+from builder_app.template.kinds import Settings, Text, or_default, reading
 
 
 class Orchestrator(ModelKind):
@@ -43,7 +43,7 @@ class Orchestrator(ModelKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        most = settings.get("max_subtasks", cls.model_fields["max_subtasks"].default)
+        most = or_default(cls, settings, "max_subtasks")
         return f"Up to {most} subtasks"
 
     @classmethod

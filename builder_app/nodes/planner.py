@@ -24,6 +24,7 @@ from builder_app.template.kinds import (
     Verbatim,
     hints,
     names_in,
+    or_default,
     reading,
     widget,
 )
@@ -206,7 +207,7 @@ class Planner(TooledKind):
                 ("mode",),
                 "A generated graph has no nodes of yours. Choose edit, or move them out.",
             )
-        most = node.settings.get("max_nodes") or cls.model_fields["max_nodes"].default
+        most = or_default(cls, node.settings, "max_nodes")
         count = sum(1 for _ in Template(nodes=node.nodes).walk())
         if isinstance(most, int) and count > most:
             yield ("max_nodes",), f"It holds {count} nodes already, and max_nodes is {most}."
@@ -255,10 +256,10 @@ class Planner(TooledKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        most = settings.get("max_nodes", cls.model_fields["max_nodes"].default)
-        edits = settings.get("max_edits", cls.model_fields["max_edits"].default)
+        most = or_default(cls, settings, "max_nodes")
+        edits = or_default(cls, settings, "max_edits")
         by_mode = {
-            "select": f"Selects by {settings.get('by', 'model')}",
+            "select": f"Selects by {or_default(cls, settings, 'by')}",
             "edit": f"Up to {edits} edits as it runs",
         }
         return by_mode.get(str(settings.get("mode")), f"Plans up to {most} steps")

@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 from builder_app.engine.context import StepContext
 from builder_app.engine.memory_kind import MemoryKind
 from builder_app.services import Recollection
-from builder_app.template.kinds import Settings, Text, hints, reading
+from builder_app.template.kinds import Settings, Text, hints, or_default, reading
 from builder_app.template.schema import Frozen
 
 
@@ -51,7 +51,7 @@ class Recall(MemoryKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return f"Best {settings.get('top_k', 5)} for {settings.get('query') or 'now'}"
+        return f"Best {or_default(cls, settings, 'top_k')} for {settings.get('query') or 'now'}"
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

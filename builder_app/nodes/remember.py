@@ -5,6 +5,7 @@ from pydantic import Field
 from builder_app.engine.context import StepContext
 from builder_app.engine.memory_kind import MemoryKind
 from builder_app.engine.node import ModelKind
+from builder_app.engine.replies import record
 from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
 
 MAX_CHARACTERS = 10_000
@@ -13,12 +14,7 @@ _RATE = (
     "Rate how much the note matters in the long run, from 1 for the everyday, such as small talk, "
     'to 10 for what changes a life. Reply with only JSON: {"importance": <1 to 10>}'
 )
-_RATING = {
-    "type": "object",
-    "properties": {"importance": {"type": "integer", "enum": list(range(1, 11))}},
-    "required": ["importance"],
-    "additionalProperties": False,
-}
+_RATING = record(importance={"type": "integer", "enum": list(range(1, 11))})
 _EXAMPLES = (
     *("I had toast this morning.", '{"importance": 1}'),
     *("My daughter was born today.", '{"importance": 10}'),

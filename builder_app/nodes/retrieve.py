@@ -5,10 +5,11 @@ from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
+from builder_app.engine.replies import record
 from builder_app.nodes.setup import NeedsSetup
 from builder_app.services import Findings, Search
 from builder_app.template.expressions import is_expression
-from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
+from builder_app.template.kinds import ModelName, Settings, Text, hints, or_default, reading, widget
 from builder_app.template.schema import Location
 
 _REWRITE = (
@@ -16,12 +17,7 @@ _REWRITE = (
     "language, names and numbers, and leave out greetings and instructions. Do not answer it. "
     'Reply with only JSON: {"query": "<the query>"}'
 )
-_REWRITTEN = {
-    "type": "object",
-    "properties": {"query": {"type": "string", "maxLength": 300}},
-    "required": ["query"],
-    "additionalProperties": False,
-}
+_REWRITTEN = record(query={"type": "string", "maxLength": 300})
 
 
 class Retrieve(ModelKind, NeedsSetup):
@@ -97,7 +93,11 @@ class Retrieve(ModelKind, NeedsSetup):
     @classmethod
     def summary(cls, settings: Settings) -> str:
         base = settings.get("base")
-        return f"Best {settings.get('top_k', 3)} of {base}" if base else "No knowledge base yet"
+        return (
+            f"Best {or_default(cls, settings, 'top_k')} of {base}"
+            if base
+            else "No knowledge base yet"
+        )
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from builder_app.engine.context import StepContext
 from builder_app.engine.node import ModelKind
-from builder_app.engine.replies import read_json
+from builder_app.engine.replies import read_json, record
 from builder_app.services import Outcome
 from builder_app.template.jinja import to_json, to_text
 from builder_app.template.kinds import (
@@ -19,6 +19,7 @@ from builder_app.template.kinds import (
     Verbatim,
     hints,
     names_in,
+    or_default,
     reading,
     widget,
 )
@@ -41,6 +42,7 @@ class Router(ModelKind):
     """Send the run down one of several routes, chosen by a model, by examples or by rules."""
 
     name, label, icon, group = "router", "Router", "split", "Flow"
+    left_to_planner = {"text": "string"}
 
     text: Text = Field(default="", json_schema_extra=hints(by=_READS_TEXT))
     """What is classified."""
@@ -93,12 +95,7 @@ class Router(ModelKind):
             f"Classify the user's message into exactly one of these categories:\n{listing}\n"
             'Reply with only JSON: {"route": "<category>"}'
         )
-        schema = {
-            "type": "object",
-            "properties": {"route": {"type": "string", "enum": list(lines)}},
-            "required": ["route"],
-            "additionalProperties": False,
-        }
+        schema = record(route={"type": "string", "enum": list(lines)})
         turns = [*self._worked_examples(step), _asking(self.text)]
         question = self.question(
             system, *turns, schema=schema, read=self._read_route, usual_temperature=0
@@ -154,7 +151,7 @@ class Router(ModelKind):
 
     @classmethod
     def summary(cls, settings: Settings) -> str:
-        return f"By {settings.get('by', 'model')}"
+        return f"By {or_default(cls, settings, 'by')}"
 
     @classmethod
     def starter(cls, source: str | None) -> dict[str, Any]:

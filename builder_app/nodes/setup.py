@@ -21,6 +21,11 @@ class NeedsSetup(NodeKind):
     setup: ClassVar[Setup | None] = None
     """None where a template is checked for no workspace in particular."""
 
+    @property
+    def time_limit(self) -> dict[str, float]:
+        """For a tool's call, so that the node's timeout takes the place of the tool's own."""
+        return {"seconds": self.timeout} if self.timeout else {}
+
     @classmethod
     def knowing(cls, known: Setup) -> type[Self]:
         """The kind as one workspace has it."""

@@ -12,7 +12,7 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.node import ModelKind
 from builder_app.engine.replies import read_matching, record
 from builder_app.nodes.code import Code
-from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading, widget
+from builder_app.template.kinds import Settings, Text, Verbatim, hints, or_default, reading, widget
 from builder_app.template.schema import Frozen, Location
 from builder_app.template.validation import problems_from
 from builder_app.trace.events import Part
@@ -245,8 +245,7 @@ class TreeSearch(ModelKind):
     @classmethod
     def summary(cls, settings: Settings) -> str:
         breadth, keep, depth = (
-            settings.get(name, cls.model_fields[name].default)
-            for name in ("breadth", "keep", "depth")
+            or_default(cls, settings, name) for name in ("breadth", "keep", "depth")
         )
         return f"Propose {breadth}, keep {keep}, {depth} deep"
 

@@ -23,8 +23,7 @@ class WebPage(NeedsSetup):
     """A longer page is cut here, and the step says so."""
 
     async def run(self, step: StepContext) -> dict[str, Any]:
-        call = {"url": self.url} | ({"seconds": self.timeout} if self.timeout else {})
-        page = await step.call_tool("page", "page", call)
+        page = await step.call_tool("page", "page", {"url": self.url, **self.time_limit})
         if (length := len(page["text"])) > self.max_characters:
             step.warn(f"Only {self.max_characters:,} of the page's {length:,} characters are kept.")
         return {"text": page["text"][: self.max_characters], "url": page["url"]}

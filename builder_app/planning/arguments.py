@@ -88,11 +88,8 @@ class Arguments:
         if rules.is_draft:
             return
         settings, kind = offer.node(self.values).settings, offer.kind
-        for model in set(kind.models(settings)) - {
-            None,
-            *rules.models,
-            *kind.models(offer.settings),
-        }:
+        allowed = {None, *rules.models, *kind.models(offer.settings)}
+        for model in set(kind.models(settings)) - allowed:
             raise Rejection(f"{self._id}: the model '{str(model)[:60]}' is not allowed.")
         if list(kind.workflows(settings)) != list(kind.workflows(offer.settings)):
             raise Rejection(f"{self._id}: that workflow is not allowed.")

@@ -17,6 +17,7 @@ from builder_app.planning import prompts
 from builder_app.planning.proposals import Rejection
 from builder_app.template.edits import Edit
 from builder_app.template.schema import Template
+from builder_app.template.words import counted
 from builder_app.trace.events import Ask, Decided, Part
 from builder_app.trace.run import Step
 
@@ -85,7 +86,7 @@ class Deliberation:
             if reply in tries[:-1]:
                 raise Impasse(f"The model repeated a proposal that was rejected. {problems}")
             if repairs >= self.max_repairs:
-                spent = f"{repairs} repair{'' if repairs == 1 else 's'} (max_repairs)"
+                spent = f"{counted(repairs, 'repair')} (max_repairs)"
                 raise Impasse(f"No proposal was accepted after {spent}. {problems}")
             key, after = f"{matter.key}-repair-{len(tries)}", [key]
             part = Part(title=f"Repair {len(tries)}", icon="wrench", is_planning=True)

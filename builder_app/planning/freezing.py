@@ -166,14 +166,8 @@ def _drop_items(document: Document, id: str, gone: set[str]) -> None:
 
     node = document.node(id)
     for name, marker in markers(document.kind(id) or Kind).items():
-        if (
-            isinstance(marker, OnDemand)
-            and marker.allows_missing
-            and isinstance(node.get(name), list)
-        ):
-            node[name] = (
-                node[name] if marker.reads_body else [e for e in node[name] if not is_gone(e)]
-            )
+        if marker == OnDemand(allows_missing=True) and isinstance(node.get(name), list):
+            node[name] = [item for item in node[name] if not is_gone(item)]
 
 
 def _mend_loops(document: Document) -> None:

@@ -21,12 +21,6 @@ from builder_app.template.tools import Offerable, Terms, kind_of, settings_of, v
 from builder_app.template.workflows import find_workflow
 
 MAX_ARGUMENT_CHARACTERS = 1_500
-_ALSO_OPEN = {
-    "code": {"args": "object"},
-    "router": {"text": "string"},
-    "approval": {"value": "string"},
-}
-"""Optional settings without which these kinds could not be handed an earlier result."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,7 @@ def offer(
     schema = kind.parameters(settings)
     parameters = {key: _asked(each) for key, each in schema.get("properties", {}).items()}
     if not settings:
-        parameters |= {k: _asked({"type": v}) for k, v in _ALSO_OPEN.get(kind.name, {}).items()}
+        parameters |= {k: _asked({"type": v}) for k, v in kind.left_to_planner.items()}
     if models and issubclass(kind, ModelKind) and "model" not in settings:
         parameters["model"] = {"type": "string", "enum": list(models)}
     places = {key: _place_of(key, kind, settings) for key in parameters}

@@ -116,7 +116,8 @@ def _guarded(graph: Analysis) -> dict[str, str]:
     shape = graph.shapes[None]
 
     def acts(id: str) -> bool:
-        if any(graph.nodes[edge.source].node.kind == "approval" for edge in shape.incoming[id]):
+        earlier = (graph.nodes[edge.source].kind or Kind for edge in shape.incoming[id])
+        if any(kind.asks_consent for kind in earlier):
             return not (graph.nodes[id].kind or Kind).role
         kinds = (graph.nodes[each].kind or Kind for each in (id, *inside(graph, id)))
         return any(

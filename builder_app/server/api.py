@@ -1,6 +1,7 @@
 """The routes under /api."""
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 
 from builder_app.server import (
     health,
@@ -12,6 +13,8 @@ from builder_app.server import (
     uploads,
     workflow_files,
 )
+from builder_app.template.problems import Refusal
+from builder_app.workspace import NotFound
 
 WITHOUT_SIGN_IN = (health.router, sign_in.router, *published.WITH_KEY, *published.PUBLIC)
 
@@ -21,6 +24,7 @@ _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 def create_api() -> FastAPI:
     # FastAPI's documentation pages load their scripts from another site.
     api = FastAPI(title="Wayline", docs_url=None, redoc_url=None, openapi_url=None)
+    api.add_exception_handler(Refusal, refused)
     # First, so that no other route can answer a request that the guard lets through for these.
     for router in WITHOUT_SIGN_IN:
         api.include_router(router)
@@ -33,6 +37,11 @@ def create_api() -> FastAPI:
     for rest in ("/api", "/api/{rest:path}"):
         api.add_api_route(rest, unknown_route, methods=_METHODS)
     return api
+
+
+async def refused(request: Request, refusal: Exception) -> Response:
+    """For the app's own routes. Published ones have a shape of their own, and never get here."""
+    return JSONResponse({"detail": str(refusal)}, 404 if isinstance(refusal, NotFound) else 422)
 
 
 async def unknown_route(request: Request) -> None:

@@ -1,20 +1,17 @@
 """Tables in, and experiments, datasets and regression tests out, as files."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Literal
-from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Request
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Request, Response
 
 from builder_app import workspace
 from builder_app.lab import datasets, exports
 from builder_app.lab.experiments import Experiment
 from builder_app.lab.regression import regression_test
 from builder_app.lab.table_files import Reading, read_table
+from builder_app.server.downloads import download
 from builder_app.server.uploads import Name, received
 from builder_app.template.problems import Refusal
 from builder_app.workspace.file_names import file_name
@@ -50,42 +47,25 @@ async def add_dataset(
 
 
 @router.get("/datasets/{id}/export")
-def export_dataset(id: str) -> StreamingResponse:
-    with _answering_refusals():
-        table = workspace.current().datasets.get(id)
-    return _download(_named(table.name, "jsonl"), "application/jsonl", exports.table_jsonl(table))
+def export_dataset(id: str) -> Response:
+    table = workspace.current().datasets.get(id)
+    return download(_named(table.name, "jsonl"), "application/jsonl", exports.table_jsonl(table))
 
 
 @router.get("/experiments/{id}/export")
-def export_experiment(id: str, format: Literal["csv", "json"]) -> StreamingResponse:
-    with _answering_refusals():
-        experiment = Experiment(workspace.current(), id)
+def export_experiment(id: str, format: Literal["csv", "json"]) -> Response:
+    experiment = Experiment(workspace.current(), id)
     name = _named(experiment.name, format)
     if format == "csv":
-        return _download(name, "text/csv", exports.experiment_csv(experiment))
-    return _download(name, "application/json", exports.experiment_json(experiment))
+        return download(name, "text/csv", exports.experiment_csv(experiment))
+    return download(name, "application/json", exports.experiment_json(experiment))
 
 
 @router.get("/runs/{id}/test")
-def export_test(id: str) -> StreamingResponse:
-    with _answering_refusals():
-        name, text = regression_test(workspace.current(), id)
-    return _download(name, "text/x-python", [text])
-
-
-@contextmanager
-def _answering_refusals() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        status = 404 if isinstance(refusal, workspace.NotFound) else 422
-        raise HTTPException(status, str(refusal)) from None
+def export_test(id: str) -> Response:
+    name, text = regression_test(workspace.current(), id)
+    return download(name, "text/x-python", text)
 
 
 def _named(name: str, suffix: str) -> str:
     return f"{PurePath(file_name(name)).stem}.{suffix}"
-
-
-def _download(name: str, type: str, pieces: Iterable[str]) -> StreamingResponse:
-    saving = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-    return StreamingResponse(pieces, media_type=type, headers=saving)

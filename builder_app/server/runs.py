@@ -5,12 +5,11 @@ import time
 from collections.abc import AsyncIterable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, HTTPException
+from fastapi import APIRouter, Depends, Header
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 
 from builder_app import workspace
-from builder_app.template.problems import Refusal
 from builder_app.trace.overlay import Change, Overlay
 
 BATCH_SECONDS = 0.04
@@ -26,10 +25,7 @@ def overlay_url(run_id: str) -> str:
 
 
 async def _known_run(run_id: str) -> str:
-    try:
-        return workspace.current().runs.summary(run_id).id
-    except Refusal as refusal:
-        raise HTTPException(404, str(refusal)) from None
+    return workspace.current().runs.summary(run_id).id
 
 
 # For Wayline's own pages, and no part of the public API. FastAPI adds the keep-alives.

@@ -4,7 +4,7 @@ import asyncio
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Query, Request
 
 from builder_app import workspace
 from builder_app.knowledge.file_inputs import value_of
@@ -24,10 +24,7 @@ async def add_document(
 ) -> None:
     """Returns at once. The Knowledge page shows what becomes of the file."""
     space = workspace.current()
-    try:
-        into = space.knowledge.get(base)
-    except workspace.NotFound as absence:
-        raise HTTPException(404, str(absence)) from None
+    into = space.knowledge.get(base)
     space.intake.submit(into, name, await received(request), instead_of or None)
 
 

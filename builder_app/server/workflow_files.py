@@ -2,14 +2,13 @@
 
 import asyncio
 from pathlib import PurePath
-from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from builder_app import importers, workspace
+from builder_app.server.downloads import download
 from builder_app.template.files import MAX_FILE_BYTES
 from builder_app.template.patching import write_like
-from builder_app.template.problems import Refusal
 from builder_app.workspace.file_names import file_name
 
 router = APIRouter(include_in_schema=False)
@@ -22,16 +21,9 @@ def export_url(workflow: object, version: object = None) -> str:
 @router.get("/api/workflows/{id}/export")
 def export_workflow(id: str, version: int | None = None) -> Response:
     space = workspace.current()
-    try:
-        kept = space.workflows.get(id) if version is None else space.versions.get(id, version)
-    except Refusal as refusal:
-        raise HTTPException(404, str(refusal)) from None
+    kept = space.workflows.get(id) if version is None else space.versions.get(id, version)
     name = file_name(kept.template.name + ("" if version is None else f" v{version}"))
-    return Response(
-        write_like(kept.written, kept.template),
-        media_type="application/yaml",
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"},
-    )
+    return download(name, "application/yaml", write_like(kept.written, kept.template))
 
 
 @router.post("/api/workflows/import", status_code=201)
@@ -42,10 +34,7 @@ async def import_workflow(request: Request, file: str = "") -> dict[str, str]:
         data += chunk
         if len(data) > MAX_FILE_BYTES:
             break
-    try:
-        return {"id": await asyncio.to_thread(_create, bytes(data), PurePath(file).stem)}
-    except Refusal as refusal:
-        raise HTTPException(422, str(refusal)) from None
+    return {"id": await asyncio.to_thread(_create, bytes(data), PurePath(file).stem)}
 
 
 def _create(data: bytes, name: str) -> str:

@@ -1,6 +1,5 @@
 """A form for a run's inputs: what its fields hold when it opens, and the inputs that they give."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from pydantic import BaseModel
 
 from builder_app.template.images import images_in
 from builder_app.template.inputs import InputField, InvalidInputs, resolve_inputs
-from builder_app.template.jinja import to_text
+from builder_app.template.jinja import to_json, to_text
 
 _MISSING = {"file": "Choose a file.", "choice": "Choose one."}
 
@@ -70,7 +69,7 @@ class Form:
         text = "" if value is None else to_text(value)
         help = field.description
         if field.type == "json" and value is not None:
-            text = json.dumps(value, indent=2, ensure_ascii=False)
+            text = to_json(value, indent=2)
         elif field.type == "file" and text:
             whose = "the last run's" if name in self._last else "the default"
             images = images_in(text)

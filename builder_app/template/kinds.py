@@ -122,6 +122,8 @@ class Kind(Frozen):
     steers: ClassVar[bool] = False
     """It runs its own nodes as a graph that may change as it goes, through `step.steering`."""
     has_side_effects: ClassVar[bool] = False
+    asks_consent: ClassVar[bool] = False
+    """A person allows what follows it, so no planner's edit may come between the two."""
     sends_secrets: ClassVar[bool] = False
     """It calls tools, which are the only ones to be given a secret's value."""
     can_go_stale: ClassVar[bool] = False
@@ -261,6 +263,11 @@ def read_after_body(kind: type[Kind]) -> set[str]:
     """The settings that are evaluated once the node's own nodes have run."""
     marked = markers(kind).items()
     return {name for name, marker in marked if isinstance(marker, OnDemand) and marker.reads_body}
+
+
+def or_default(kind: type[Kind], settings: Settings, name: str) -> Any:
+    """A raw setting, or the kind's default if it is not set."""
+    return kind.model_fields[name].default if settings.get(name) is None else settings[name]
 
 
 def names_in(settings: Settings, setting: str) -> tuple[str, ...]:

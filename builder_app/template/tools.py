@@ -22,6 +22,8 @@ class Offerable(Kind):
     """Optional settings that a model fills in unless they are set, as it does required ones."""
     kept_from_model: ClassVar[tuple[str, ...]] = ()
     """Required settings that only a person may set."""
+    left_to_planner: ClassVar[Mapping[str, str]] = {}
+    """Optional settings without which a plan could hand it no earlier result, and their types."""
 
     @classmethod
     def purpose(cls, settings: Settings) -> str:

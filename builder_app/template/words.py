@@ -1,4 +1,4 @@
-"""Words that the command line and the pages share."""
+"""Wording that messages of every layer share."""
 
 
 def counted(number: int, noun: str) -> str:

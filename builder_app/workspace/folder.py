@@ -28,7 +28,7 @@ from builder_app.workspace.ticker import Ticker
 
 POLL_SECONDS = 0.3
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Folder:
@@ -85,7 +85,7 @@ class Folder:
             self.sync(only_if_still=True)
         except Exception as error:  # The thread must outlive it, or files would silently go stale.
             if not self.troubles.get(""):
-                logger.exception("The folder could not be kept up.")
+                log.exception("The folder could not be kept up.")
             self.troubles = {"": f"{self.path} is not being kept up: {error}"}
 
     def _reconcile(self) -> None:

@@ -22,7 +22,7 @@ class ToolSetup:
     def __init__(self, database: Database, secrets: Secrets) -> None:
         self._store, self._secrets = SettingStore(database), secrets
         self.toolbox = Toolbox(self.in_force, secrets.values)
-        hosts_from_environment()
+        hosts_from_environment()  # A bad entry is refused now, not in the middle of a run.
 
     def load(self) -> ToolSettings:
         return ToolSettings.model_validate(self._store.get("tools") or {})

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import field_validator
 
+from builder_app.engine.replies import record
 from builder_app.importers.dify import jinja
 from builder_app.importers.dify.document import Part, Selector
 from builder_app.importers.dify.models import Model
@@ -180,13 +181,12 @@ class ParameterExtractor(Asking):
 
     def build(self, site: Site) -> None:
         properties = {each.name: each.described() for each in self.parameters}
-        closed = {"required": list(properties), "additionalProperties": False}
         site.put(
             "llm",
             **self.model.settings(site, SAMPLING),
             system=f"{_EXTRACT}\n\n{site.text(self.instruction.strip())}".strip(),
             prompt="\n\n".join([site.value(self.query).whole, *self.vision.attached(site)]),
-            schema={"type": "object", "properties": properties, **closed},
+            schema=record(**properties),
             **self.history(site),
         )
         site.changed("A reply that never fits the fields fails the step. Dify gave empty values.")

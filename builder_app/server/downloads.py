@@ -1,0 +1,13 @@
+"""A response that a browser saves as a file."""
+
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+
+def download(name: str, media_type: str, content: str | bytes | Iterable[str]) -> Response:
+    saving = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+    kind = Response if isinstance(content, str | bytes) else StreamingResponse
+    return kind(content, media_type=media_type, headers=saving)
