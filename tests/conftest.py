@@ -3,9 +3,11 @@ import signal
 
 import pytest
 
+from builder_app.testing import ScriptedModel
 from builder_app.workspace import Workspace
 from tests.servers import Postgres
 
+THEIR_KEYS = ("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")
 THEIR_SETTINGS = ("WAYLINE_MODEL", "WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL", "WAYLINE_SECRET_KEY")
 
 # A suite that is started in the background ignores Ctrl+C, and so would every child that it tests.
@@ -16,11 +18,20 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def home(tmp_path_factory, monkeypatch):
     """No test sees a person's data folder, or can spend their keys."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")) or name in THEIR_SETTINGS:
+        if name.endswith(THEIR_KEYS) or name in THEIR_SETTINGS:
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("WAYLINE_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """The default model, here and in child processes. It echoes until it is scripted."""
+    with ScriptedModel() as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        yield model
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,16 @@
-"""Real PostgreSQL and Temporal servers, on loopback, for as long as the tests need them."""
+"""Real servers on loopback, for as long as the tests need them, and waiting on them."""
 
+import asyncio
 import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psycopg
@@ -37,6 +40,32 @@ def until(holds, seconds=120, pause=0.02):
         assert time.monotonic() < deadline
         time.sleep(pause)
     return result
+
+
+async def eventually(holds, seconds=60, pause=0.01):
+    async with asyncio.timeout(seconds):
+        while not holds():
+            await asyncio.sleep(pause)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def body(self):
+        return self.rfile.read(int(self.headers["Content-Length"]))
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def answered_by(handler):
+    """An HTTP server, with its address as `url`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 class Postgres:

@@ -4,7 +4,7 @@ import multiprocessing
 from aiohttp import web
 
 from tests.agents.support import agent, answer, calling
-from tests.models.support import until
+from tests.servers import eventually
 from tests.tools.support import around
 from tests.workspace.lives import live
 
@@ -42,7 +42,7 @@ async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
     try:
         async with asyncio.timeout(200):  # A new process is slow to start on a busy machine.
             await is_hanging.wait()
-        await until(lambda: finished_calls() == 2)
+        await eventually(lambda: finished_calls() == 2)
     finally:
         server.kill()
         server.join()

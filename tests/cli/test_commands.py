@@ -3,13 +3,13 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from builder_app.testing import Reply, ScriptedModel
 from tests.samples import ECHO_TEXT
+from tests.servers import until
 
 CHAIN = """\
 nodes:
@@ -35,13 +35,6 @@ def spawn(wayline):
     for child in children:
         child.kill()
         child.wait()
-
-
-def until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_check_gives_file_line_and_suggestion(wayline):
@@ -115,11 +108,11 @@ def test_a_stopped_run_needs_a_higher_budget(wayline):
 
 def test_cancel_from_another_process_and_ctrl_c(wayline, spawn):
     children = [spawn("run", "echo.yaml", "--input", "pause=100") for _ in "ab"]
-    until(lambda: len(wayline("runs", "--json")[1]) == 2)
+    until(lambda: len(wayline("runs", "--json")[1]) == 2, seconds=60)
     id = wayline("runs", "--json")[1][0]["run"]
     assert "already running" in wayline("resume", id, "--json")[1]["error"]
     assert "was cancelled" in wayline("cancel", id)[1]
-    until(lambda: any(child.poll() is not None for child in children))
+    until(lambda: any(child.poll() is not None for child in children), seconds=60)
     for child in children:
         child.send_signal(signal.SIGINT)
         assert json.loads(child.communicate()[0])["status"] == "cancelled"
@@ -130,7 +123,7 @@ def test_after_kill_9_one_of_two_resumes_and_no_finished_call_is_repeated(waylin
     Path("chain.yaml").write_text(CHAIN)
     with ScriptedModel(["A", Reply("lost", fault="stall"), "B"]) as model:
         victim = spawn("run", "chain.yaml", env=model.env)
-        until(lambda: len(model.requests) == 2)
+        until(lambda: len(model.requests) == 2, seconds=60)
         victim.kill()
         victim.wait()
         (run,) = wayline("runs", "--json")[1]

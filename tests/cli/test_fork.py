@@ -2,8 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from builder_app.testing import ScriptedModel
-
 FLOW = """\
 nodes:
   start: {kind: input, fields: {topics: {type: json, default: [a, b, c]}}}
@@ -27,16 +25,9 @@ edges:
 """
 
 
-@pytest.fixture(scope="module")
-def provider():
-    with ScriptedModel(lambda request: request.prompt.upper()) as model:
-        yield model
-
-
 @pytest.fixture
-def original(wayline, provider, monkeypatch):
-    for name, value in provider.env.items():
-        monkeypatch.setenv(name, value)
+def original(wayline, provider):
+    provider.script(lambda request: request.prompt.upper())
     Path("flow.yaml").write_text(FLOW)
     _, run = wayline("run", "flow.yaml", "--json")
     provider.requests.clear()

@@ -1,10 +1,7 @@
 from pathlib import Path
 
 from builder_app.template.files import read_text
-from tests.lab.conftest import no_real_providers, provider
 from tests.lab.test_optimisers import case_in, script
-
-__all__ = ["no_real_providers", "provider"]
 
 FLOW = """
 nodes:

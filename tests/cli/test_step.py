@@ -3,7 +3,6 @@ from pathlib import Path
 import pytest
 
 from builder_app.template.files import read_text
-from builder_app.testing import ScriptedModel
 from builder_app.workspace import Workspace
 
 TEXT = """\
@@ -25,12 +24,10 @@ OWLS = '{"work": {"item": "owls"}}'
 
 
 @pytest.fixture
-def model(wayline, monkeypatch):
+def model(wayline, provider):
     Path("flow.yaml").write_text(TEXT)
-    with ScriptedModel(lambda request: request.prompt.upper()) as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        yield model
+    provider.script(lambda request: request.prompt.upper())
+    return provider
 
 
 def fresh(report):

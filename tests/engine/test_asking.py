@@ -8,6 +8,7 @@ from builder_app.engine import asking
 from builder_app.engine.node import NodeKind
 from builder_app.trace.events import Answer, Ask, Part
 from tests.harness import Bench, ran
+from tests.servers import eventually
 
 
 class People(dict):
@@ -34,12 +35,6 @@ def bench_of(nodes, *edges, reply=None, **more):
 
 def asking_in(run):
     return [step.id for step in run.steps.values() if step.questions]
-
-
-async def until(holds):
-    async with asyncio.timeout(10):
-        while not holds():
-            await asyncio.sleep(0.001)
 
 
 ITEMS = """each: {kind: for_each, items: [a, b, c], concurrency: 1, collect: "{{ ok.value }}",
@@ -75,11 +70,11 @@ async def test_an_answered_branch_goes_on_while_another_is_still_busy():
     )
     execution = await bench.start()
     finishing = asyncio.create_task(execution.finish())
-    await until(lambda: len(asking_in(execution.run)) == 3)
+    await eventually(lambda: len(asking_in(execution.run)) == 3)
     for left, step in enumerate(reversed(asking_in(execution.run))):
         people.say(step)
-        await until(lambda left=left: len(asking_in(execution.run)) == 2 - left)
-    await until(lambda: "after" in execution.run.steps)
+        await eventually(lambda left=left: len(asking_in(execution.run)) == 2 - left)
+    await eventually(lambda: "after" in execution.run.steps)
     release.set()
     assert (await finishing).status == "succeeded"
 

@@ -8,7 +8,7 @@ import pytest
 from builder_app.services import Completion
 from builder_app.template.files import read_text
 from builder_app.template.problems import Refusal
-from builder_app.testing import Reply, ScriptedModel
+from builder_app.testing import Reply
 from tests.harness import Bench, ran, wired
 
 STEP = "{kind: transform, value: 1}"
@@ -158,14 +158,6 @@ async def test_a_reply_cut_at_max_tokens_says_so_and_half_a_json_value_is_not_pa
     data = await Bench(wired(asking, "start>ask"), cut).run()
     assert (data.status, data.steps["ask"].output) == ("failed", {})
     assert "cut short at max_tokens" in data.error
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    with ScriptedModel() as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        yield model
 
 
 async def test_stop_closes_a_streamed_call_inside_a_sub_workflow(workspace, provider):

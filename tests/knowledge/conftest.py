@@ -1,19 +1,18 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from builder_app.models.settings import ModelSettings
+from tests.servers import Handler, answered_by
 
 TOPICS = ("cat", "dog", "fish")
 
 
-class Provider(BaseHTTPRequestHandler):
+class Provider(Handler):
     """Embeds a text as its counts of three words, and ranks the shortest text first."""
 
     def do_POST(self):
-        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent = json.loads(self.body())
         self.server.requests.append(sent)
         status = self.server.statuses.pop(0) if self.server.statuses else 200
         if status != 200:
@@ -36,17 +35,12 @@ class Provider(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def log_message(self, *args):
-        pass
-
 
 @pytest.fixture
 def hosted(workspace):
     """Stands for OpenAI and for a vLLM server. `statuses` are those of the next replies."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
+    with answered_by(Provider) as server:
         server.requests, server.statuses, server.topics = [], [], TOPICS
-        access = {"api_key": "test-key", "api_base": f"http://127.0.0.1:{server.server_port}/v1"}
+        access = {"api_key": "test-key", "api_base": f"{server.url}/v1"}
         workspace.settings.save(ModelSettings(providers={"openai": access, "hosted_vllm": access}))
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
-        server.shutdown()

@@ -10,7 +10,7 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.files import read_text
 from builder_app.template.schema import Budget
-from builder_app.testing import Reply, ScriptedModel
+from builder_app.testing import Reply
 from builder_app.workspace.steps import still_valid
 from tests.harness import Bench, problems_in
 from tests.knowledge.documents import picture
@@ -47,14 +47,6 @@ async def run(workspace, template, text, **options):
     )
 
 
-@pytest.fixture
-def model(monkeypatch):
-    with ScriptedModel() as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        yield model
-
-
 async def test_the_gallery_answers_from_its_own_base_with_no_key(workspace):
     template = workspace.gallery()["knowledge-qa"]
     done = await workspace.runs.wait(await workspace.runs.start(template, {}, model=SMALLEST))
@@ -62,9 +54,9 @@ async def test_the_gallery_answers_from_its_own_base_with_no_key(workspace):
     assert done.outputs["sources"].startswith("[1] on-board.md, On board > Pets")
 
 
-async def test_each_setting_of_retrieve_shows_its_effect(workspace, model):
+async def test_each_setting_of_retrieve_shows_its_effect(workspace, provider):
     await filled(workspace, pets="Dogs must stay on a lead.", wind="We do not sail in a storm.")
-    model.script(Reply(data={"query": "rules for dogs"}))
+    provider.script(Reply(data={"query": "rules for dogs"}))
     done = await run(workspace, retrieve("rewrite: true, min_similarity: 0.3"), "Hi! And Rex?")
     assert done.steps["it"].output["text"] == "[1] pets.txt\nDogs must stay on a lead."
     assert done.steps["it"].output["report"].splitlines() == [
@@ -150,7 +142,7 @@ async def test_a_resumed_step_is_given_what_it_embedded_before(workspace, hosted
     assert seen[0] == seen[1] and seen[0][0] == [(1, 1.0)] and len(hosted.requests) == sent
 
 
-async def test_an_image_reaches_a_vision_model_within_a_budget(model, tmp_path):
+async def test_an_image_reaches_a_vision_model_within_a_budget(provider, tmp_path):
     photo = Path(tmp_path, "photo.png")
     photo.write_bytes(picture(size=(900, 900)))
 
@@ -158,9 +150,9 @@ async def test_an_image_reaches_a_vision_model_within_a_budget(model, tmp_path):
         template = read_text(around(f"{{kind: llm, {settings}}}", "file")).template
         return await builder_app.arun(template, {"text": photo}, budget=Budget(tokens=4_000))
 
-    model.script("Red.")
+    provider.script("Red.")
     assert (await ask("prompt: 'What is {{ start.text }}in colour?'")).status == "succeeded"
-    before, image, after = model.requests[0].prompt
+    before, image, after = provider.requests[0].prompt
     assert (before["text"], after["text"]) == ("What is ", "in colour?")
     assert image["image_url"]["url"].startswith("data:image/png;base64,iVBOR")
     assert "Move photo.png there" in (await ask("prompt: Hi, system: '{{ start.text }}'")).error

@@ -1,24 +1,6 @@
-import os
 import socket
 
 import pytest
-
-from builder_app.testing import ScriptedModel
-
-
-@pytest.fixture(autouse=True)
-def no_real_providers(monkeypatch):
-    for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture
-def provider(monkeypatch, no_real_providers):
-    with ScriptedModel() as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        yield model
 
 
 @pytest.fixture

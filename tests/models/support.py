@@ -1,7 +1,5 @@
 """Shared by the tests of models."""
 
-import asyncio
-
 from builder_app.engine.execution import Execution, starting
 from builder_app.models.gateway import Gateway
 from builder_app.models.settings import ModelSettings
@@ -40,9 +38,3 @@ async def start(template, gateway, model, **inputs):
 
 async def run(template, gateway, model, **inputs):
     return await (await start(template, gateway, model, **inputs)).finish()
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.01)

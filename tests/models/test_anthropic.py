@@ -1,13 +1,12 @@
 """Anthropic's own protocol, through litellm, against a loopback server that speaks it."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from builder_app.services import ModelError
 from tests.models.support import ask, fan, gateway_with, run
+from tests.servers import Handler, answered_by
 
 MODEL = "anthropic/claude-haiku-4-5"
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -38,9 +37,9 @@ def whole(*blocks, stop="end_turn"):
     return [*opening(*blocks), last, {"type": "message_stop"}]
 
 
-class Handler(BaseHTTPRequestHandler):
+class Anthropic(Handler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = json.loads(self.body())
         self.server.requests.append(body | {"path": self.path, "key": self.headers["x-api-key"]})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -48,19 +47,14 @@ class Handler(BaseHTTPRequestHandler):
         for event in self.server.replies.pop(0):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def anthropic():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        address = f"http://127.0.0.1:{server.server_port}"
+    with answered_by(Anthropic) as server:
         server.requests, server.replies = [], []
-        server.gateway = gateway_with(anthropic={"api_base": address, "api_key": "scripted-key"})
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        access = {"api_base": server.url, "api_key": "scripted-key"}
+        server.gateway = gateway_with(anthropic=access)
         yield server
-        server.shutdown()
 
 
 async def test_a_reply_streams_with_its_thinking_apart_and_is_priced(anthropic):

@@ -4,12 +4,12 @@ import asyncio
 import json
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from builder_app.services import ModelError
-from tests.models.support import gateway_with, until
+from tests.models.support import gateway_with
+from tests.servers import Handler, answered_by, eventually
 
 MODEL = "local/acme/tiny/q4/tiny.gguf"
 WEIGHTS = b"GGUF" * 50_000
@@ -19,7 +19,7 @@ FILES = {
 }
 
 
-class Hub(BaseHTTPRequestHandler):
+class Hub(Handler):
     def do_HEAD(self):
         self.server.asked.add(self.path)
         if self.path not in FILES:
@@ -39,22 +39,17 @@ class Hub(BaseHTTPRequestHandler):
             with suppress(OSError):
                 self.wfile.write(FILES[self.path])
 
-    def log_message(self, *args):
-        pass
-
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+    with answered_by(Hub) as server:
         server.asked, server.downloads, server.may_send = set(), [], threading.Event()
         server.may_send.set()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         monkeypatch.setenv("WAYLINE_CACHE", str(tmp_path / "cache"))
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         yield server
         server.may_send.set()
-        server.shutdown()
 
 
 async def test_one_download_serves_all_who_want_it_and_is_kept(hub, tmp_path):
@@ -62,9 +57,9 @@ async def test_one_download_serves_all_who_want_it_and_is_kept(hub, tmp_path):
     ours, theirs = gateway_with().local, gateway_with().local
     first, second, third = [], [], []
     waiting = [asyncio.create_task(ours.prepare(MODEL, each.append)) for each in (first, second)]
-    await until(lambda: hub.downloads)
+    await eventually(lambda: hub.downloads)
     waiting.append(asyncio.create_task(theirs.prepare(MODEL, third.append)))
-    await until(lambda: third)
+    await eventually(lambda: third)
     assert third[0].stage == "Waiting for another download"
     assert not ours.is_ready(MODEL)
 
@@ -84,13 +79,13 @@ async def test_a_cancelled_download_leaves_no_half_model_and_can_be_started_agai
     hub.may_send.clear()
     local = gateway_with().local
     downloading = asyncio.create_task(local.prepare(MODEL, lambda progress: None))
-    await until(lambda: hub.downloads)
+    await eventually(lambda: hub.downloads)
     downloading.cancel()
     await asyncio.wait([downloading])
     assert not local.is_ready(MODEL)
 
     again = asyncio.create_task(local.prepare(MODEL, lambda progress: None))
-    await until(lambda: len(hub.downloads) == 2)
+    await eventually(lambda: len(hub.downloads) == 2)
     hub.may_send.set()
     await again
     assert local.is_ready(MODEL)

@@ -7,7 +7,8 @@ import pytest
 
 from builder_app.services import ModelError
 from builder_app.testing import Reply, ScriptedModel
-from tests.models.support import ask, fan, gateway_with, run, until
+from tests.models.support import ask, fan, gateway_with, run
+from tests.servers import eventually
 
 MODEL = ScriptedModel.model
 KEY = "plain-secret-1234"
@@ -66,7 +67,7 @@ async def test_a_stalled_stream_times_out_but_a_slow_one_does_not(provider):
     error = await failure(gateway, MODEL)
     assert "sent nothing for 1.2 s" in str(error)
     assert error.is_passing
-    await until(lambda: provider.hang_ups == 1)
+    await eventually(lambda: provider.hang_ups == 1)
 
 
 @pytest.mark.parametrize("name", ["openai", "hosted_vllm", "anthropic", "gemini", "ollama_chat"])

@@ -10,7 +10,8 @@ import pytest
 
 from builder_app.services import Price
 from builder_app.testing import Reply, ScriptedModel
-from tests.models.support import ask, fan, gateway_with, run, start, until
+from tests.models.support import ask, fan, gateway_with, run, start
+from tests.servers import eventually
 
 MODEL = ScriptedModel.model
 PRICED = "openai/gpt-4o-mini"
@@ -150,13 +151,13 @@ async def test_cancelling_closes_the_request_and_frees_every_slot(provider, name
     gateway = gateway_with(**{name: {"concurrency": 1, "api_base": provider.url}})
     execution = await start(fan(3), gateway, f"{name}/scripted")
     running = asyncio.create_task(execution.finish())
-    await until(lambda: provider.requests)
-    await until(lambda: reply.delay or execution.run.steps["ask0"].calls[0].text)
+    await eventually(lambda: provider.requests)
+    await eventually(lambda: reply.delay or execution.run.steps["ask0"].calls[0].text)
 
     running.cancel()
     await asyncio.wait([running])
 
-    await until(lambda: provider.requests[0].hung_up)
+    await eventually(lambda: provider.requests[0].hung_up)
     assert (await ask(gateway, f"{name}/scripted")).text == "Next"
 
 

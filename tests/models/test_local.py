@@ -14,7 +14,8 @@ import pytest
 from builder_app.models import background
 from builder_app.models.local.names import locate
 from builder_app.services import ModelError
-from tests.models.support import SMALLEST, ask, gateway_with, until
+from tests.models.support import SMALLEST, ask, gateway_with
+from tests.servers import eventually
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -69,14 +70,14 @@ async def test_a_server_that_dies_mid_reply_is_started_again(gateway):
     doomed, heard = server.child, []
     story = ask(gateway, SMALLEST, "Tell a long story.", lambda *piece: heard.append(piece))
     telling = asyncio.create_task(story)
-    await until(lambda: heard)
+    await eventually(lambda: heard)
 
     os.kill(doomed.pid, signal.SIGTERM)
 
     with pytest.raises(ModelError, match="The local model broke off") as caught:
         await telling
     assert caught.value.is_passing
-    await until(lambda: not doomed.is_alive)
+    await eventually(lambda: not doomed.is_alive)
     assert (await ask(gateway, SMALLEST, max_tokens=2)).is_cut
 
 
@@ -95,7 +96,7 @@ sys.stdin.read()
         address = parent.stdout.readline().strip()
         assert is_listening(address)
         parent.kill()
-    await until(lambda: not is_listening(address))
+    await eventually(lambda: not is_listening(address))
 
 
 async def test_a_file_that_is_no_model_is_explained(tmp_path):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from builder_app.planning.freezing import freeze
-from builder_app.testing import Reply, ScriptedModel
+from builder_app.testing import Reply
 from builder_app.trace.diff import Comparison
 from builder_app.trace.events import Alone, Until
 from builder_app.ui.compare.picture import picture
@@ -27,17 +27,8 @@ TWICE_BROKEN = chain(
 MENDS = [edits(swap(id, "llm", f"{id}_by_hand", prompt=f"Do {id}")) for id in ("fetch", "parse")]
 
 
-@pytest.fixture(scope="module")
-def provider():
-    with ScriptedModel("OK") as model:
-        yield model
-
-
 @pytest.fixture
-def propose(provider, monkeypatch):
-    for name, value in provider.env.items():
-        monkeypatch.setenv(name, value)
-
+def propose(provider):
     def script(*proposals, **options):
         proposer = Proposer(*proposals, **options)
         provider.script(lambda request: proposer.reply(request.schema, request.prompt))

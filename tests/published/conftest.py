@@ -10,7 +10,6 @@ import uvicorn
 from builder_app import workspace as workspaces
 from builder_app.server.api import create_api
 from builder_app.server.guard import Guard
-from builder_app.testing import ScriptedModel
 
 
 @pytest.fixture
@@ -46,11 +45,3 @@ async def api(url, key):
     options = {"headers": {"Authorization": f"Bearer {key}"}, "timeout": 60, "trust_env": False}
     async with httpx.AsyncClient(base_url=f"{url}/api/v1", verify=False, **options) as client:
         yield client
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    with ScriptedModel() as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        yield model

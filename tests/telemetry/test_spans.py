@@ -1,6 +1,3 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 from google.protobuf.json_format import MessageToDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -8,6 +5,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from builder_app.template.files import read_text
 from builder_app.testing import Reply, ScriptedModel
 from builder_app.workspace import Workspace
+from tests.servers import Handler, answered_by
 
 SUMS = read_text("""
 name: Sums
@@ -19,16 +17,13 @@ edges: [{from: start, to: add}, {from: add, to: tell}]
 """).template
 
 
-class Collector(BaseHTTPRequestHandler):
+class Collector(Handler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.body()
         for resource in MessageToDict(ExportTraceServiceRequest.FromString(body))["resourceSpans"]:
             self.server.spans += resource["scopeSpans"][0]["spans"]
         self.send_response(200)
         self.end_headers()
-
-    def log_message(self, *_):
-        pass
 
 
 def facts(span):
@@ -38,11 +33,10 @@ def facts(span):
 @pytest.mark.parametrize("has_content", [False, True])
 async def test_each_stretch_is_one_tree_of_spans(home, monkeypatch, has_content):
     replies = [Reply("Private fault", status=400), Reply("Private reply", usage=(7, 3))]
-    with HTTPServer(("127.0.0.1", 0), Collector) as collector, ScriptedModel(replies) as model:
+    with answered_by(Collector) as collector, ScriptedModel(replies) as model:
         collector.spans = spans = []
-        threading.Thread(target=collector.serve_forever, args=[0.02], daemon=True).start()
         for name, value in {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": collector.url,
             "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": str(has_content),
             **model.env,
         }.items():
@@ -52,7 +46,6 @@ async def test_each_stretch_is_one_tree_of_spans(home, monkeypatch, has_content)
         await workspace.runs.resume(id)
         await workspace.runs.wait(id)
         await workspace.aclose()
-        collector.shutdown()
 
     names = {span["spanId"]: span["name"] for span in spans}
     tree = [(names.get(s.get("parentSpanId")), s["name"], "error.type" in facts(s)) for s in spans]

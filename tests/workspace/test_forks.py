@@ -5,12 +5,10 @@ import pytest
 from builder_app.template.edits import RemoveNode, SetSetting, apply_edits
 from builder_app.template.files import read_text
 from builder_app.template.problems import Refusal
-from builder_app.testing import ScriptedModel
 from builder_app.trace.diff import Comparison
 from builder_app.ui.compare.picture import picture
 from builder_app.ui.run.fork.form import MAX_EDITED_CHARACTERS, ForkForm
 from builder_app.ui.run.fork.kin import Origin, offer_of, origin_of
-from builder_app.workspace import Workspace
 from builder_app.workspace.forks import Change, Fork
 from builder_app.workspace.keeping import keep
 
@@ -39,12 +37,6 @@ nodes:
   done: {kind: output, values: {text: "{{ last.text }}"}}
 edges: [{from: start, to: work}, {from: work, to: last}, {from: last, to: done}]
 """
-
-
-@pytest.fixture(scope="module")
-def provider():
-    with ScriptedModel(lambda request: request.prompt) as model:
-        yield model
 
 
 class Desk:
@@ -77,12 +69,8 @@ class Desk:
 
 
 @pytest.fixture
-async def desk(provider, tmp_path, monkeypatch):
-    for name, value in provider.env.items():
-        monkeypatch.setenv(name, value)
-    space = Workspace(tmp_path)
-    yield Desk(space, provider)
-    await space.aclose()
+def desk(workspace, provider):
+    return Desk(workspace, provider)
 
 
 def prompt(node, text):

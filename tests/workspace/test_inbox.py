@@ -9,6 +9,7 @@ from builder_app.template.files import read_text
 from builder_app.trace.events import Ask
 from builder_app.workspace import Workspace
 from builder_app.workspace.replies import Reply
+from tests.servers import eventually
 
 pytestmark = pytest.mark.both_databases
 
@@ -38,16 +39,10 @@ async def waiting(workspace, template):
     return id
 
 
-async def until(holds):
-    async with asyncio.timeout(20):
-        while not holds():
-            await asyncio.sleep(0.02)
-
-
 async def test_a_question_outlives_its_process_and_the_first_answer_wins(workspace, other):
     tasks = asyncio.all_tasks()
     id = await waiting(workspace, review())
-    await until(lambda: asyncio.all_tasks() == tasks)
+    await eventually(lambda: asyncio.all_tasks() == tasks)
     await workspace.aclose()
     (question,) = other.inbox.list()
     assert (question.run, question.name, question.ask.value) == (id, "Review", {"total": 5})
@@ -61,9 +56,9 @@ async def test_a_question_outlives_its_process_and_the_first_answer_wins(workspa
 
 async def test_an_answer_reaches_a_run_that_another_process_is_running(workspace, other):
     id = await workspace.runs.start(review(busy=60), {})
-    await until(other.inbox.count)
+    await eventually(other.inbox.count)
     other.inbox.answer(id, "ok", Reply(True))
-    await until(lambda: "done" in other.runs.get(id).steps)
+    await eventually(lambda: "done" in other.runs.get(id).steps)
     assert other.runs.summary(id).status == "running"
 
 
@@ -71,13 +66,13 @@ async def test_an_answer_reaches_a_run_that_another_process_is_running(workspace
 async def test_a_server_times_a_question_out(workspace, busy):
     async with workspace.caretaker.on_duty(print):
         id = await workspace.runs.start(review("timeout: 0.1, on_timeout: approve", busy), {})
-        await until(lambda: "done" in workspace.runs.get(id).steps)
+        await eventually(lambda: "done" in workspace.runs.get(id).steps)
     assert "Nobody answered" in workspace.runs.get(id).steps["ok"].output["comment"]
 
 
 async def test_a_late_answer_is_refused(workspace):
     id = await waiting(workspace, review("timeout: 1"))
-    await until(lambda: not workspace.inbox.count())
+    await eventually(lambda: not workspace.inbox.count())
     with pytest.raises(Refusal, match="timed out"):
         await workspace.runs.resume(id, answers={"ok": Reply(True)})
 
