@@ -1,12 +1,19 @@
 """Writes docs/nodes.md from the kinds: `python -m builder_app.nodes.reference > docs/nodes.md`."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from builder_app.engine.node import ModelKind
 from builder_app.nodes import catalogue
 from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Kind
+from builder_app.template.validation import model_in
+
+_WITHIN: dict[object, str] = {dict: ".NAME.", list: "[]."}
 
 
 def reference() -> str:
@@ -23,12 +30,24 @@ def reference() -> str:
 
 
 def _table(kind: type[Kind], base: type[Kind] | None = None) -> str:
-    rows = ["| Setting | Default | Meaning |", "| --- | --- | --- |"]
-    for name, field in kind.model_fields.items():
-        if not base or name not in base.model_fields:
-            default = "required" if field.is_required() else f"`{to_json(field.default)}`"
-            rows.append(f"| `{field.alias or name}` | {default} | {field.description} |")
-    return "\n".join(rows)
+    own = {k: v for k, v in kind.model_fields.items() if not base or k not in base.model_fields}
+    return "\n".join(["| Setting | Default | Meaning |", "| --- | --- | --- |", *_rows(own, "")])
+
+
+def _rows(fields: Mapping[str, FieldInfo], prefix: str) -> Iterator[str]:
+    for key, field in fields.items():
+        name, origin = prefix + (field.alias or key), get_origin(field.annotation)
+        choices = f"One of {_listed(get_args(field.annotation))}." if origin is Literal else ""
+        meaning = " ".join(filter(None, [field.description, choices]))
+        yield f"| `{name}` | {_default(field)} | {meaning} |"
+        if inner := model_in(field.annotation):
+            yield from _rows(inner.model_fields, name + _WITHIN.get(origin, "."))
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    return "" if isinstance(field.default, BaseModel) else f"`{to_json(field.default)}`"
 
 
 def _listed(names: Iterable[str]) -> str:

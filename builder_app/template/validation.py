@@ -99,13 +99,14 @@ def _fields(model: type[BaseModel]) -> dict[str, Any]:
 def _owner(model: type[BaseModel], location: Location) -> type[BaseModel]:
     """The model that should have had the last key of this location."""
     for part in location[:-1]:
-        if inner := _model_in(_fields(model).get(str(part))):
+        if inner := model_in(_fields(model).get(str(part))):
             model = inner
     return model
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
+def model_in(annotation: Any) -> type[BaseModel] | None:
+    """The model of a field, or of its items."""
     if get_origin(annotation) is None:
         is_model = isinstance(annotation, type) and issubclass(annotation, BaseModel)
         return annotation if is_model else None
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    return next(filter(None, map(model_in, get_args(annotation))), None)

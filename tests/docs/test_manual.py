@@ -60,14 +60,12 @@ def test_nodes_shown_alone_lack_only_what_is_around_them():
 
 
 @pytest.mark.parametrize("number", range(len(examples("python.md", "python"))))
-async def test_the_python_examples_run(number, monkeypatch, capsys):
+async def test_the_python_examples_run(number, provider, capsys):
     source = examples("python.md", "python")[number]
     code = compile(source, "python.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    with ScriptedModel([Reply(data={"points": ["One", "Two"]}), "Three"]) as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        if rest := await asyncio.to_thread(eval, code, {"wayline": builder_app}):
-            await rest
+    provider.script([Reply(data={"points": ["One", "Two"]}), "Three"])
+    if rest := await asyncio.to_thread(eval, code, {"wayline": builder_app}):
+        await rest
     assert "Three" in capsys.readouterr().out
 
 

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -9,6 +10,7 @@ from builder_app.server.published.routes import MAX_BODY_BYTES
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.testing import Reply
+from tests.docs.pages import examples
 from tests.published.samples import (
     ASK,
     GREET,
@@ -38,6 +40,16 @@ async def stream(api, run, **headers):
         dict(line.split(": ", 1) for line in m.split("\n")) for m in text.strip().split("\n\n")
     ]
     return [(each.get("id"), each["event"], json.loads(each["data"])) for each in messages]
+
+
+async def test_the_manuals_request_gets_the_manuals_answer(workspace, url, key, monkeypatch):
+    publish(workspace, GREET)
+    monkeypatch.setenv("WAYLINE_API_KEY", key)
+    (request,), (shown,) = examples("publishing.md", "sh"), examples("publishing.md", "json")
+    command = request.replace("http://127.0.0.1:3100", f"--silent --noproxy '*' {url}")
+    answer = json.loads(await asyncio.to_thread(subprocess.check_output, command, shell=True))
+    varying = {name: answer[name] for name in ("run", "seconds")}
+    assert answer == json.loads(shown) | varying | {"inputs": {"who": "Ada", "times": 1}}
 
 
 @pytest.mark.both_databases

@@ -1,0 +1,78 @@
+"""The manual's commands, names and snippets, held against the product."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import typer
+from ruamel.yaml import YAML
+
+from builder_app.cli import app
+from builder_app.planning import proposals
+from builder_app.workspace.sources import gallery
+from tests.docs.pages import DOCS, ROOT, examples, read
+from tests.serving import WAYLINE
+from tests.tools.support import step_of
+
+COMMANDS = typer.main.get_command(app)
+MANUAL = "\n".join(page.read_text("utf-8") for page in (ROOT / "README.md", *DOCS.glob("*.md")))
+
+
+def command_in(line):
+    """The command that a line starts with, and the words that follow its name."""
+    command, words = COMMANDS, shlex.split(line, comments=True)
+    if not words or words[0].startswith("-"):
+        words = ["serve", *words]
+    while words and words[0] in getattr(command, "commands", ()):
+        command = command.commands[words.pop(0)]
+    return command, words
+
+
+def test_every_command_on_a_line_of_its_own_is_understood():
+    lines = re.findall(r"(?m)^ *(?:uv run )?wayline (.*?)(?: > .*)?$", MANUAL.replace("\\\n", ""))
+    assert len(lines) > 30
+    for line in lines:
+        command, words = command_in(line)
+        assert command.name, line
+        command.make_context(f"wayline {line}", words)
+
+
+def test_every_command_in_a_sentence_has_the_options_that_it_names():
+    lines = re.findall(r"`wayline ([^`]+)`", MANUAL)
+    assert len(lines) > 20
+    for line in set(lines) - {"--version"}:
+        command, _ = command_in(line)
+        known = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+        assert command.name and known >= set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", line)), line
+
+
+def test_the_manual_has_every_example_and_variable_and_no_others():
+    assert set(re.findall(r"\| `([a-z-]+)` \|", read("patterns.md"))) >= gallery().keys()
+    assert set(re.findall(r"gallery:([a-z-]+)", MANUAL)) <= gallery().keys()
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "builder_app").rglob("*.py"))
+    told, used = (set(re.findall(r"WAYLINE_(?!TEST)[A-Z_]+", text)) for text in (MANUAL, source))
+    assert told == used
+
+
+async def test_the_python_that_nodes_are_given_runs(workspace):
+    (total,) = (each for each in examples("tools.md", "yaml") if "def main" in each)
+    node = YAML(typ="safe").load(total)["total"] | {"args": {"prices": [1, 2]}}
+    assert (await step_of(workspace, node)).output == {"sum": 3}
+
+    (check,) = examples("agents.md", "python")
+    search = {"kind": "tree_search", "task": "Reach 9.", "check": check}
+    assert (await step_of(workspace, search)).output["steps"] == ["5", "2", "2"]
+
+
+def test_the_plan_is_in_the_schema():
+    (plan,) = examples("planning.md", "json")
+    assert len(proposals.read(plan, proposals.NewPlan).steps) == len(json.loads(plan)["steps"])
+
+
+def test_the_scripted_models_own_test_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(WAYLINE).parent), prepend=os.pathsep)
+    (source,), names = examples("models.md", "python"), {}
+    exec(source, names)
+    names["test_a_refund_reaches_payment"](tmp_path)
