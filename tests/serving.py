@@ -9,6 +9,8 @@ import sysconfig
 import time
 from pathlib import Path
 
+from tests import warm
+
 WAYLINE = shutil.which("wayline", path=sysconfig.get_path("scripts"))
 START_SECONDS = 90
 
@@ -21,10 +23,16 @@ def clean_environment():
     return clean
 
 
+def _installed(arguments, env, log):
+    with log.open("wb") as file:
+        return subprocess.Popen([WAYLINE, *arguments], env=env, stdout=file, stderr=file)
+
+
 class Server:
     """`env` adds to a clean environment. Stopped and started again, it keeps its port and data."""
 
-    def __init__(self, home: Path, env: dict[str, str], flags=("--no-browser",)):
+    def __init__(self, home: Path, env: dict[str, str], flags=("--no-browser",), is_warm=False):
+        self.is_warm = is_warm
         self.home = home
         self.env = env
         self.flags = flags
@@ -44,9 +52,9 @@ class Server:
         return self._log.read_text(encoding="utf-8")
 
     def start(self):
-        with self._log.open("wb") as log:
-            command = [WAYLINE, "serve", "--port", str(self.port), *self.flags]
-            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+        launch = warm.Wayline if self.is_warm else _installed
+        arguments = ["serve", "--port", str(self.port), *self.flags]
+        self.process = launch(arguments, self.environment, self._log)
         deadline = time.monotonic() + START_SECONDS
         while not (address := re.search(r"running at http://127.0.0.1:(\d+) \(", self.output)):
             if self.process.poll() is not None or time.monotonic() > deadline:

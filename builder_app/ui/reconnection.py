@@ -22,7 +22,7 @@ _CONNECTION = format_event_handler(rx.State.event_handlers["hydrate_and_load"])
 class Reconnection(rx.Middleware):
     async def preprocess(self, app: Any, state: BaseState, event: Event) -> None:
         is_new_page = "hashes" in event.payload
-        if event.name != _CONNECTION or is_new_page or state.is_hydrated:
+        if event.name != _CONNECTION or is_new_page or state.get_value("is_hydrated"):
             return
         for load in app.get_load_events(state.router.url.path):
             if may_send(state, format_event_handler(load)):

@@ -6,7 +6,6 @@ few seconds, and in half its lives first finds that it can write to no file. Lin
 
 import asyncio
 import logging
-import multiprocessing
 import os
 import random
 import resource
@@ -21,6 +20,7 @@ from builder_app import Refusal
 from builder_app.template.files import read_text
 from builder_app.testing import Reply, ScriptedModel
 from builder_app.workspace import RunFilter, Workspace
+from tests import warm
 from tests.benchmarks.targets import Targets
 from tests.servers import until
 
@@ -69,9 +69,7 @@ def live(home, env, total):
 
 
 def torment(workspace, model, total, chance, tally):
-    os.environ["WAYLINE_TEST_PRELOAD"] = "1"
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["tests.workspace.lives"])
+    processes = warm.processes()
 
     def is_done():
         return len(workspace.archive.find(RunFilter(status="succeeded"), None)) >= total

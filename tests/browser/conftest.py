@@ -84,7 +84,8 @@ def start_server(tmp_path_factory):
     with ExitStack() as running:
 
         def start(env=None, **options):
-            server = Server(tmp_path_factory.mktemp("home"), env or {}, **options).start()
+            home = tmp_path_factory.mktemp("home")
+            server = Server(home, env or {}, is_warm=True, **options).start()
             running.callback(server.stop)
             return server
 

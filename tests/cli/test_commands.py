@@ -1,13 +1,12 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from builder_app.testing import Reply, ScriptedModel
+from tests import warm
 from tests.samples import ECHO_TEXT
 from tests.servers import until
 
@@ -22,14 +21,13 @@ edges: [{from: start, to: one}, {from: one, to: two}, {from: two, to: done}]
 
 
 @pytest.fixture
-def spawn(wayline):
+def spawn(wayline, tmp_path):
     children = []
 
     def start(*arguments, env=None):
-        command = [sys.executable, "-m", "builder_app.cli", *arguments, "--json"]
-        child = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | (env or {}))
-        children.append(child)
-        return child
+        log = tmp_path / f"{len(children)}.log"
+        children.append(warm.Wayline(arguments, os.environ | (env or {}), log))
+        return children[-1]
 
     yield start
     for child in children:
@@ -115,8 +113,8 @@ def test_cancel_from_another_process_and_ctrl_c(wayline, spawn):
     until(lambda: any(child.poll() is not None for child in children), seconds=60)
     for child in children:
         child.send_signal(signal.SIGINT)
-        assert json.loads(child.communicate()[0])["status"] == "cancelled"
-        assert child.returncode == 1
+        assert child.wait() == 1
+        assert "was cancelled" in child.log.read_text(encoding="utf-8")
 
 
 def test_after_kill_9_one_of_two_resumes_and_no_finished_call_is_repeated(wayline, spawn):

@@ -1,10 +1,9 @@
-import subprocess
-
 import pytest
 
 from builder_app.testing import ScriptedModel
+from tests import warm
 from tests.servers import Temporal, until
-from tests.serving import WAYLINE, clean_environment
+from tests.serving import clean_environment
 
 
 class Worker:
@@ -12,9 +11,8 @@ class Worker:
 
     def __init__(self, env, home):
         self._log = home / "log"
-        with self._log.open("wb") as log:
-            env = {**clean_environment(), **env, "WAYLINE_HOME": str(home)}
-            self.process = subprocess.Popen([WAYLINE, "worker"], env=env, stdout=log, stderr=log)
+        env = {**clean_environment(), **env, "WAYLINE_HOME": str(home)}
+        self.process = warm.Wayline(["worker"], env, self._log)
 
     @property
     def output(self):

@@ -1,8 +1,7 @@
 """Planners with a real journal and a provider over HTTP: forks, a kill, parts, and the gallery."""
 
 import json
-import subprocess
-import sys
+import os
 
 import pytest
 
@@ -13,6 +12,7 @@ from builder_app.trace.events import Alone, Until
 from builder_app.ui.compare.picture import picture
 from builder_app.ui.run.details import describe
 from builder_app.workspace.forks import Change, Fork
+from tests import warm
 from tests.planning.support import Proposer, add, around, chain, edits, llm, plan, swap
 from tests.planning.test_select import BRANCHES
 from tests.servers import until
@@ -109,11 +109,12 @@ async def test_a_run_killed_between_two_edits_resumes_to_the_same_graph(
 
     provider.script(stall_after_the_first_edit)
     (file := tmp_path / "flow.json").write_text(json.dumps(template.to_document()))
-    with subprocess.Popen([sys.executable, "-m", "builder_app.cli", "run", file]) as process:
-        try:
-            until(lambda: stalled)
-        finally:
-            process.kill()
+    process = warm.Wayline(["run", file], os.environ, tmp_path / "log")
+    try:
+        until(lambda: stalled)
+    finally:
+        process.kill()
+        process.wait()
     killed = workspace.runs.list()[0].id
     model = propose(MENDS[1])
     await workspace.runs.resume(killed)

@@ -1,9 +1,8 @@
-"""One life of a server, without its pages. Loaded once, so that each life starts in an instant."""
+"""One life of a server, without its pages."""
 
 import asyncio
 import os
 
-from builder_app.models.library import litellm
 from builder_app.store import journal
 from builder_app.workspace import Workspace
 
@@ -19,10 +18,7 @@ def live(home, env, template, starting_line):
                 await workspace.runs.start(template, {})
             await asyncio.Event().wait()
 
+    os.environ.clear()
     os.environ.update(env)
     journal.LINGER_SECONDS = 60  # So a flush that is missing loses events at any kill.
     asyncio.run(serve())
-
-
-if os.environ.get("WAYLINE_TEST_PRELOAD"):
-    litellm()

@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import random
 import time
@@ -11,6 +10,7 @@ from builder_app.template.files import read_text
 from builder_app.testing import Reply, ScriptedModel
 from builder_app.workspace import RunFilter, Workspace
 from builder_app.workspace.caretaker import MAX_FRUITLESS_RECOVERIES
+from tests import warm
 from tests.samples import ECHO
 from tests.servers import until
 from tests.workspace.lives import live
@@ -43,11 +43,8 @@ def calls_in(run):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("WAYLINE_TEST_KILLS", 1))))
-def test_a_server_killed_at_random_points_pays_for_no_finished_call_twice(seed, home, monkeypatch):
-    monkeypatch.setenv("WAYLINE_TEST_PRELOAD", "1")
-    can_fork = "forkserver" in multiprocessing.get_all_start_methods()
-    processes = multiprocessing.get_context("forkserver" if can_fork else "spawn")
-    processes.set_forkserver_preload([live.__module__])
+def test_a_server_killed_at_random_points_pays_for_no_finished_call_twice(seed, home):
+    processes = warm.processes()
     chance, workspace = random.Random(seed), Workspace(home)
     runs, paid, kills = workspace.runs, {}, 0
     runs.list()
@@ -56,13 +53,12 @@ def test_a_server_killed_at_random_points_pays_for_no_finished_call_twice(seed, 
         return [run.status for run in runs.list()] == ["succeeded"]
 
     with ScriptedModel(lambda request: Reply(request.prompt, delay=0.01)) as model:
+        env = os.environ | model.env
         while not is_done():
             # After the first life, two servers race to take the run up.
             templates = [None, None] if kills else [WORK]
             line = processes.Barrier(len(templates))
-            lives = [
-                processes.Process(target=live, args=(home, model.env, t, line)) for t in templates
-            ]
+            lives = [processes.Process(target=live, args=(home, env, t, line)) for t in templates]
             goal = len(model.requests) + chance.randrange(IN_FLIGHT + 1, 8)
             try:
                 for life in lives:
