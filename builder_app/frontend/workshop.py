@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -74,10 +75,11 @@ class Workshop:
         return [node_program(), path]
 
     def _export(self) -> None:
+        imports = filter(None, [str(PROJECT), os.environ.get("PYTHONPATH")])
         environment = {
             **node_environment(self.folder / "bin"),
             **REFLEX_SETTINGS,
-            "PYTHONPATH": str(PROJECT),
+            "PYTHONPATH": os.pathsep.join(imports),
             "REFLEX_DIR": str(self.folder / "reflex"),
             "REFLEX_WEB_WORKDIR": ".web",
             "REFLEX_USE_NPM": "1",

@@ -19,7 +19,7 @@ from builder_app.testing import Reply, ScriptedModel
 from tests import serving
 from tests.browser.conftest import system_chromium
 from tests.docs.pages import ROOT, write_tutorial_package
-from tests.install.outside import nothing_leaves
+from tests.install.outside import proxy_unused, python_watched
 
 FIRST_CALL_MS = 180_000  # It imports litellm, from a cold disk.
 NOT_UTF8 = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
@@ -30,7 +30,10 @@ def uv(*arguments, **variables):
     # The project's own cut-off, so that no release of a later day can change the result.
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     variables["UV_EXCLUDE_NEWER"] = project["tool"]["uv"]["exclude-newer"]
-    subprocess.run(["uv", "--quiet", *arguments], env=os.environ | variables, check=True)
+    # uv and npm fetch packages, but Reflex, which drives the build, must ask nobody anything.
+    with python_watched() as watched:
+        env = os.environ | variables | watched
+        subprocess.run(["uv", "--quiet", *arguments], env=env, check=True)
 
 
 def build_wheel(folder):
@@ -84,11 +87,12 @@ def check(source, python, folder):
     bare = {"PATH": str(folder / "bin"), "WAYLINE_CACHE": str(folder / "cache"), **NOT_UTF8}
     with (
         ScriptedModel([Reply(data={"points": ["One", "Two"]}), "An article."]) as model,
-        nothing_leaves(folder) as watched,
+        python_watched("127.0.0.1") as watched,
+        proxy_unused() as proxied,
         sync_playwright() as playwright,
         chdir(empty),
     ):
-        server = serving.Server(folder / "home", model.env | bare | watched).start()
+        server = serving.Server(folder / "home", model.env | bare | watched | proxied).start()
         try:
             use(server, playwright.chromium.launch(executable_path=system_chromium()).new_page())
         finally:

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+LOG = Path(os.environ["HOSTS_LOG"])
 LOOK_UPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 
 
@@ -16,10 +17,11 @@ def watch(event, arguments):
     else:
         return
     host = host.decode() if isinstance(host, bytes) else host
-    with Path(os.environ["HOSTS_LOG"]).open("a", encoding="utf-8") as log:
+    with LOG.open("a", encoding="utf-8") as log:
         print(host, file=log)
     if host != "127.0.0.1":
         raise ConnectionRefusedError(f"{host} is outside.")
 
 
+LOG.touch()
 sys.addaudithook(watch)
