@@ -117,6 +117,7 @@ class Field {
     this.extensions = [
       EditorView.contentAttributes.of({
         "aria-label": label,
+        tabindex: "0",
         "aria-multiline": String(!isOneLine),
       }),
       EditorState.readOnly.of(isLocked),

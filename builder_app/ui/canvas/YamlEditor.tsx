@@ -128,7 +128,7 @@ class Sheet {
         markedLines,
         EditorState.readOnly.of(props().isLocked),
         EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ "aria-label": "YAML" }),
+        EditorView.contentAttributes.of({ "aria-label": "YAML", tabindex: "0" }),
         keymap.of([
           { key: "Mod-z", run: travel("undo"), shift: travel("redo") },
           { key: "Mod-y", run: travel("redo") },

@@ -15,6 +15,7 @@ from builder_app.ui.run.launching import RunState
 from builder_app.ui.visitor import IS_VIEWER
 
 MAX_SHOWN_NOTES = 30
+KEEP = "Keep the branches that it skipped"
 ENDED = ("succeeded", "failed", "stopped", "cancelled")
 
 
@@ -90,8 +91,13 @@ def freeze_dialog() -> rx.Component:
         class_name="freeze-notes",
     )
     keep = rx.el.label(
-        rx.checkbox(checked=FreezeState.keeps_branches, on_change=FreezeState.preview, size="1"),
-        "Keep the branches that it skipped",
+        rx.checkbox(
+            checked=FreezeState.keeps_branches,
+            on_change=FreezeState.preview,
+            size="1",
+            aria_label=KEEP,
+        ),
+        KEEP,
         class_name="run-hint freeze-keep",
     )
     form = rx.el.form(

@@ -37,6 +37,20 @@ def plain_button(*children: Text | rx.Component, **props: Any) -> rx.Component:
     return rx.button(*children, variant="surface", color_scheme="gray", high_contrast=True, **props)
 
 
+def folding_row(
+    *head: rx.Component, is_open: rx.Var[bool], on_toggle: Any, form: rx.Component
+) -> rx.Component:
+    button = rx.el.button(
+        *head, aria_expanded=is_open, on_click=on_toggle, class_name="settings-row"
+    )
+    return rx.el.div(button, rx.cond(is_open, form), class_name="provider")
+
+
+def remove_button(on_click: Any) -> rx.Component:
+    look: dict[str, Any] = {"variant": "soft", "color_scheme": "red", "margin_left": "auto"}
+    return rx.button("Remove", type="button", on_click=on_click, **look)
+
+
 def save_and_test() -> list[rx.Component]:
     return [
         plain_button("Save", type="submit", value="save"),

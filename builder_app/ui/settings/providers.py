@@ -3,7 +3,15 @@
 import reflex as rx
 
 from builder_app.ui.parts import icon
-from builder_app.ui.settings.parts import PRESSED_BUTTON, field, notice, save_and_test, section
+from builder_app.ui.settings.parts import (
+    PRESSED_BUTTON,
+    field,
+    folding_row,
+    notice,
+    remove_button,
+    save_and_test,
+    section,
+)
 from builder_app.ui.settings.state import KEY_FIELD, ProviderRow, SettingsState
 
 
@@ -17,30 +25,18 @@ def providers() -> rx.Component:
 
 
 def _provider(row: ProviderRow) -> rx.Component:
-    is_open = SettingsState.open_provider == row.name
-    return rx.el.div(
-        rx.el.button(
-            rx.el.span(row.label, class_name="settings-name"),
-            rx.el.span(row.status, data_standing=row.standing, class_name="settings-status"),
-            icon("chevron-down", 14),
-            aria_expanded=is_open,
-            on_click=SettingsState.toggle_provider(row.name),
-            class_name="settings-row",
-        ),
-        rx.cond(is_open, _form(row)),
-        class_name="provider",
+    return folding_row(
+        rx.el.span(row.label, class_name="settings-name"),
+        rx.el.span(row.status, data_standing=row.standing, class_name="settings-status"),
+        icon("chevron-down", 14),
+        is_open=SettingsState.open_provider == row.name,
+        on_toggle=SettingsState.toggle_provider(row.name),
+        form=_form(row),
     )
 
 
 def _form(row: ProviderRow) -> rx.Component:
-    remove = rx.button(
-        "Remove",
-        type="button",
-        variant="soft",
-        color_scheme="red",
-        on_click=SettingsState.remove_provider,
-        class_name="provider-remove",
-    )
+    remove = remove_button(SettingsState.remove_provider)
     return rx.el.form(
         rx.el.div(
             field("API key", "key", id=KEY_FIELD, type="password", placeholder=row.key_hint),

@@ -1,13 +1,11 @@
 // Two runs' realized graphs as one. A step that both runs have is one card.
 
 import {
-  Background,
   type Edge,
   getViewportForBounds,
   MarkerType,
   type Node,
   Panel,
-  ReactFlow,
   ReactFlowProvider,
   useReactFlow,
   useStore,
@@ -16,9 +14,9 @@ import "@xyflow/react/dist/base.css";
 import { useEffect, useMemo, useRef } from "react";
 
 import { arrange, CARD, type Rect } from "../layout";
-import { useColorMode } from "../colorMode";
 import { IconButton } from "../IconButton";
 import { plural } from "../run/words";
+import { StepFlow } from "../StepFlow";
 import { type Card, PairCard, type PairNode } from "./PairCard";
 
 /** What ui/compare/picture.py sends. */
@@ -37,7 +35,7 @@ interface Props {
 const COLORS = { a: "var(--orange-9)", b: "var(--blue-9)", ab: "var(--gray-9)" };
 const SIZE = { width: CARD.width, height: CARD.height };
 const NODE_TYPES = { pair: PairCard };
-const LEGIBLE_ZOOM = 0.7;
+const LEGIBLE_ZOOM = 0.55;
 const MARGIN = 28;
 
 export function CompareGraph(props: Props) {
@@ -74,38 +72,24 @@ function Graph({ picture, selected, onSelect }: Props) {
     onSelect(picture.cards?.find((card) => card.id === id)?.opens ?? id);
   const move = (way: "zoomOut" | "zoomIn" | "fitView") => () => void flow[way]({ duration: 150 });
   return (
-    <div className="realized">
-      <ReactFlow
-        colorMode={useColorMode()}
-        attributionPosition="top-right"
-        nodes={nodes}
-        edges={edges}
-        nodeTypes={NODE_TYPES}
-        nodesDraggable={false}
-        nodesConnectable={false}
-        edgesFocusable={false}
-        deleteKeyCode={null}
-        minZoom={0.1}
-        maxZoom={1.5}
-        onNodesChange={(changes) =>
-          changes.forEach(
-            (change) => change.type === "select" && change.selected && pick(change.id),
-          )
-        }
-      >
-        <Background gap={20} size={1.5} />
-        <Panel position="bottom-left" className="canvas-tools">
-          <IconButton label="Zoom out" icon="minus" onClick={move("zoomOut")} />
-          <IconButton label="Zoom in" icon="plus" onClick={move("zoomIn")} />
-          <IconButton label="Show every step" icon="maximize" onClick={move("fitView")} />
+    <StepFlow
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+
+      onPick={pick}
+    >
+      <Panel position="bottom-left" className="canvas-tools">
+        <IconButton label="Zoom out" icon="minus" onClick={move("zoomOut")} />
+        <IconButton label="Zoom in" icon="plus" onClick={move("zoomIn")} />
+        <IconButton label="Show every step" icon="maximize" onClick={move("fitView")} />
+      </Panel>
+      {!!picture.leftOut && (
+        <Panel position="bottom-right" className="run-hint">
+          Not drawn: {plural(picture.leftOut, "step")} far from the selected one
         </Panel>
-        {!!picture.leftOut && (
-          <Panel position="bottom-right" className="run-hint">
-            Not drawn: {plural(picture.leftOut, "step")} far from the selected one
-          </Panel>
-        )}
-      </ReactFlow>
-    </div>
+      )}
+    </StepFlow>
   );
 }
 

@@ -1,14 +1,11 @@
 // The graph that the run assembled: a card for every round and every worker.
 
 import {
-  Background,
   getViewportForBounds,
   MarkerType,
   type Node,
-  type NodeChange,
   Panel,
   Position,
-  ReactFlow,
   ReactFlowProvider,
   useReactFlow,
   useStore,
@@ -16,8 +13,7 @@ import {
 import { type ReactNode, useCallback, useEffect, useMemo, useState } from "react";
 
 import { CARD as SIZES } from "../layout";
-import { Legible } from "../Legible";
-import { useColorMode } from "../colorMode";
+import { StepFlow } from "../StepFlow";
 import { useRun, useRunStore } from "./hooks";
 import { IconButton } from "../IconButton";
 import { type Cell, type Link, Placement, UNFOLDED_ITEMS } from "./placement";
@@ -55,21 +51,7 @@ interface Props {
 export function RealizedGraph(props: Props) {
   const store = useRunStore();
   const hasSteps = useRun((run) => run.count("steps", run.latest) > 0);
-  if (!hasSteps) {
-    return (
-      <div className="realized realized-empty">
-        <div className="empty-state">
-          <span className="empty-state-icon">
-            <i className="icon-git-fork" aria-hidden />
-          </span>
-          <p className="empty-state-title">No run to show yet</p>
-          <p className="empty-state-text">
-            Press Run. Each step appears here as it starts, every round and every worker.
-          </p>
-        </div>
-      </div>
-    );
-  }
+  if (!hasSteps) return null;
   return (
     <ReactFlowProvider key={store.url}>
       <Graph {...props} />
@@ -134,47 +116,30 @@ function Graph({ selected = "", onSelect }: Props) {
 
   useFollowing(placement, isFollowing, selected);
 
-  const onNodesChange = (changes: NodeChange[]) => {
-    for (const change of changes) {
-      const isPick = change.type === "select" && change.selected;
-      if (isPick && !placement.cells.get(change.id)?.group) onSelect(change.id);
-    }
-  };
-
   return (
-    <div className="realized">
-      <ReactFlow
-        id="realized"
-        colorMode={useColorMode()}
-        attributionPosition="top-right"
-        nodes={nodes}
-        edges={edges}
-        nodeTypes={NODE_TYPES}
-        edgeTypes={EDGE_TYPES}
-        nodesDraggable={false}
-        nodesConnectable={false}
-        edgesFocusable={false}
-        deleteKeyCode={null}
-        minZoom={0.1}
-        maxZoom={1.5}
-        onlyRenderVisibleElements={nodes.length > 100}
-        onNodesChange={onNodesChange}
-        onPaneClick={() => onSelect("")}
-        onMove={(byHand) => byHand && setFollowing(false)}
-      >
-        <Background gap={20} size={1.5} />
-        <Legible />
-        <Tools isFollowing={isFollowing} setFollowing={setFollowing}>
-          {[...opened.values()].some((shown) => shown > UNFOLDED_ITEMS) && (
-            <IconButton
-              label="Fold large fan-outs"
-              icon="fold-vertical"
-              onClick={() => setOpened(new Map())}
-            />
-          )}
-        </Tools>
-      </ReactFlow>
-    </div>
+    <StepFlow
+      id="realized"
+
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+
+      onlyRenderVisibleElements={nodes.length > 100}
+      onPick={(id) => placement.cells.get(id)?.group || onSelect(id)}
+      onPaneClick={() => onSelect("")}
+      onMove={(byHand) => byHand && setFollowing(false)}
+    >
+      <Tools isFollowing={isFollowing} setFollowing={setFollowing}>
+        {[...opened.values()].some((shown) => shown > UNFOLDED_ITEMS) && (
+          <IconButton
+            label="Fold large fan-outs"
+            icon="fold-vertical"
+            onClick={() => setOpened(new Map())}
+          />
+        )}
+      </Tools>
+    </StepFlow>
   );
 }
 

@@ -39,9 +39,12 @@ def fork_dialog() -> rx.Component:
 
 
 def _ways() -> rx.Component:
+    label = "Use the current draft"
     draft = rx.el.label(
-        rx.checkbox(checked=_sheet.takes_draft, on_change=ForkState.take_draft, size="1"),
-        "Use the current draft",
+        rx.checkbox(
+            checked=_sheet.takes_draft, on_change=ForkState.take_draft, size="1", aria_label=label
+        ),
+        label,
         title="The workflow has been edited since this run",
     )
     return rx.el.div(

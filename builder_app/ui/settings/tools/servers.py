@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.ui.parts import Text, icon
-from builder_app.ui.settings.parts import field, plain_button, section
+from builder_app.ui.settings.parts import field, folding_row, plain_button, remove_button, section
 from builder_app.ui.settings.tools.parts import notice, text_area
 from builder_app.ui.settings.tools.state import NEW_SERVER, ServerRow, ToolsState
 
@@ -25,14 +25,7 @@ def _server(row: ServerRow) -> rx.Component:
     name = rx.el.span(row.name, class_name="settings-name")
     status = rx.el.span(row.status, data_standing="saved", class_name="settings-status")
     tools = rx.foreach(row.tools, lambda tool: rx.el.li(tool[0], title=tool[1]))
-    remove = rx.button(
-        "Remove",
-        type="button",
-        variant="soft",
-        color_scheme="red",
-        on_click=ToolsState.remove_server,
-        class_name="provider-remove",
-    )
+    remove = remove_button(ToolsState.remove_server)
     form = _form(
         row.name,
         rx.el.ul(tools, aria_label="Tools", class_name="settings-tools"),
@@ -55,16 +48,10 @@ def _new_form() -> rx.Component:
 def _row(
     name: Text, label: rx.Component, status: rx.Component, symbol: str, form: rx.Component
 ) -> rx.Component:
-    is_open = ToolsState.open_server == name
-    head = rx.el.button(
-        label,
-        status,
-        icon(symbol, 14),
-        aria_expanded=is_open,
-        on_click=ToolsState.toggle_server(name),
-        class_name="settings-row",
+    is_open, toggle = ToolsState.open_server == name, ToolsState.toggle_server(name)
+    return folding_row(
+        label, status, icon(symbol, 14), is_open=is_open, on_toggle=toggle, form=form
     )
-    return rx.el.div(head, rx.cond(is_open, form), class_name="provider")
 
 
 def _form(name: Text, *children: rx.Component) -> rx.Component:
