@@ -1,0 +1,357 @@
+"""Every page, dialog and panel, with content. Each walk yields a name whenever one is on show."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from builder_app.store.datasets import Table
+from builder_app.testing import Reply
+from tests.browser.drawing import Person, button, link
+from tests.planning.support import add, edits, swap
+from tests.published.samples import publish, save
+
+PASSWORD = "a long enough password"
+ANSWER = "## Bees\n\nThey need **water** and `shade`: see [the guide](/guide).\n\n- a dish"
+FORM = """
+name: Letter
+description: Writes to a customer.
+nodes:
+  start:
+    kind: input
+    fields:
+      query: {type: text, default: Hello, description: What they wrote.}
+      tone: {type: choice, options: [warm, brief], default: warm}
+      days: {type: number, default: 2}
+      refund: {type: boolean, default: false}
+  count: {kind: code, code: "# Weeks\\ndef main():\\n    return {'weeks': 14 / 7}"}
+  reply: {kind: llm, prompt: "Answer {{ start.query }}"}
+  done: {kind: output, values: {answer: "{{ reply.text }}"}}
+edges: [{from: start, to: count}, {from: count, to: reply}, {from: reply, to: done}]
+notes: {note: {text: Ask legal first., at: [0, 160]}}
+"""
+CASES = Table(
+    "Letters",
+    ["query", "answer"],
+    {n: {"query": f"Case {n}", "answer": ANSWER if n % 2 else "No"} for n in range(2, 10)},
+)
+
+
+def reply(request):
+    fields = (request.schema or {}).get("properties", {})
+    if "route" in fields:
+        return Reply(data={"route": "payment"})
+    if "score" in fields:
+        is_fresh = "fresh" in request.prompt
+        return Reply(data={"feedback": "Too dull.", "score": 0.9 if is_fresh else 0.3})
+    if "edits" in fields:
+        is_repair = "live_timetable" in json.dumps(request)
+        mend = swap("live_timetable", "printed_timetable")
+        return Reply(data=edits(mend if is_repair else add("french", "Translate {{ reply }}")))
+    if "Fail" in request.prompt:
+        return Reply("No such model", status=400)
+    return "Always fresh." if "Too dull" in request.prompt else ANSWER
+
+
+class Tour(Person):
+    """An admin, signed in to a team's server whose model answers with `reply`."""
+
+    def visit(self, path, until):
+        self.page.goto(self.server.url + path)
+        self.see(until)
+
+    def see(self, text):
+        expect(
+            self.page.get_by_text(re.compile(re.escape(text))).filter(visible=True).first
+        ).to_be_visible()
+
+    def press(self, name, until):
+        button(self.page, name).last.click()
+        self.see(until)
+
+    def tab(self, name, until):
+        self.page.get_by_role("tab", name=name).click()
+        self.see(until)
+
+    def escape(self):
+        self.page.keyboard.press("Escape")
+        expect(self.page.locator("dialog, [role$=dialog], [role=menu]")).to_have_count(0)
+
+    def copy(self, pattern):
+        self.open(workflow=self.workspace.workflows.create(self.workspace.gallery()[pattern]).id)
+
+    def run_until(self, status, **inputs):
+        self.run(**inputs)
+        self.until_run_is(status)
+
+    def until_run_is(self, status):
+        for place in (".run-totals", ".run-head"):
+            expect(self.page.locator(f"{place} .run-status")).to_have_text(status)
+
+    def realize(self):
+        self.page.get_by_role("radio", name="Realized").click()
+        expect(self.page.locator(".realized [data-step]").first).to_be_visible()
+
+
+def home(me):
+    binned = save(me.workspace, FORM)
+    me.workspace.workflows.delete(binned)
+    save(me.workspace, FORM.replace("Letter", "Postcard"))
+    me.visit("/", "Postcard")
+    yield "workflows"
+    me.press("Actions for Postcard", "Duplicate")
+    yield "menu"
+    me.page.get_by_role("menuitem", name="Rename").click()
+    me.see("Rename workflow")
+    yield "rename"
+    me.escape()
+    me.press("Bin (1)", "Back to workflows")
+    yield "bin"
+    me.press("Delete Letter for ever", "This cannot be undone")
+    yield "confirmation"
+    me.visit("/404", "There is no such page")
+    yield "not found"
+
+
+def editing(me):
+    me.open()
+    yield "empty"
+    me.page.keyboard.press("ControlOrMeta+k")
+    me.see("Tidy up the layout")
+    yield "search"
+    me.escape()
+    me.press("Keyboard shortcuts", "Select an area")
+    yield "shortcuts"
+    me.open(FORM)
+    yield "workflow settings"
+    for node in ("start", "count", "reply"):
+        me.select(node)
+        yield f"settings of {node}"
+    for fold in ("Connections", "Advanced"):
+        me.page.get_by_text(fold, exact=True).click()
+    yield "advanced settings"
+    me.press("Describe", "Describe a change")
+    me.page.get_by_label("What you want").fill("Put it into French")
+    me.press("Propose", "Propose again")
+    yield "proposal"
+    me.press("Accept", "french")
+    me.select("reply")
+    me.write("Prompt", "{{ start.querry }} {{")
+    me.see("1 error")
+    expect(me.page.get_by_role("option", name="start.query")).to_be_visible()
+    yield "completions and a problem"
+    me.press("Run", "This workflow cannot run yet")
+    yield "problems"
+    me.escape()
+    me.press("YAML", "Line ")
+    yield "YAML"
+    me.visit(f"/w/{'0' * 26}", "This workflow cannot be opened")
+    yield "missing"
+
+
+def testing_a_step(me):
+    me.open(FORM).select("reply")
+    me.tab("Test", "Values it reads")
+    me.field("How many times").select_option("3")
+    me.press("Test step", "The same result in all 3 runs")
+    yield "result"
+    me.press("Pin", "Pinned output")
+    yield "pin"
+
+
+def running(me):
+    me.copy("evaluator-optimizer")
+    me.run_until("Done")
+    me.see("This run")
+    yield "template"
+    me.realize()
+    me.page.locator('.realized [data-step="draft#1"]').click()
+    me.press("Waterfall", "Critical path")
+    me.see("Model call")
+    yield "realized"
+    me.press("Fork from here", "A new run goes on")
+    me.page.get_by_role("dialog").get_by_label("Prompt").fill("Too dull")
+    yield "fork"
+    me.press("Fork", "Keep in draft")
+    me.until_run_is("Done")
+    yield "forked"
+    link(me.page, "Compare").click()
+    me.see("They part here")
+    yield "comparison"
+    me.press("Keep in draft", "In the draft")
+    me.visit(f"/w/{me.workflow}/versions", "Changes from")
+    yield "versions"
+
+    me.copy("routing")
+    me.run_until("Done")
+    yield "skipped branches"
+    me.copy("self-repair")
+    me.run_until("Done")
+    me.realize()
+    yield "edited graph"
+    me.press("Freeze", "Freeze this run")
+    yield "freeze"
+
+
+def history(me):
+    me.open(FORM)
+    me.press("Run", "Run workflow")
+    me.page.get_by_label("days").fill("two")
+    me.press("Run", "a number")
+    yield "inputs"
+    me.escape()
+    me.run_until("Done")
+    me.run_until("Failed", query="Fail")
+    me.visit("/runs", "No such model")
+    yield "all runs"
+    me.visit(f"/w/{me.workflow}/runs", "No such model")
+    me.page.get_by_label("Select all").check()
+    me.see("2 selected")
+    yield "ticked runs"
+    me.page.get_by_role("link", name="Fail").click()
+    me.see("Fork from here")
+    yield "failed run"
+    me.press("Thumbs down", "Save")
+    yield "comment"
+    me.escape()
+    button(me.page, "To the start").click()
+    me.see("It has not started yet")
+    yield "replay"
+
+
+def people_in_the_loop(me):
+    me.copy("human-review")
+    me.run_until("Waiting")
+    me.see("Approve")
+    yield "question"
+    me.visit("/inbox", "Open the run")
+    yield "inbox"
+    me.copy("chat-with-memory")
+    me.tab("Chat", "Chat with this workflow")
+    yield "new chat"
+    me.page.get_by_role("textbox", name="Message").fill("I keep bees.")
+    button(me.page, "Send").click()
+    expect(me.page.locator("[data-status=succeeded] .chat-answer")).to_be_visible()
+    yield "chat"
+    me.visit("/memory", "I keep bees.")
+    yield "memory"
+
+
+def knowledge(me):
+    me.visit("/knowledge", "No knowledge bases yet")
+    me.press("New base", "New knowledge base")
+    yield "new base"
+    me.page.get_by_label("Name", exact=True).fill("Ferries")
+    me.press("Create", "Drop files here")
+    texts = {"menu.md": b"# Galley\nSoup and tea.", "empty.txt": b" "}
+    files = [{"name": name, "mimeType": "", "buffer": text} for name, text in texts.items()]
+    me.page.get_by_label("Add documents").set_input_files(files)
+    me.see("It has no text")
+    expect(button(me.page, "Delete menu.md")).to_be_visible()
+    yield "documents"
+    me.press("View the chunks of menu.md", "Soup and tea")
+    yield "chunks"
+    me.escape()
+    me.tab("Try a query", "Maximum results")
+    me.page.get_by_label("Query", exact=True).fill("soup")
+    me.press("Search", "Soup and tea")
+    yield "passages"
+
+
+def lab(me):
+    address = f"/w/{save(me.workspace, FORM)}/lab"
+    me.workspace.datasets.create(CASES)
+    me.visit(f"{address}/data", "8 cases")
+    yield "dataset"
+    me.visit(f"{address}/new", "Robustness")
+    me.page.get_by_label("Setting to vary").select_option("reply.temperature")
+    me.page.get_by_label("Values", exact=True).fill("0, 1")
+    me.page.get_by_label("Typos in inputs").check()
+    yield "new experiment"
+    me.press("Estimate the cost", "2 variants")
+    yield "estimate"
+    me.press("Start", "Finished")
+    expect(me.page.get_by_role("figure", name="Heat map").locator(".card").first).to_be_attached()
+    yield "report"
+    me.visit(address, "Finished")
+    yield "experiments"
+    me.visit(f"{address}/optimise/new", "Train, validation, test")
+    yield "new optimisation"
+    me.press("Review the plan", "kept for the test")
+    me.press("Start", "The search spent")
+    yield "optimisation"
+    me.visit(f"{address}/optimise", "Letter")
+    expect(me.page.get_by_role("table")).to_be_visible()
+    yield "optimisations"
+    me.open(workflow=address.split("/")[2]).run_until("Done")
+    me.visit(f"{address}/traffic", "100%")
+    yield "traffic"
+
+
+def publishing(me):
+    id = publish(me.workspace, FORM)
+    me.visit(f"/w/{id}/publish", "Release 1 is live")
+    me.page.get_by_label("Key name").fill("Shop")
+    me.press("Create key", "Copy this key now")
+    me.page.get_by_role("switch", name="Webhook").click()
+    me.see("Replace secret")
+    me.page.get_by_label("Kind of page").select_option("form")
+    me.see("Replace link")
+    yield "releases"
+    address = re.search(r"/p/\S+", me.page.get_by_text(re.compile(r"http\S+/p/")).inner_text())[0]
+    me.visit(address, "Writes to a customer")
+    me.press("Run", "They need")
+    yield "form"
+    me.workspace.publishing.releases.open_page(id, is_chat=True)
+    me.visit(address, "New chat")
+    me.page.get_by_label("Message").fill("I keep bees.")
+    me.press("Send", "They need")
+    yield "chat"
+
+
+def settings(me):
+    me.visit("/settings", "Providers")
+    me.page.get_by_role("button", name="vLLM").click()
+    me.page.get_by_label("Address").fill("localhost")
+    button(me.page.get_by_role("form", name="vLLM"), "Save").click()
+    me.see("An address starts with")
+    yield "general"
+    me.visit("/settings/tools", "MCP servers")
+    me.press("Add a server", "URL or command")
+    yield "tools"
+    me.visit("/settings/people", "admin@example.com")
+    me.page.get_by_label("Email").fill("invited@example.com")
+    me.press("Invite", "Send them this link now")
+    yield "people"
+    me.press("Account", "Sign out")
+    yield "account"
+    me.visit("/password", "Change your password")
+    yield "password"
+
+
+def joining(me):
+    me.open(FORM).run_until("Done")
+    me.page.context.clear_cookies()
+    me.visit("/sign-in", "Sign in to Wayline")
+    yield "sign-in"
+    me.visit(me.workspace.team.invite("viewer@example.com", "viewer"), "Join Wayline")
+    yield "invitation"
+    me.page.get_by_label("Password").fill(PASSWORD)
+    me.press("Join", "View only")
+    me.open(workflow=me.workflow).select("reply")
+    yield "a viewer's editor"
+
+
+WALKS = (
+    home,
+    editing,
+    testing_a_step,
+    running,
+    history,
+    people_in_the_loop,
+    knowledge,
+    lab,
+    publishing,
+    settings,
+    joining,
+)
