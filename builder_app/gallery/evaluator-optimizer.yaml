@@ -8,8 +8,7 @@ nodes:
     kind: input
     title: Product
     fields:
-      # The local model passes most first drafts, but sends this one back.
-      product: {type: text, default: rye bread}
+      product: {type: text, default: a steel bottle that keeps drinks cold all day}
   draft:
     kind: llm
     title: Write a slogan
@@ -25,14 +24,15 @@ nodes:
 
       Write a new, better slogan for {{ start.product }}.
       {%- endif %}
-    temperature: 0
+    temperature: 0.3
     max_tokens: 60
   judge:
     kind: evaluator
     title: Score it
     candidate: "{{ draft.text }}"
     criteria: A catchy slogan of at most ten words for {{ start.product }}.
-    threshold: 0.8
+    # The local model gives 0.9 to most first drafts. If none passes, the best one is kept.
+    threshold: 0.95
     max_tokens: 300
   done:
     kind: output

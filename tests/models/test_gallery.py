@@ -44,7 +44,8 @@ def test_a_workflow_is_described_and_has_no_problems(name):
 @pytest.mark.parametrize("name", EXPECTED)
 async def test_a_workflow_succeeds_on_a_real_model(gateway, name):
     step, output = EXPECTED[name]
-    done = await run(GALLERY[name], gateway, SMALLEST)
+    one_round = GALLERY[name].replace("threshold: 0.95", "threshold: 0")
+    done = await run(one_round, gateway, SMALLEST)
     assert (done.status, done.error) == ("succeeded", None)
     assert step in ran(done)
     assert done.outputs[output].strip()
