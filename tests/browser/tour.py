@@ -33,7 +33,7 @@ notes: {note: {text: Ask legal first., at: [0, 160]}}
 CASES = Table(
     "Letters",
     ["query", "answer"],
-    {n: {"query": f"Case {n}", "answer": ANSWER if n % 2 else "No"} for n in range(2, 10)},
+    {n: {"query": f"Case {n}", "answer": ANSWER if n % 2 else "No"} for n in range(2, 14)},
 )
 
 
@@ -43,7 +43,7 @@ def reply(request):
         return Reply(data={"route": "payment"})
     if "score" in fields:
         is_fresh = "fresh" in request.prompt
-        return Reply(data={"feedback": "Too dull.", "score": 0.9 if is_fresh else 0.3})
+        return Reply(data={"feedback": "Too dull.", "score": 1 if is_fresh else 0.3})
     if "edits" in fields:
         is_repair = "live_timetable" in json.dumps(request)
         mend = swap("live_timetable", "printed_timetable")
@@ -261,7 +261,7 @@ def knowledge(me):
 def lab(me):
     address = f"/w/{save(me.workspace, FORM)}/lab"
     me.workspace.datasets.create(CASES)
-    me.visit(f"{address}/data", "8 cases")
+    me.visit(f"{address}/data", "12 cases")
     yield "dataset"
     me.visit(f"{address}/new", "Robustness")
     me.page.get_by_label("Setting to vary").select_option("reply.temperature")
@@ -276,8 +276,12 @@ def lab(me):
     me.visit(address, "Finished")
     yield "experiments"
     me.visit(f"{address}/optimise/new", "Train, validation, test")
+    me.page.get_by_label("Model calls").fill("1000")
+    for slow in ("Rewrite prompts", "Pick examples", "Search over edits", "Cheaper models"):
+        me.page.get_by_label(slow).uncheck()
     yield "new optimisation"
-    me.press("Review the plan", "kept for the test")
+    me.press("Review the plan", "Back")
+    yield "plan"
     me.press("Start", "The search spent")
     yield "optimisation"
     me.visit(f"{address}/optimise", "Letter")

@@ -33,7 +33,7 @@ def _entry(entry: Entry) -> rx.Component:
     return rx.el.li(
         rx.el.header(
             icon(entry.icon, 14),
-            rx.el.h3(entry.title),
+            rx.el.p(entry.title),
             rx.el.span(entry.fate, class_name="change-mark"),
         ),
         rx.el.dl(rx.foreach(entry.settings, _setting)),

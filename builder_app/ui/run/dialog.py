@@ -170,7 +170,7 @@ def _option(
 ) -> rx.Component:
     return rx.el.section(
         icon(icon_name, 18),
-        rx.el.div(rx.el.h3(title), rx.el.p(text, class_name="muted"), *actions),
+        rx.el.div(rx.el.h2(title), rx.el.p(text, class_name="muted"), *actions),
         class_name="run-option",
     )
 

@@ -15,6 +15,7 @@ import { useEffect, useMemo, useRef } from "react";
 
 import { arrange, CARD, type Rect } from "../layout";
 import { IconButton } from "../IconButton";
+import { LinkLine } from "../run/RealizedCards";
 import { plural } from "../run/words";
 import { StepFlow } from "../StepFlow";
 import { type Card, PairCard, type PairNode } from "./PairCard";
@@ -35,6 +36,7 @@ interface Props {
 const COLORS = { a: "var(--orange-9)", b: "var(--blue-9)", ab: "var(--gray-9)" };
 const SIZE = { width: CARD.width, height: CARD.height };
 const NODE_TYPES = { pair: PairCard };
+const EDGE_TYPES = { link: LinkLine };
 const LEGIBLE_ZOOM = 0.55;
 const MARGIN = 28;
 
@@ -61,6 +63,8 @@ function Graph({ picture, selected, onSelect }: Props) {
     id: `${source} → ${target}`,
     source,
     target,
+    type: "link",
+    data: { via: wayUnder(places, source, target) },
     selectable: false,
     className: `compare-link-${side}`,
     style: { stroke: COLORS[side] },
@@ -76,6 +80,7 @@ function Graph({ picture, selected, onSelect }: Props) {
       nodes={nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
 
       onPick={pick}
     >
@@ -91,6 +96,16 @@ function Graph({ picture, selected, onSelect }: Props) {
       )}
     </StepFlow>
   );
+}
+
+/** The height at which an edge passes under the cards that are in its way, if any are. */
+function wayUnder(places: Map<string, Rect>, source: string, target: string) {
+  const [from, to] = [places.get(source)!, places.get(target)!];
+  const [top, bottom] = [Math.min(from.y, to.y), Math.max(from.y, to.y)];
+  const between = [...places.values()].filter(
+    ({ x, y }) => from.x < x && x < to.x && y > top - CARD.height && y < bottom + CARD.height,
+  );
+  return between.length ? Math.max(...between.map(({ y }) => y)) + CARD.height + 18 : undefined;
 }
 
 /** Opens on as much of the graph as is legible, and moves only to bring the selection in sight. */
