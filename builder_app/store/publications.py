@@ -67,8 +67,8 @@ class Release:
 
 def release_digest(version: int, inner: Mapping[str, Template]) -> str:
     """A version does not cover its sub-workflows, so one version may have several releases."""
-    parts = {"model", "budget", "nodes", "edges"}
-    content = [version, {name: inner[name].model_dump(include=parts) for name in sorted(inner)}]
+    aside = {"name", "layout", "notes"}
+    content = [version, {name: inner[name].model_dump(exclude=aside) for name in sorted(inner)}]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 

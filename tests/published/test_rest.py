@@ -142,6 +142,16 @@ async def test_a_key_reaches_only_its_workflow_and_scopes_and_no_drafts(workspac
     assert (await api.post(f"/runs/{mine}/answers", json=decision, headers=own)).status_code == 403
 
 
+async def test_a_change_to_a_sub_workflows_variable_makes_a_new_release(workspace, api):
+    greet = GREET.replace("Hello,", "{{ vars.word }},") + "vars: {word: {default: Hello}}"
+    releases = workspace.publishing.releases
+    inner, outer = save(workspace, greet), publish(workspace, OUTER)
+    edit(workspace, inner, greet.replace("Hello", "Hi"))
+    assert releases.of_draft(outer) is None
+    releases.publish(outer)
+    assert (await start(api, "outer")).json()["outputs"] == {"said": "Hi, Ada"}
+
+
 @pytest.mark.both_databases
 async def test_submit_poll_list_and_cancel(workspace, api):
     publish(workspace, NAP)
