@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from builder_app.services import JournalError, Outcome
     from builder_app.template.problems import Refusal
     from builder_app.template.schema import Budget, Template
-    from builder_app.trace.events import Ask, Event
+    from builder_app.trace.events import Event
     from builder_app.trace.run import Run
+    from builder_app.trace.values import Ask
     from builder_app.workspace.api import arun, load, run, stream
 
 __all__ = [
@@ -43,8 +44,9 @@ _HOMES = {
     "services": ("JournalError", "Outcome"),
     "template.problems": ("Refusal",),
     "template.schema": ("Budget", "Template"),
-    "trace.events": ("Ask", "Event"),
+    "trace.events": ("Event",),
     "trace.run": ("Run",),
+    "trace.values": ("Ask",),
     "workspace.api": ("arun", "load", "run", "stream"),
 }
 

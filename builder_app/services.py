@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
-from builder_app.trace.events import Answer, Event, ModelRequest, Price, Source, ToolRequest, Usage
+from builder_app.trace.events import Event
+from builder_app.trace.values import Answer, ModelRequest, Price, Source, ToolRequest, Usage
 
 if TYPE_CHECKING:
     import numpy as np

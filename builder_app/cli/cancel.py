@@ -9,11 +9,12 @@ def cancel(run: RunId) -> None:
     import asyncio
 
     from builder_app.cli.outcome import verdict
+    from builder_app.trace.values import GOING
     from builder_app.workspace import Workspace
 
     runs = Workspace().runs
     before = runs.summary(run)
-    if before.status not in ("running", "waiting"):
+    if before.status not in GOING:
         say(f"Run {before.id} had already ended: {before.status}.")
         return
     asyncio.run(runs.cancel(before.id))

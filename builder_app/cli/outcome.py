@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from builder_app.cli.words import as_text, duration, spending
-from builder_app.trace.events import Ask
 from builder_app.trace.run import Run
+from builder_app.trace.values import Ask
 
 MAX_LISTED_QUESTIONS = 5
 STATES = {

@@ -13,7 +13,8 @@ from builder_app.cli.terminal import harmless, note, one_line
 from builder_app.cli.words import duration, spending
 from builder_app.models.local import Progress
 from builder_app.trace import events
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 
 MAX_SHOWN_STEPS = 8
 MARKS = {"succeeded": ("✓", "green"), "failed": ("✗", "red"), "waiting": ("?", "yellow")}

@@ -20,9 +20,10 @@ from builder_app.template.reach import find_node
 from builder_app.template.reads import defaults, fields_of, overlaid, paths_read
 from builder_app.template.schema import Budget
 from builder_app.template.syntax import spell
-from builder_app.trace.events import Reuse, Until
+from builder_app.trace.events import Reuse
 from builder_app.trace.run import Run
 from builder_app.trace.spread import tested_step
+from builder_app.trace.values import Until
 from builder_app.workspace import Workspace
 from builder_app.workspace.pins import ensure_pinnable, pinned_values
 from builder_app.workspace.steps import Way, ensure_givable, given_in, still_valid, with_model

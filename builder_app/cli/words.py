@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from builder_app.cli.terminal import harmless, one_line
 from builder_app.template.jinja import to_json
 from builder_app.template.words import counted
-from builder_app.trace.events import Usage
+from builder_app.trace.values import Usage
 
 
 def duration(seconds: float) -> str:

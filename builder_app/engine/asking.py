@@ -11,8 +11,10 @@ from contextlib import suppress
 
 from builder_app.engine.errors import Waiting
 from builder_app.services import Answers, JournalError
-from builder_app.trace.events import Answer, Ask, Event, PersonAsked, QuestionClosed, StepEnded
-from builder_app.trace.run import Run, Step
+from builder_app.trace.events import Event, PersonAsked, QuestionClosed, StepEnded
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Answer, Ask
 
 POLL_SECONDS = 0.2
 MAX_TIMEOUT_SECONDS = 100 * 365 * 86_400

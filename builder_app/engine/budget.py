@@ -14,8 +14,9 @@ from typing import NamedTuple, NoReturn
 from builder_app.engine.errors import LimitReached
 from builder_app.template.schema import Budget
 from builder_app.trace.estimates import estimate_prompt
-from builder_app.trace.events import ModelRequest, Price, Usage
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import ModelRequest, Price, Usage
 
 DEFAULT_BUDGET = Budget(calls=5_000, steps=100_000)
 DEFAULT_REPLY_TOKENS = 4_096

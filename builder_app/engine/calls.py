@@ -15,18 +15,9 @@ from builder_app.engine.replies import read_matching
 from builder_app.engine.windows import fitting
 from builder_app.services import Completion, ModelError
 from builder_app.trace.estimates import estimate_usage
-from builder_app.trace.events import (
-    CallEnded,
-    CallStarted,
-    CallStatus,
-    Message,
-    ModelRequest,
-    TextStreamed,
-    ToolRequest,
-    ToolSpec,
-    Usage,
-)
-from builder_app.trace.run import Call, Step
+from builder_app.trace.events import CallEnded, CallStarted, TextStreamed
+from builder_app.trace.step import Call, Step
+from builder_app.trace.values import CallStatus, Message, ModelRequest, ToolRequest, ToolSpec, Usage
 
 STREAM_INTERVAL = 0.08
 """Seconds over which streamed pieces are joined into one event."""

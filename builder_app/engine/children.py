@@ -7,8 +7,9 @@ from typing import Any
 from builder_app.engine.errors import LimitReached, StepError, Waiting
 from builder_app.engine.recorder import Recorder
 from builder_app.template.schema import ERROR, NEXT
-from builder_app.trace.events import Part, StepEnded, StepStarted, StepStatus
-from builder_app.trace.run import Step
+from builder_app.trace.events import StepEnded, StepStarted
+from builder_app.trace.step import Step
+from builder_app.trace.values import Part, StepStatus
 
 
 async def run_child(

@@ -33,7 +33,8 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import find_workflow
 from builder_app.trace.chat import latest
-from builder_app.trace.events import Answer, Ask, Message, Part, StepPruned, ValueRecorded, Warned
+from builder_app.trace.events import StepPruned, ValueRecorded, Warned
+from builder_app.trace.values import Answer, Ask, Message, Part
 
 if TYPE_CHECKING:
     from builder_app.engine.node import NodeKind

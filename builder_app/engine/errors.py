@@ -27,12 +27,8 @@ class StepFailed(Exception):
         self.step = step
 
 
-class Paused(Exception):
-    """A step cannot go on for now. Unlike a failure, this lets the steps beside it finish."""
-
-
-class Waiting(Paused):
-    """For a person's answer."""
+class Waiting(Exception):
+    """For a person's answer. Unlike a failure, this lets the steps beside it go on."""
 
     def __init__(self, bells: set[asyncio.Future[None]]) -> None:
         super().__init__()
@@ -40,7 +36,9 @@ class Waiting(Paused):
         """One for each question. When any is done, the work is worth running again."""
 
 
-class LimitReached(Paused):
+class LimitReached(Exception):
+    """A budget is spent. Unlike a failure, this lets the calls in flight finish."""
+
     def __init__(self, limit: str, allowed: float, owner: str | None = None) -> None:
         """`owner` is the step whose own budget it is; None for the run's."""
         whose = "It reached its own" if owner else "The run reached its"

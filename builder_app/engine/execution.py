@@ -17,18 +17,10 @@ from builder_app.services import Models, Services
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.trace.events import (
-    Chat,
-    Extent,
-    ForkPoint,
-    Opening,
-    Reuse,
-    RunEnded,
-    RunResumed,
-    RunStarted,
-    Warned,
-)
-from builder_app.trace.run import Run, Step
+from builder_app.trace.events import Opening, Reuse, RunEnded, RunResumed, RunStarted, Warned
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Chat, Extent, ForkPoint
 
 
 async def starting(

@@ -12,12 +12,12 @@ from builder_app.engine.node import NodeKind
 from builder_app.engine.plan import Plan, PlannedLoop, Scope, compile_template, plan_nodes
 from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
-from builder_app.template.kinds import OnDemand, markers
+from builder_app.template.kinds import read_after_body
 from builder_app.template.problems import InvalidTemplate, Problem
 from builder_app.template.reach import containers_of, find_node, inside, leading_to
 from builder_app.template.schema import ERROR, Template
-from builder_app.trace.events import Alone, Extent, Until
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
+from builder_app.trace.values import Alone, Extent, Until
 
 
 def compile_extent(
@@ -86,8 +86,7 @@ def _until(
         _open_loops(scope, id)
         container = plan.nodes[id]
         # What it would collect may come from the nodes that are left out.
-        marked = markers(container.kind).items()
-        late = {name for name, mark in marked if isinstance(mark, OnDemand) and mark.reads_body}
+        late = read_after_body(container.kind)
         container.settings = {k: v for k, v in container.settings.items() if k not in late}
         scope = container.body or scope
     _open_loops(scope, extent.node)

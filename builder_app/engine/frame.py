@@ -8,7 +8,7 @@ from builder_app.engine.errors import StepFailed
 from builder_app.engine.plan import Scope
 from builder_app.template.schema import Edge
 from builder_app.template.structure import Round
-from builder_app.trace.run import InnerTemplate, Step
+from builder_app.trace.step import InnerTemplate, Step, step_id
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,9 @@ class Frame:
         return nest.inner.name_of(node) if (nest := self.nest) else node
 
     def step_id(self, node: str) -> str:
-        prefix = f"{nest.inner.step}/" if (nest := self.nest) else ""
         if self.item:
-            prefix = f"{self.item.container.id}[{self.item.index}]/"
-        suffix = f"#{'.'.join(map(str, self.rounds))}" if self.rounds else ""
-        return f"{prefix}{node}{suffix}"
+            return step_id(node, self.item.container.id, self.item.index, self.rounds)
+        return step_id(node, self.nest.inner.step if self.nest else None, None, self.rounds)
 
     @property
     def round(self) -> int:

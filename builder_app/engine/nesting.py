@@ -7,13 +7,12 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.frame import Frame, Nest
 from builder_app.engine.plan import Plan
 from builder_app.engine.recorder import Recorder
-from builder_app.template.inputs import resolve_inputs
-from builder_app.template.jinja import to_json
+from builder_app.template.inputs import as_inputs, resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import MAX_DEPTH
 from builder_app.trace.events import TemplateEntered
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 
 
 def enter(
@@ -31,10 +30,7 @@ def enter(
         raise StepError(f"Workflows nest at most {MAX_DEPTH} deep.")
     try:
         plan = recorder.plan.inner(template)
-        # These are data, not typed text, so a JSON field is not to parse a string that it is given.
-        parsed = {name for name, field in plan.fields.items() if field.type == "json"}
-        given = {name: to_json(each) if name in parsed else each for name, each in inputs.items()}
-        resolved = resolve_inputs(plan.fields, given)
+        resolved = resolve_inputs(plan.fields, as_inputs(plan.fields, inputs))
     except Refusal as refusal:
         raise StepError(f"The workflow {template.name} cannot run. {refusal}") from None
     document = template.to_document()

@@ -11,7 +11,7 @@ from builder_app.engine.context import StepContext
 from builder_app.services import Outcome
 from builder_app.template.kinds import ModelName, Settings
 from builder_app.template.tools import Offerable
-from builder_app.trace.events import Message
+from builder_app.trace.values import Message
 
 
 class NodeKind(Offerable):

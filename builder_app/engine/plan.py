@@ -20,7 +20,7 @@ from builder_app.template.check import check
 from builder_app.template.expressions import is_expression, parse
 from builder_app.template.inputs import InputField
 from builder_app.template.kinds import Kind, Retry, markers
-from builder_app.template.problems import InvalidTemplate, Problem
+from builder_app.template.problems import InvalidTemplate, Problem, errors_in
 from builder_app.template.reads import chat_paths, paths_read, references_in
 from builder_app.template.schema import Edge, Node, Template
 from builder_app.template.structure import Round, Structure
@@ -144,7 +144,7 @@ def plan_nodes(
     covered: Collection[str],
 ) -> Plan:
     """A plan in which only the covered nodes run."""
-    if any(problem.severity == "error" for problem in problems):
+    if errors_in(problems):
         raise InvalidTemplate(problems)
     nodes = {
         id: _plan_node(analysis, placed, catalogue[placed.node.kind])
@@ -241,7 +241,7 @@ def _digest(placed: Placed, workflows: Iterable[Template]) -> bytes:
     document = placed.node.to_document()
     decisive = [item for item in document.items() if item[0] not in Kind.model_fields]
     decisive.sort(key=lambda item: item[0])
-    inner = [each.model_dump(include={"model", "vars", "nodes", "edges"}) for each in workflows]
+    inner = [each.substance() for each in workflows]
     return hashlib.sha256(to_json([*decisive, *inner])).digest()
 
 

@@ -17,7 +17,8 @@ from builder_app.engine.recorder import Recorder
 from builder_app.services import Encoders, Findings, Meter, ModelError, Search
 from builder_app.template.problems import Refusal
 from builder_app.trace.estimates import estimate_usage
-from builder_app.trace.events import CallEnded, CallStarted, Message, ModelRequest, Usage
+from builder_app.trace.events import CallEnded, CallStarted
+from builder_app.trace.values import Message, ModelRequest, Usage
 
 Once = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 

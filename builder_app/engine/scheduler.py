@@ -10,7 +10,7 @@ from builder_app.engine.steps import run_step, skip_step
 from builder_app.engine.tasks import Team
 from builder_app.template.schema import EXHAUSTED
 from builder_app.trace.events import LoopEnded
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 
 
 class Scheduler:

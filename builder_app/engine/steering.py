@@ -16,7 +16,7 @@ from builder_app.template.expressions import Values
 from builder_app.template.reads import only
 from builder_app.template.schema import Budget, Node, Template, Variable
 from builder_app.trace.events import Decided
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 
 
 @dataclass(frozen=True)

@@ -22,16 +22,9 @@ from builder_app.template.jinja import ExpressionError
 from builder_app.template.json_text import outweighs
 from builder_app.template.schema import ERROR, EXHAUSTED, NEXT
 from builder_app.template.validation import problems_from
-from builder_app.trace.events import (
-    LoopEnded,
-    Result,
-    Source,
-    StepEnded,
-    StepSkipped,
-    StepStarted,
-    StepStatus,
-)
-from builder_app.trace.run import Step
+from builder_app.trace.events import LoopEnded, Result, StepEnded, StepSkipped, StepStarted
+from builder_app.trace.step import Step
+from builder_app.trace.values import Source, StepStatus
 
 MAX_OUTPUT_BYTES = 20_000_000
 
@@ -48,7 +41,7 @@ def skip_step(recorder: Recorder, node: PlannedNode, frame: Frame) -> Step:
 async def run_step(
     recorder: Recorder, node: PlannedNode, frame: Frame, after: list[str], run_frame: RunFrame
 ) -> Step:
-    """Gives the finished step, or raises StepFailed or Paused."""
+    """Gives the finished step, or raises StepFailed, Waiting or LimitReached."""
     id = frame.step_id(node.id)
     if (known := recorder.run.steps.get(id)) and known.is_finished:
         return known
@@ -222,4 +215,4 @@ def _settings(node: PlannedNode, context: StepContext) -> Any:
         return node.kind.model_validate(settings)
     except ValidationError as error:
         problems = problems_from(error.errors(), node.kind, settings)
-        raise StepError(" ".join(f"{p.message} {p.suggestion}".strip() for p in problems)) from None
+        raise StepError(" ".join(problem.text for problem in problems)) from None

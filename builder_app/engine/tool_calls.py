@@ -9,9 +9,10 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.faults import Injector
 from builder_app.engine.recorder import Recorder
 from builder_app.services import ToolError
-from builder_app.trace.events import CallStatus, ToolEnded, ToolStarted, Warned
+from builder_app.trace.events import ToolEnded, ToolStarted, Warned
 from builder_app.trace.masking import masked, shortened
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
+from builder_app.trace.values import CallStatus
 
 MAX_RESULT_BYTES = 20_000_000
 

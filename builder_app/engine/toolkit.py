@@ -22,7 +22,7 @@ from builder_app.template.names import unused_name
 from builder_app.template.reads import fields_of
 from builder_app.template.schema import ERROR
 from builder_app.template.tools import Terms, kind_of, settings_of, verbatim_in
-from builder_app.trace.events import Ask, Part, ToolRequest, ToolSpec
+from builder_app.trace.values import Ask, Part, ToolRequest, ToolSpec
 
 ASK_PERSON = "ask_person"
 CONCURRENCY = 8

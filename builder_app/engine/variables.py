@@ -8,8 +8,9 @@ from builder_app.engine.errors import StepError
 from builder_app.engine.frame import Frame
 from builder_app.engine.plan import PlannedNode
 from builder_app.template.problems import describe
-from builder_app.trace.events import Write
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Write
 from builder_app.trace.variables import Variables
 
 

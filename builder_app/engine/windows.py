@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from builder_app.services import Models
 from builder_app.trace.chat import latest
 from builder_app.trace.estimates import estimate_prompt
-from builder_app.trace.events import Chat, Message, ModelRequest
+from builder_app.trace.values import Chat, Message, ModelRequest
 
 HISTORY_SHARE = 0.75
 """Of a window. The rest is for the prompt that quotes the history, and for the reply."""

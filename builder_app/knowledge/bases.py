@@ -21,8 +21,8 @@ from builder_app.models.local.manager import OnProgress
 from builder_app.models.local.names import is_local, locate_encoder
 from builder_app.services import Findings, Meter, ModelError, Search
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.knowledge import Base, Chunk, Document, KnowledgeStore, NewDocument, key_of
-from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal, did_you_mean
 
 SAMPLES = Path(__file__).parent.parent / "gallery" / "bases"

@@ -19,7 +19,7 @@ from builder_app.models.local import Progress
 from builder_app.models.local.names import is_local, locate_encoder
 from builder_app.models.settings import ModelSettings
 from builder_app.services import Meter, ModelError
-from builder_app.trace.events import Usage
+from builder_app.trace.values import Usage
 
 EMBEDDERS = {
     "local": "local/sentence-transformers/all-MiniLM-L6-v2",

@@ -13,7 +13,7 @@ from builder_app.models.library import litellm
 from builder_app.models.prices import listed_price, set_price
 from builder_app.models.settings import ModelSettings
 from builder_app.services import ModelError
-from builder_app.trace.events import Usage
+from builder_app.trace.values import Usage
 
 PATIENCE_SECONDS = 120
 

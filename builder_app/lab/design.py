@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from builder_app.store.experiments import Cell as Cell
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import InjectedFault, Trial
+from builder_app.trace.values import InjectedFault, Trial
 
 Scorer = Literal["exact", "contains", "number", "f1", "regex", "json", "code", "judge", "workflow"]
 Fault = Literal[InjectedFault, "reworded", "typos", "budget", "dataset"]

@@ -20,7 +20,7 @@ from builder_app.store.experiments import Cost, State
 from builder_app.store.runs import Rating
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.trace.events import RunStatus
+from builder_app.trace.values import RunStatus
 from builder_app.workspace import Workspace
 
 SILENCE = timedelta(seconds=20)

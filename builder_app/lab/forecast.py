@@ -9,7 +9,7 @@ from builder_app.lab.variants import plan_of
 from builder_app.store.runs import STEP_TEST
 from builder_app.template.jinja import to_text
 from builder_app.trace.estimates import estimate_tokens
-from builder_app.trace.events import Usage
+from builder_app.trace.values import Usage
 from builder_app.workspace import RunFilter, Workspace
 
 PAST_RUNS = 30

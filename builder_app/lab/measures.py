@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from builder_app.template.jinja import to_text
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 
 FIGURES = (
     *("calls", "tokens", "usd", "seconds", "steps", "depth", "width"),

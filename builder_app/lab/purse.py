@@ -21,8 +21,8 @@ from builder_app.store.experiments import Cost
 from builder_app.store.runs import LAB
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.trace.events import Trial
 from builder_app.trace.run import Run
+from builder_app.trace.values import Trial
 from builder_app.workspace import NotFound
 from builder_app.workspace.replies import Reply
 from builder_app.workspace.runs import Prepared

@@ -16,7 +16,7 @@ from builder_app.models.settings import ModelSettings
 from builder_app.models.streaming import stream_reply
 from builder_app.services import Completion, ModelError, OnText, Price
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import Message, ModelRequest
+from builder_app.trace.values import Message, ModelRequest
 
 DEFAULT_CONCURRENCY = 256
 OLLAMA_CONCURRENCY = 4

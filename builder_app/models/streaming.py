@@ -10,7 +10,7 @@ from builder_app.models.schemas import has_choices, response_format
 from builder_app.models.thinking import ThinkSplitter
 from builder_app.models.vision import as_sent
 from builder_app.services import Completion, ModelError, OnText
-from builder_app.trace.events import ModelRequest, ToolRequest
+from builder_app.trace.values import ModelRequest, ToolRequest
 
 
 async def stream_reply(

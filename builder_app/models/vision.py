@@ -5,7 +5,7 @@ from typing import Any
 from builder_app.models.endpoints import Endpoint
 from builder_app.services import ModelError
 from builder_app.template.images import images_in, pieces
-from builder_app.trace.events import Message
+from builder_app.trace.values import Message
 
 
 def as_sent(message: Message, endpoint: Endpoint) -> dict[str, Any]:

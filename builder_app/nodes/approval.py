@@ -7,7 +7,7 @@ from builder_app.engine.node import NodeKind
 from builder_app.services import Outcome
 from builder_app.template.jinja import to_text
 from builder_app.template.kinds import Settings, Text, Value, or_default, reading
-from builder_app.trace.events import Ask
+from builder_app.trace.values import Ask
 
 
 class Approval(NodeKind):

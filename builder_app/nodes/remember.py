@@ -3,9 +3,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from builder_app.engine.context import StepContext
-from builder_app.engine.memory_kind import MemoryKind
 from builder_app.engine.node import ModelKind
 from builder_app.engine.replies import record
+from builder_app.nodes.remembering import MemoryKind
 from builder_app.template.kinds import ModelName, Settings, Text, hints, reading, widget
 
 MAX_CHARACTERS = 10_000

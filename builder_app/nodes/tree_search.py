@@ -15,7 +15,7 @@ from builder_app.nodes.code import Code
 from builder_app.template.kinds import Settings, Text, Verbatim, hints, or_default, reading, widget
 from builder_app.template.schema import Frozen, Location
 from builder_app.template.validation import problems_from
-from builder_app.trace.events import Part
+from builder_app.trace.values import Part
 
 CONCURRENCY = 16
 _TOP_MARK = 10

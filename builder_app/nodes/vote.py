@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from builder_app.engine.consensus import draws_needed
 from builder_app.engine.context import StepContext
 from builder_app.engine.errors import StepError
 from builder_app.engine.node import ModelKind
 from builder_app.engine.replies import read_matching, record
+from builder_app.nodes.consensus import draws_needed
 from builder_app.template.jinja import to_json, to_text
 from builder_app.template.kinds import (
     OnDemand,
@@ -23,7 +23,7 @@ from builder_app.template.kinds import (
 )
 from builder_app.template.problems import describe
 from builder_app.template.schema import Location
-from builder_app.trace.events import Part
+from builder_app.trace.values import Part
 
 CONCURRENCY = 16
 _VERDICTS = {"yes": True, "true": True, "no": False, "false": False}

@@ -18,8 +18,9 @@ from builder_app.planning.revision import MOVES_PER_NODE, Revision
 from builder_app.planning.rules import Rules
 from builder_app.template.edits import Edit, apply_edits
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import Decided, Part
-from builder_app.trace.run import Step
+from builder_app.trace.events import Decided
+from builder_app.trace.step import Step
+from builder_app.trace.values import Part
 
 STAGE_ENDED = "Every step has run. Is the task done?"
 _EDITS = TypeAdapter(list[Edit])

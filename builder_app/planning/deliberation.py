@@ -18,8 +18,9 @@ from builder_app.planning.proposals import Rejection
 from builder_app.template.edits import Edit
 from builder_app.template.schema import Template
 from builder_app.template.words import counted
-from builder_app.trace.events import Ask, Decided, Part
-from builder_app.trace.run import Step
+from builder_app.trace.events import Decided
+from builder_app.trace.step import Step
+from builder_app.trace.values import Ask, Part
 
 MAX_PROBLEMS = 6
 MAX_REASON_CHARACTERS = 600

@@ -24,7 +24,8 @@ from builder_app.template.edits import AddNode, Edit, apply_edits
 from builder_app.template.names import unused_name
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Edge, Node, Template
-from builder_app.trace.events import Event, Part, Usage
+from builder_app.trace.events import Event
+from builder_app.trace.values import Part, Usage
 
 KINDS = ("llm", "router", "evaluator", "gate", "merge", "transform", "approval")
 KINDS += ("code", "http", "retrieve", "web_search", "web_page")

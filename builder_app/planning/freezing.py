@@ -19,7 +19,9 @@ from builder_app.template.renaming import redirect, rename_nodes
 from builder_app.template.schema import ERROR, EXHAUSTED, Edge, Json, Template
 from builder_app.template.syntax import Path
 from builder_app.template.workflows import with_snapshot
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import GOING
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def freeze(run: Run, kinds: Catalogue, *, keep_branches: bool = False) -> Frozen
     """`keep_branches` keeps those of the author's own that this run skipped. Raises Refusal."""
     if run.extent:
         raise Refusal(f"Run {run.id} covers only a part of its workflow. Freeze a whole run.")
-    if run.status in ("running", "waiting"):
+    if run.status in GOING:
         raise Refusal(f"Run {run.id} is {run.status}, so its graph may yet change.")
     freezer = _Freezer(run, with_snapshot(kinds, run.workflows))
     own = [step for step in run.steps.values() if not step.within]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from builder_app.planning.rules import History, Rules
 from builder_app.template.jinja import to_json, to_text
 from builder_app.template.schema import ERROR, Node, Template
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 
 PATIENCE = 2
 """Editing stops after this many edits in a row that led to no new result."""

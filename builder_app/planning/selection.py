@@ -19,7 +19,7 @@ from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.reads import fields_of
 from builder_app.template.schema import Edge, Frozen, Label, Node, Template
-from builder_app.trace.events import Part
+from builder_app.trace.values import Part
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from builder_app.store.database import insert_if_new, insert_rows
 from builder_app.store.packing import hashes_in, pack
 from builder_app.store.tables import events, large_value_uses, large_values, runs
 from builder_app.template.jinja import to_text
-from builder_app.trace.events import VERSION, RunStatus, Usage
+from builder_app.trace.events import VERSION
+from builder_app.trace.values import RunStatus, Usage
 
 LINE_LENGTH = 160
 """Of the inputs and the error, as a list of runs shows them."""

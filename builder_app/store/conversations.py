@@ -9,6 +9,7 @@ from sqlalchemy import delete, select, update
 
 from builder_app.store.database import Database, insert_if_new
 from builder_app.store.tables import conversations, turns
+from builder_app.trace.values import GOING
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Turn:
 
     @property
     def is_unfinished(self) -> bool:
-        return self.status in ("running", "waiting")
+        return self.status in GOING
 
 
 _SAID = ("message", "answer", "error", "vars")

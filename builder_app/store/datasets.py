@@ -10,9 +10,9 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from ulid import ULID
 
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.tables import dataset_lines as lines
 from builder_app.store.tables import datasets
-from builder_app.store.workflows import NotFound
 
 Values = dict[str, str]
 """One row, by column."""

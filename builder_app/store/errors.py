@@ -1,8 +1,12 @@
-"""What goes wrong with the place where data is kept."""
+"""What goes wrong with stored data, and with the place where it is kept."""
 
 from pathlib import Path
 
 from builder_app.template.problems import Refusal
+
+
+class NotFound(Refusal):
+    """Nothing has that id or name."""
 
 
 class StoreError(Refusal):

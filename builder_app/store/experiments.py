@@ -9,10 +9,10 @@ from sqlalchemy import Connection, delete, func, insert, select, tuple_, update
 from ulid import ULID
 
 from builder_app.store.database import Database, insert_if_new
+from builder_app.store.errors import NotFound
 from builder_app.store.runs import Rating
 from builder_app.store.tables import cells, charges, experiments, runs
 from builder_app.store.tables import experiment_parts as parts
-from builder_app.store.workflows import NotFound
 
 State = Literal["running", "stopped", "finished"]
 PartKind = Literal["variant", "case", "search", "record"]

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, delete, func, insert, select, tuple_, update
 from ulid import ULID
 
 from builder_app.store.database import Database, insert_if_new
+from builder_app.store.errors import NotFound
 from builder_app.store.tables import chunks, documents, knowledge_bases
-from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal
 
 ChunkKey = tuple[str, int]

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, Select, bindparam, exists, func, select, update
 
 from builder_app.store.database import Database, insert_if_new
+from builder_app.store.errors import NotFound
 from builder_app.store.tables import publications, releases, workflows
-from builder_app.store.workflows import NotFound
 from builder_app.template.schema import Template
 
 _ALL = select(publications).join(workflows).where(workflows.c.deleted.is_(None))

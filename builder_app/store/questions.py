@@ -14,9 +14,10 @@ from builder_app.services import JournalError
 from builder_app.store.database import Database, upsert
 from builder_app.store.errors import StoreError
 from builder_app.store.tables import questions, runs
-from builder_app.trace.events import Answer, Ask, Event, PersonAsked, QuestionClosed
+from builder_app.trace.events import Event, PersonAsked, QuestionClosed
+from builder_app.trace.values import GOING, Answer, Ask
 
-_IS_LIVE = or_(runs.c.status.in_(("running", "waiting")), runs.c.is_interrupted & runs.c.is_served)
+_IS_LIVE = or_(runs.c.status.in_(GOING), runs.c.is_interrupted & runs.c.is_served)
 _TIMED_OUT = Answer(verdict="timed_out").model_dump_json()
 
 

@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, delete, exists, func, select, update
 
 from builder_app.store import locks, run_words
 from builder_app.store.database import Database
-from builder_app.store.runs import Rating, RunSummary, summary_of
+from builder_app.store.runs import Rating, RunSummary, id_starts_with, summary_of
 from builder_app.store.tables import large_value_uses, large_values, runs
+from builder_app.trace.values import GOING
 
 SHORTEST_ID = 8
 """A search for at least this much of the start of a run's id finds that run."""
@@ -57,7 +58,7 @@ class RunList:
             terms.append(runs.c.started >= wanted.since)
         if text := wanted.text.strip():
             has_words = run_words.matching(text, is_postgres=self._database.is_postgres)
-            terms.append(self._with_id(text) if self._is_id(text) else has_words)
+            terms.append(id_starts_with(text) if self._is_id(text) else has_words)
         return self._select(*terms, limit=limit, skip=skip)
 
     def origins(self) -> list[str]:
@@ -101,10 +102,7 @@ class RunList:
 
     def _is_id(self, text: str) -> bool:
         is_possible = len(text) >= SHORTEST_ID and text.isascii() and text.isalnum()
-        return is_possible and bool(self._select(self._with_id(text), limit=1))
-
-    def _with_id(self, start: str) -> ColumnElement[bool]:
-        return runs.c.id.between(start.upper(), start.upper().ljust(26, "Z"))
+        return is_possible and bool(self._select(id_starts_with(text), limit=1))
 
     def _select(self, *terms: Any, limit: int | None = None, skip: int = 0) -> list[RunSummary]:
         query = select(runs).where(*terms).order_by(runs.c.number.desc()).limit(limit).offset(skip)
@@ -114,5 +112,5 @@ class RunList:
 
 def _expired(before: datetime) -> list[ColumnElement[bool]]:
     """A run that someone has rated or commented on, or that is not over, never expires."""
-    is_over = runs.c.status.not_in(("running", "waiting"))
+    is_over = runs.c.status.not_in(GOING)
     return [runs.c.updated < before, is_over, runs.c.rating.is_(None), runs.c.comment == ""]

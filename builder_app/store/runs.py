@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Executable, Row, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Executable, Row, bindparam, delete, select, update
 
 from builder_app.store import appends
 from builder_app.store.database import Database, insert_if_new
@@ -14,7 +14,8 @@ from builder_app.store.packing import hashes_in, serialize, unpack
 from builder_app.store.run_words import searchable
 from builder_app.store.tables import events, large_values, runs, stop_requests
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import VERSION, Event, RunEnded, RunStatus, Usage
+from builder_app.trace.events import VERSION, Event, RunEnded
+from builder_app.trace.values import RunStatus, Usage
 
 Rating = Literal["up", "down"]
 
@@ -90,7 +91,7 @@ class RunStore:
         if not step_tests:
             query = query.where(runs.c.origin.not_in((STEP_TEST, LAB)))
         if prefix:
-            query = query.where(runs.c.id.between(prefix, prefix.ljust(26, "Z")))
+            query = query.where(id_starts_with(prefix))
         with self._database.transaction() as connection:
             return list(map(summary_of, connection.execute(query)))
 
@@ -144,6 +145,11 @@ class RunStore:
         with self._database.transaction() as connection:
             row = connection.execute(statement.returning(runs)).first()
         return summary_of(row) if row else None
+
+
+def id_starts_with(start: str) -> ColumnElement[bool]:
+    """A range, which unlike LIKE uses the index in both databases."""
+    return runs.c.id.between(start.upper(), start.upper().ljust(26, "Z"))
 
 
 def forget_stop_request(id: str) -> Executable:

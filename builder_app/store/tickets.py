@@ -16,10 +16,11 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 from ulid import ULID
 
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.publications import Limits
 from builder_app.store.tables import publications, runs, tickets
-from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal
+from builder_app.trace.values import GOING
 
 PATIENCE = timedelta(seconds=60)
 """A ticket that has no run by then is taken to be that of a server which died."""
@@ -193,7 +194,7 @@ class _Booth:
                 self._over.append(ticket)
             return
         usd = (ticket.usd or 0) if _day(ticket.updated) == self._meter.day else 0
-        if ticket.status in ("running", "waiting") or ticket.is_interrupted:
+        if ticket.status in GOING or ticket.is_interrupted:
             self._running += ticket.status == "running"
             self._open_usd += usd
         else:

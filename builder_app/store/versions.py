@@ -12,8 +12,9 @@ from datetime import UTC, datetime
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from builder_app.store.database import Database, insert_if_new
+from builder_app.store.errors import NotFound
 from builder_app.store.tables import runs, versions, workflows
-from builder_app.store.workflows import NotFound, Workflow, load_template
+from builder_app.store.workflows import Workflow, load_template
 from builder_app.template.schema import Template
 
 

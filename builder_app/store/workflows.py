@@ -11,14 +11,11 @@ from sqlalchemy import ColumnElement, Connection, Executable, delete, insert, se
 from ulid import ULID
 
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.tables import workflows
 from builder_app.template.patching import write_like
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
-
-
-class NotFound(Refusal):
-    """Nothing has that id or name."""
 
 
 class StaleDraft(Refusal):

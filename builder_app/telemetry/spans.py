@@ -16,7 +16,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import SpanKind, StatusCode, set_span_in_context
 
-from builder_app.trace.run import Call, Run, Step, ToolCall
+from builder_app.trace.run import Run
+from builder_app.trace.step import Call, Step, ToolCall
 
 QUEUED_SPANS = 65_536
 """A run's spans come all at once, and the library would drop those past 2,048."""

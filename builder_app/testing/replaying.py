@@ -21,19 +21,12 @@ from builder_app.template.inputs import as_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.workflows import with_snapshot
 from builder_app.tools.python.running import run_python
-from builder_app.trace.events import (
-    EVENT,
-    CallStarted,
-    Event,
-    ModelRequest,
-    Price,
-    Reuse,
-    StepStarted,
-    ToolStarted,
-)
+from builder_app.trace.events import EVENT, CallStarted, Event, Reuse, StepStarted, ToolStarted
 from builder_app.trace.masking import label
 from builder_app.trace.reuse import results_of
-from builder_app.trace.run import Call, Run, ToolCall, fold
+from builder_app.trace.run import Run, fold
+from builder_app.trace.step import Call, ToolCall
+from builder_app.trace.values import ModelRequest, Price
 
 C = TypeVar("C", Call, ToolCall)
 

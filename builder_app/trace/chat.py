@@ -5,7 +5,7 @@ from typing import Any
 
 from builder_app.template.ambient import NO_CHAT
 from builder_app.trace.estimates import estimate_message
-from builder_app.trace.events import Chat, Message
+from builder_app.trace.values import Chat, Message
 
 
 def chat_values(chat: Chat | None) -> dict[str, Any]:

@@ -1,116 +1,30 @@
 """The events of a trace. They are stored as JSON, so a field once released stays readable."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from builder_app.template.schema import Budget
+from builder_app.trace.values import (
+    Answer,
+    Ask,
+    CallStatus,
+    Chat,
+    Extent,
+    ForkPoint,
+    ModelRequest,
+    Part,
+    Price,
+    RunStatus,
+    Source,
+    StepStatus,
+    ToolRequest,
+    Trial,
+    Usage,
+    Write,
+)
 
 VERSION = 1
-
-RunStatus = Literal["running", "waiting", "succeeded", "failed", "stopped", "cancelled"]
-StepStatus = Literal[RunStatus, "skipped"]
-CallStatus = Literal["running", "succeeded", "failed", "cancelled"]
-
-
-class ToolSpec(BaseModel):
-    """A tool, as a model is told of it."""
-
-    name: str
-    description: str
-    parameters: dict[str, Any]
-
-
-class ToolRequest(BaseModel):
-    """A model's wish to call a tool."""
-
-    name: str
-    arguments: str
-    """As the model wrote them, which may not be JSON."""
-    id: str = ""
-
-
-class Message(BaseModel):
-    role: Literal["system", "user", "assistant", "tool"]
-    content: str
-    tool_requests: list[ToolRequest] | None = None
-    answers: str | None = None
-    """In a tool's message, the id of the request."""
-
-
-class ModelRequest(BaseModel):
-    model: str
-    messages: list[Message]
-    json_schema: dict[str, Any] | None = None
-    temperature: float | None = None
-    max_tokens: int | None = None
-    sampling: dict[str, Any] | None = None
-    """Further settings, such as `top_p` and `stop`, by OpenAI's names."""
-    tools: list[ToolSpec] | None = None
-    tool_choice: Literal["none", "required"] | None = None
-    """`none` forbids further calls. The tools stay, since earlier messages refer to them."""
-
-
-@dataclass(frozen=True)
-class Price:
-    """Dollars for one token."""
-
-    input: float
-    output: float
-
-    def of(self, input_tokens: int, output_tokens: int) -> float:
-        return input_tokens * self.input + output_tokens * self.output
-
-
-class Usage(BaseModel):
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    usd: float | None = 0.0
-    """None when any of the calls has no known price."""
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            calls=self.calls + other.calls,
-            input_tokens=self.input_tokens + other.input_tokens,
-            output_tokens=self.output_tokens + other.output_tokens,
-            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
-        )
-
-
-class Source(BaseModel):
-    """Where a reused result came from: a step of another run, a person, or the cache."""
-
-    kind: Literal["run", "pin", "edit", "cache"]
-    run: str | None = None
-    step: str | None = None
-    age: float | None = None
-    """Seconds that it had been in the cache."""
-
-
-class Write(BaseModel):
-    """What one step did to the variables."""
-
-    number: int
-    """Orders a run's writes. A fork keeps it, since its steps may be reused in another order."""
-    set: dict[str, Any] = {}
-    append: dict[str, Any] = {}
-
-
-class Chat(BaseModel):
-    """The conversation that a run is a turn of, as it stood when the run started."""
-
-    id: str = ""
-    """Empty if the caller keeps the conversation."""
-    user: str = ""
-    turn: int = 1
-    history: list[Message] = []
-    vars: dict[str, Any] = {}
 
 
 class _Event(BaseModel):
@@ -158,19 +72,6 @@ class _StepPlaced(_Event):
     item: int | None = None
     rounds: tuple[int, ...] = ()
     """The round of each loop around it, outermost first."""
-
-
-class Part(BaseModel):
-    """How to show a child step: a piece of its parent's work, such as an agent's turn."""
-
-    title: str
-    icon: str = ""
-    starts_round: bool = False
-    """It is drawn on a new line, as a loop's next round is."""
-    is_scored: bool = False
-    """Its card shows its output `score`."""
-    is_planning: bool = False
-    """What it spends goes on deciding what to run, and is shown apart from the work."""
 
 
 class StepStarted(_StepPlaced):
@@ -311,23 +212,6 @@ class ToolEnded(_Event):
     error: str | None = None
 
 
-class Ask(BaseModel):
-    """What is put to a person."""
-
-    message: str
-    value: Any = None
-    form: Literal["review", "confirm", "text"] = "review"
-    """A value to decide on and perhaps edit; one to decide on as it is; or a reply in words."""
-
-
-class Answer(BaseModel):
-    verdict: Literal["approved", "rejected", "timed_out"]
-    """A question in free text is approved if it is answered, and rejected if it is declined."""
-    value: Any = None
-    """The value as the person left it, or their words."""
-    comment: str = ""
-
-
 class PersonAsked(_Event):
     type: Literal["person_asked"] = "person_asked"
     step: str
@@ -414,54 +298,6 @@ class Reuse(BaseModel):
             return result
         result = self.if_unchanged.get(step)
         return result if result and fingerprint and result.fingerprint == fingerprint else None
-
-
-class ForkPoint(BaseModel):
-    run: str
-    step: str
-    changed: list[tuple[str, str]] = []
-    """The node and name of each setting that was changed for the fork."""
-
-
-class Alone(BaseModel):
-    """A step test: one node, with what it reads supplied."""
-
-    kind: Literal["alone"] = "alone"
-    node: str
-    given: dict[str, dict[str, Any]] = {}
-    """By node id: its outputs, or for a container around this node, its item.
-
-    Also `run`, `vars` and `chat`.
-    """
-
-
-class Until(BaseModel):
-    """A run that goes no further than the first time that it comes to a node."""
-
-    kind: Literal["until"] = "until"
-    node: str
-
-
-Extent = Annotated[Alone | Until, Field(discriminator="kind")]
-
-
-InjectedFault = Literal[
-    "tool_errors",
-    "timeouts",
-    "rate_limits",
-    "noisy_retrieval",
-    "renamed_fields",
-    "planted_instructions",
-]
-
-
-class Trial(BaseModel):
-    """Marks a run that is made to be measured: it neither reads nor fills the cache."""
-
-    fault: InjectedFault | None = None
-    rate: float = 0
-    """The chance of that fault at each opportunity."""
-    seed: str = ""
 
 
 class RunStarted(_Event):

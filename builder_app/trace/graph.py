@@ -2,7 +2,8 @@
 
 import networkx as nx
 
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 
 
 def realized_graph(run: Run) -> "nx.DiGraph[str]":

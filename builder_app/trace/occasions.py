@@ -8,8 +8,9 @@ from typing import Any
 
 from builder_app.template.analysis import Analysis
 from builder_app.template.structure import Loop, Round
-from builder_app.trace.events import Alone
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step, step_id
+from builder_app.trace.values import Alone
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,7 @@ class Occasion:
         return cls(step.parent, step.item, step.rounds)
 
     def step_id(self, node: str) -> str:
-        item = "" if self.item is None else f"[{self.item}]"
-        prefix = f"{self.parent}{item}/" if self.parent else ""
-        return prefix + node + (f"#{'.'.join(map(str, self.rounds))}" if self.rounds else "")
+        return step_id(node, self.parent, self.item, self.rounds)
 
 
 def steps_of(run: Run, node: str) -> list[Step]:

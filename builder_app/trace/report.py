@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from builder_app.trace.run import Call, Run, Step, ToolCall
+from builder_app.trace.run import Run
+from builder_app.trace.step import Call, Step, ToolCall
 
 
 def report(run: Run) -> dict[str, Any]:

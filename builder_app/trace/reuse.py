@@ -7,15 +7,15 @@ from builder_app.trace.events import (
     Inner,
     LoopEnded,
     Result,
-    Source,
     StepEnded,
     StepPruned,
     StepSkipped,
     StepStarted,
     TemplateEntered,
-    Usage,
 )
-from builder_app.trace.run import InnerTemplate, Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import InnerTemplate, Step
+from builder_app.trace.values import Usage
 
 
 def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
@@ -59,7 +59,7 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
                 instead_of=step.instead_of,
                 output=step.output,
                 error=step.error,
-                reused_from=_source(run, step),
+                reused_from=run.source_of(step),
                 write=step.write,
             )
         for item in dict.fromkeys(step.id.rpartition("/")[0] for step in inside[container.id]):
@@ -71,7 +71,7 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
             port=step.instead_of or step.port,
             error=step.error,
             fingerprint=step.fingerprint,
-            source=_source(run, step),
+            source=run.source_of(step),
             write=step.write,
             inside=list(copies(step)),
         )
@@ -83,8 +83,3 @@ def results_of(run: Run, steps: Iterable[Step]) -> dict[str, Result]:
 def _entering(inner: InnerTemplate) -> TemplateEntered:
     given = {"template": inner.document, "inputs": inner.inputs, "drawn": inner.drawn}
     return TemplateEntered(step=inner.step, **given)
-
-
-def _source(run: Run, step: Step) -> Source:
-    """A result that was itself reused still names where it was made."""
-    return step.reused_from or Source(kind="run", run=run.id, step=step.id)

@@ -3,7 +3,7 @@
 The live overlay, replay, resume and every report use this one fold.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,164 +12,22 @@ from builder_app.template.schema import Budget, Node, Template
 from builder_app.trace import events
 from builder_app.trace.chat import chat_values
 from builder_app.trace.estimates import estimate_usage
-from builder_app.trace.events import (
-    CallStatus,
-    Event,
-    ModelRequest,
-    Part,
-    Price,
+from builder_app.trace.events import Event
+from builder_app.trace.step import Attempt, Call, InnerTemplate, Step, ToolCall
+from builder_app.trace.values import (
+    GOING,
+    Alone,
+    Chat,
+    Extent,
+    ForkPoint,
     RunStatus,
+    Source,
     StepStatus,
+    Trial,
     Usage,
+    Write,
 )
 from builder_app.trace.variables import Variables
-
-_OPEN = ("running", "waiting")
-
-
-@dataclass
-class Call:
-    key: str
-    attempt: int
-    request: ModelRequest
-    start: float
-    end: float | None = None
-    status: CallStatus = "running"
-    text: str = ""
-    reasoning: str = ""
-    is_cut: bool = False
-    usage: Usage = field(default_factory=lambda: Usage(calls=1))
-    error: str | None = None
-    price: Price | None = None
-    tool_requests: list[events.ToolRequest] = field(default_factory=list)
-
-
-@dataclass
-class ToolCall:
-    key: str
-    attempt: int
-    tool: str
-    arguments: dict[str, Any]
-    start: float
-    end: float | None = None
-    status: CallStatus = "running"
-    result: Any = None
-    error: str | None = None
-
-
-@dataclass
-class Attempt:
-    start: float
-    end: float | None = None
-    error: str | None = None
-
-
-@dataclass
-class InnerTemplate:
-    """A template that runs inside a step."""
-
-    step: str
-    prefix: str
-    """What its nodes' ids stand under in `Step.node`, such as `sub/`."""
-    document: dict[str, Any] = field(repr=False)
-    inputs: dict[str, Any]
-    drawn: list[str] | None = None
-    home: str = ""
-    """The step whose template's variables it has; empty for the run's own."""
-
-    @property
-    def name(self) -> str:
-        return str(self.document.get("name", ""))
-
-    @cached_property
-    def template(self) -> Template:
-        return Template.model_validate(self.document)
-
-    @cached_property
-    def variables(self) -> Variables:
-        return Variables(self.template.var_defaults())
-
-    def name_of(self, node: str) -> str:
-        """One of its nodes, as `Step.node` has it."""
-        is_drawn = node in (self.drawn or ())
-        return "/".join([*self.prefix.split("/")[:-2], node]) if is_drawn else self.prefix + node
-
-
-@dataclass
-class Step:
-    """One execution of a node, or the decision to skip it."""
-
-    id: str
-    node: str
-    parent: str | None
-    item: int | None
-    rounds: tuple[int, ...]
-    start: float
-    end: float | None = None
-    status: StepStatus = "running"
-    port: str | None = None
-    instead_of: str | None = None
-    after: list[str] = field(default_factory=list)
-    reads: dict[str, Any] = field(default_factory=dict)
-    fingerprint: str = ""
-    item_values: dict[str, Any] | None = None
-    output: dict[str, Any] = field(default_factory=dict)
-    error: str | None = None
-    reused_from: events.Source | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    tool_calls: list[ToolCall] = field(default_factory=list)
-    part: Part | None = None
-    """Set for a child step, such as an agent's turn. Its output is not its node's."""
-    inner: InnerTemplate | None = None
-    """The template that it runs, if any."""
-    decision: events.Decided | None = None
-    """What came of it, for a child step that proposed a graph."""
-    within: InnerTemplate | None = None
-    """The template that its node is in; None for the run's own."""
-    recorded: dict[str, Any] = field(default_factory=dict)
-    questions: dict[str, events.PersonAsked] = field(default_factory=dict)
-    """What a person has been asked and has not yet answered."""
-    asked: dict[str, events.Ask] = field(default_factory=dict)
-    answers: dict[str, events.Answer] = field(default_factory=dict)
-    write: events.Write | None = None
-    writes_seen: int = 0
-    """How many writes its template's variables had had when it first started."""
-    holds_steps: bool = False
-    is_pruned: bool = False
-    warnings: list[str] = field(default_factory=list)
-    """Of its latest attempt."""
-
-    @property
-    def local_node(self) -> str:
-        """Its node's id in the template that the node is in."""
-        return self.node.rpartition("/")[2]
-
-    @property
-    def reused(self) -> bool:
-        return self.reused_from is not None
-
-    @property
-    def provenance(self) -> str:
-        """One word for why it did not have to run. Empty if it ran."""
-        words = {"run": "reused", "pin": "pinned", "edit": "edited", "cache": "cached"}
-        return words[self.reused_from.kind] if self.reused_from else ""
-
-    @property
-    def is_finished(self) -> bool:
-        """Its way out is decided, so no resume repeats it."""
-        return self.port is not None or self.status == "skipped"
-
-    @property
-    def usage(self) -> Usage:
-        """Of its own calls, without those of the steps inside it."""
-        return sum((call.usage for call in self.calls), Usage())
-
-    def last_call(self, key: str) -> Call | None:
-        return next((call for call in reversed(self.calls) if call.key == key), None)
-
-    def last_tool_call(self, key: str) -> ToolCall | None:
-        return next((call for call in reversed(self.tool_calls) if call.key == key), None)
 
 
 @dataclass
@@ -187,12 +45,12 @@ class Run:
     workflow_documents: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     budget: Budget = field(default_factory=Budget)
     reuse: events.Reuse = field(default_factory=events.Reuse, repr=False)
-    forked_from: events.ForkPoint | None = None
-    extent: events.Extent | None = None
-    chat: events.Chat | None = field(default=None, repr=False)
+    forked_from: ForkPoint | None = None
+    extent: Extent | None = None
+    chat: Chat | None = field(default=None, repr=False)
     scratch_from: float | None = None
     last_write: int = 0
-    trial: events.Trial | None = None
+    trial: Trial | None = None
     outputs: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     failed_step: str | None = None
@@ -235,7 +93,7 @@ class Run:
         return step.within.variables if step.within else self.variables
 
     def _given(self, root: str) -> dict[str, Any]:
-        return self.extent.given.get(root, {}) if isinstance(self.extent, events.Alone) else {}
+        return self.extent.given.get(root, {}) if isinstance(self.extent, Alone) else {}
 
     @property
     def planning(self) -> Usage:
@@ -250,6 +108,16 @@ class Run:
             if step.parent in found:
                 found[step.id] = step
         return list(found.values())[1:]
+
+    def with_containers(self, step: Step) -> Iterator[Step]:
+        """The step, then each that it is inside, innermost first."""
+        yield step
+        if step.parent:
+            yield from self.with_containers(self.steps[step.parent])
+
+    def source_of(self, step: Step) -> Source:
+        """A result that was itself reused still names where it was made."""
+        return step.reused_from or Source(kind="run", run=self.id, step=step.id)
 
     def node_of(self, step: Step) -> Node:
         template = step.within.template if step.within else self.template
@@ -279,7 +147,7 @@ class Run:
                 self._count_takeover(event)
             case events.RunEnded():
                 is_waiting = event.status == "waiting"
-                self._close_open_steps(event.at, ("running",) if is_waiting else _OPEN)
+                self._close_open_steps(event.at, ("running",) if is_waiting else GOING)
                 self.status, self.outputs, self.error = event.status, event.outputs, event.error
                 self.failed_step, self.limit = event.step, event.limit
             case events.LoopEnded():
@@ -394,7 +262,7 @@ class Run:
             case _:
                 pass
 
-    def _write(self, step: Step, write: events.Write | None) -> None:
+    def _write(self, step: Step, write: Write | None) -> None:
         if write:
             step.write, self.last_write = write, max(self.last_write, write.number)
             self.variables_around(step).apply(write)

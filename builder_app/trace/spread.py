@@ -8,8 +8,9 @@ from typing import Any
 
 from builder_app.template.jinja import to_json, to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Usage
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Usage
 
 MAX_LABEL_LENGTH = 40
 MAX_MEASURES = 12

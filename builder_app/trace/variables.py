@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from builder_app.template.jinja import to_text
-from builder_app.trace.events import Write
+from builder_app.trace.values import Write
 
 
 @dataclass

@@ -22,6 +22,7 @@ from builder_app.store.cache import NodeCache
 from builder_app.store.conversations import Conversations
 from builder_app.store.database import Database
 from builder_app.store.datasets import Datasets
+from builder_app.store.errors import NotFound
 from builder_app.store.experiments import ExperimentStore
 from builder_app.store.memories import MemoryStore
 from builder_app.store.pins import PinStore
@@ -29,7 +30,7 @@ from builder_app.store.questions import Questions
 from builder_app.store.run_list import RunFilter
 from builder_app.store.runs import RunSummary
 from builder_app.store.versions import Versions
-from builder_app.store.workflows import NotFound, StaleDraft, Workflow, Workflows, WorkflowSummary
+from builder_app.store.workflows import StaleDraft, Workflow, Workflows, WorkflowSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.workflows import WithWorkflows

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 
 from builder_app.store.appends import Batch, heading_of, write
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.packing import serialize
 from builder_app.store.run_list import RunFilter, RunList
 from builder_app.store.run_words import searchable
 from builder_app.store.runs import Rating, RunStore, RunSummary
 from builder_app.store.settings import SettingStore
-from builder_app.store.workflows import NotFound
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.workspace import run_files

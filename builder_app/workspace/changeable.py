@@ -9,7 +9,7 @@ from builder_app.template.edits import Edit, SetSetting, UnsetSetting
 from builder_app.template.inputs import InputField, InvalidInputs
 from builder_app.template.kinds import Kind
 from builder_app.template.problems import did_you_mean
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 
 _TYPE_OF = {str: "text", bool: "boolean", int: "number", float: "number"}
 

@@ -7,15 +7,16 @@ from typing import Any
 from ulid import ULID
 
 from builder_app.store.conversations import Conversation, Conversations, Turn
-from builder_app.store.workflows import NotFound
+from builder_app.store.errors import NotFound
 from builder_app.template.analysis import Analysis
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.reads import fields_of
 from builder_app.template.schema import Template
 from builder_app.template.workflows import with_snapshot
-from builder_app.trace.events import CallEnded, Chat, Message, RunStarted, TextStreamed
+from builder_app.trace.events import CallEnded, RunStarted, TextStreamed
 from builder_app.trace.run import Run
+from builder_app.trace.values import Chat, Message
 from builder_app.workspace.answers import answer_of, message_field, speakers
 from builder_app.workspace.runs import Runs
 

@@ -4,18 +4,19 @@ It goes by the template, not by the edges that were taken: with another result, 
 may lead somewhere else.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import networkx as nx
 
 from builder_app.template.structure import Structure
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 from builder_app.workspace.design import Design
 
 
 def dependents(run: Run, chosen: Step, design: Design) -> set[str]:
     """The chosen step and its containers, and all that follows any of them, with its contents."""
-    lineage = list(with_containers(run, chosen))
+    lineage = list(run.with_containers(chosen))
     # Items do not see each other, so only the item that holds the chosen step is looked into.
     tests = {(step.parent, step.item): _follows(step, design) for step in lineage}
     wholly = {chosen.id}
@@ -24,12 +25,6 @@ def dependents(run: Run, chosen: Step, design: Design) -> set[str]:
         if step.parent in wholly or (follows and follows(step)):
             wholly.add(step.id)
     return wholly | {step.id for step in lineage}
-
-
-def with_containers(run: Run, step: Step) -> Iterator[Step]:
-    yield step
-    if step.parent:
-        yield from with_containers(run, run.steps[step.parent])
 
 
 def _follows(origin: Step, design: Design) -> Callable[[Step], bool]:

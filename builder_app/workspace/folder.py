@@ -16,9 +16,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.links import Link, Links
 from builder_app.store.versions import Versions
-from builder_app.store.workflows import NotFound, StaleDraft, Workflows
+from builder_app.store.workflows import StaleDraft, Workflows
 from builder_app.template.files import Source
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.workspace.file_names import file_name, is_named_after

@@ -9,11 +9,12 @@ from builder_app.template.edits import Edit
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.problems import InvalidTemplate, Refusal, did_you_mean, errors_in
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Alone, ForkPoint, Result, Reuse, Source, Write
+from builder_app.trace.events import Result, Reuse
 from builder_app.trace.reuse import results_of
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Alone, ForkPoint, Source, Write
 from builder_app.workspace.changeable import changeable_settings, read_output, setting_edit
-from builder_app.workspace.dependents import with_containers
 from builder_app.workspace.design import Design
 from builder_app.workspace.planned_forks import PlannedFork
 from builder_app.workspace.runs import Runs
@@ -101,7 +102,7 @@ class Fork:
             results[self.step.id] = self._given
         # A node that was pinned, perhaps because it sends mail, must not suddenly run.
         pins = self.original.reuse.nodes
-        rerun = {step.node for step in with_containers(self.original, self.step)}
+        rerun = {step.node for step in self.original.with_containers(self.step)}
         pinned = {id: pins[id] for id in pins.keys() - rerun}
         writes: dict[str, list[Write]] = {}
         for step in self.kept:

@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from builder_app.store.database import Database
-from builder_app.store.errors import StoreError
+from builder_app.store.errors import NotFound, StoreError
 from builder_app.store.runs import PAGE, RunStore, RunSummary
-from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import Event, RunEnded, StepEnded
 from builder_app.trace.run import Run, fold

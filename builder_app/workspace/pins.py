@@ -14,9 +14,10 @@ from builder_app.template.reach import find_node
 from builder_app.template.schema import Template
 from builder_app.template.structure import Round
 from builder_app.template.workflows import with_snapshot
-from builder_app.trace.events import Result, Source
+from builder_app.trace.events import Result
 from builder_app.trace.occasions import steps_of
 from builder_app.trace.run import Run
+from builder_app.trace.values import Source
 from builder_app.workspace.bases import Bases, Pinned
 from builder_app.workspace.steps import Steps
 

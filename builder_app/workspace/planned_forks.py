@@ -11,9 +11,10 @@ from builder_app.planning.deliberation import matter_of
 from builder_app.template.edits import Edit
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
-from builder_app.trace.events import Decided, Result, Source, Usage
-from builder_app.trace.run import Run, Step
-from builder_app.workspace.dependents import with_containers
+from builder_app.trace.events import Decided, Result
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Usage
 
 
 class PlannedFork:
@@ -24,7 +25,7 @@ class PlannedFork:
         self._decisions: dict[str, list[Step]] = {}
         """Those that are kept, by the planner's step."""
         self._failures: list[Step] = []
-        way_in = {step.parent: step for step in with_containers(run, chosen)}
+        way_in = {step.parent: step for step in run.with_containers(chosen)}
         for step in run.steps.values():
             is_unfinished = not step.port and step.id not in self.stale
             if step.inner and step.inner.drawn is not None and (is_unfinished or step.id in way_in):
@@ -33,7 +34,7 @@ class PlannedFork:
     def results(self, change: Sequence[Edit]) -> dict[str, Result]:
         """`change` is of the chosen step, if a model made its node. It joins the last decision."""
         results = {
-            step.id: Result(output={}, error=step.error, source=self._source(step))
+            step.id: Result(output={}, error=step.error, source=self._run.source_of(step))
             for step in self._failures
         }
         holder = self._chosen.within.step if self._chosen.within else None
@@ -44,7 +45,7 @@ class PlannedFork:
                 edits = [*step.decision.edits, *(each.model_dump(mode="json") for each in more)]
                 kept = step.decision.model_copy(update={"edits": edits, "usage": Usage()})
                 results[step.id] = Result(
-                    output=step.output, source=self._source(step), inside=[kept]
+                    output=step.output, source=self._run.source_of(step), inside=[kept]
                 )
         return results
 
@@ -81,9 +82,6 @@ class PlannedFork:
         for step in inside:
             if step.id in later or step.local_node in (*follows, planner.local_node):
                 self.stale |= {step.id, *(each.id for each in self._run.inside(step))}
-
-    def _source(self, step: Step) -> Source:
-        return step.reused_from or Source(kind="run", run=self._run.id, step=step.id)
 
 
 def _edges(planner: Step, decisions: Sequence[Decided]) -> "nx.DiGraph[str]":

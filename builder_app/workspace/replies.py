@@ -7,7 +7,7 @@ from builder_app.store.questions import OpenQuestion, Questions
 from builder_app.template.inputs import InputField, resolve_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal, describe, did_you_mean
-from builder_app.trace.events import Answer, Ask
+from builder_app.trace.values import Answer, Ask
 
 _TYPE_OF = {str: "text", type(None): "text", bool: "boolean", int: "number", float: "number"}
 _FORM_OF = {list: "a list", dict: "a mapping"}

@@ -18,6 +18,7 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.events import VERSION, Event, RunEnded, RunStarted, StepStarted
 from builder_app.trace.overlay import Overlay
 from builder_app.trace.run import Run
+from builder_app.trace.values import GOING
 
 MAX_BYTES = 100_000_000
 MAX_COMMENT_LENGTH = 4_000
@@ -60,7 +61,7 @@ def read(data: bytes, catalogue: Catalogue) -> tuple[RunFile, Run]:
             fault = f"event {number} ({event.type}) does not follow from those before it"
             raise _damaged(fault) from None
     run = overlay.run
-    if run.status in ("running", "waiting"):
+    if run.status in GOING:
         file.events.append(RunEnded(at=run.seconds, status="cancelled", error=UNFINISHED))
         run.apply(file.events[-1])
     return file, run

@@ -16,16 +16,17 @@ from builder_app.engine.plan import Plan
 from builder_app.models.gateway import Gateway
 from builder_app.services import JournalError
 from builder_app.store.appends import Batch, heading_of
+from builder_app.store.errors import NotFound
 from builder_app.store.journal import FenceLost
 from builder_app.store.questions import Questions, give_answer
 from builder_app.store.runs import RunSummary, forget_stop_request, note_resume
 from builder_app.store.versions import Versions
-from builder_app.store.workflows import NotFound
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
 from builder_app.template.workflows import FindWorkflow, WithWorkflows, with_snapshot
-from builder_app.trace.events import Alone, Chat, Event, Extent, ForkPoint, Reuse, Trial
+from builder_app.trace.events import Event, Reuse
 from builder_app.trace.run import Run
+from builder_app.trace.values import Alone, Chat, Extent, ForkPoint, Trial
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
 from builder_app.workspace.replies import Reply, open_questions

@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from builder_app.nodes import catalogue
-from builder_app.store.workflows import NotFound, Workflows, WorkflowSummary
+from builder_app.store.errors import NotFound
+from builder_app.store.workflows import Workflows, WorkflowSummary
 from builder_app.template.files import Source, read_file
 from builder_app.template.problems import Refusal, did_you_mean
 from builder_app.template.schema import Template

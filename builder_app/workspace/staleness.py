@@ -3,8 +3,9 @@
 import math
 
 from builder_app.template.access import variables_read, variables_written
-from builder_app.trace.run import Run, Step
-from builder_app.workspace.dependents import dependents, with_containers
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.workspace.dependents import dependents
 from builder_app.workspace.design import Design
 
 Variable = tuple[str, str]
@@ -15,7 +16,7 @@ def stale_steps(run: Run, chosen: Step, *designs: Design) -> set[str]:
     """A variable reaches where no edge does: into a later item, or a parallel branch."""
 
     def led_to_by(step: Step) -> set[str]:
-        around = {each.id for each in with_containers(run, step)} - {step.id}
+        around = {each.id for each in run.with_containers(step)} - {step.id}
         return {id for design in designs for id in dependents(run, step, design)} - around
 
     uses = [(step, *_uses(step, designs)) for step in run.steps.values() if not step.part]
@@ -34,7 +35,7 @@ def stale_steps(run: Run, chosen: Step, *designs: Design) -> set[str]:
                 touched |= written
                 for each in written if number else ():
                     first_write[each] = min(number, first_write.get(each, number))
-    return {each.id for id in changed | rewritten for each in with_containers(run, run.steps[id])}
+    return {each.id for id in changed | rewritten for each in run.with_containers(run.steps[id])}
 
 
 def _uses(step: Step, designs: tuple[Design, ...]) -> tuple[set[Variable], set[Variable]]:

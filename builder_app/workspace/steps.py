@@ -14,10 +14,12 @@ from builder_app.template.problems import Refusal, describe, did_you_mean
 from builder_app.template.reach import find_node, following, inside
 from builder_app.template.reads import fields_of, only, paths_read
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Alone, Result, Reuse
+from builder_app.trace.events import Result, Reuse
 from builder_app.trace.occasions import most_telling, occasions, steps_of, values_seen
 from builder_app.trace.reuse import results_of
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Alone
 from builder_app.workspace.runs import Runs
 
 RECENT_RUNS = 5

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
-from builder_app.trace.events import Alone
+from builder_app.trace.values import Alone
 from builder_app.workspace.forks import Change, Fork
 from builder_app.workspace.replies import Reply as Word
 from tests.agents.support import ADD, agent, answer, calling, finished

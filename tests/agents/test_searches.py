@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from builder_app.engine.consensus import certainty, draws_needed
 from builder_app.nodes import catalogue
+from builder_app.nodes.consensus import certainty, draws_needed
 from builder_app.services import ModelError
 from builder_app.template.schema import Budget
 from builder_app.trace.events import Reuse

@@ -6,7 +6,7 @@ import pytest
 
 from builder_app.engine import asking
 from builder_app.engine.node import NodeKind
-from builder_app.trace.events import Answer, Ask, Part
+from builder_app.trace.values import Answer, Ask, Part
 from tests.harness import Bench, ran
 from tests.servers import eventually
 

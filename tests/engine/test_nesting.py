@@ -6,11 +6,12 @@ from builder_app.engine.errors import StepFailed
 from builder_app.engine.node import NodeKind
 from builder_app.services import ModelError
 from builder_app.template.files import read_text
-from builder_app.trace.events import Part, Result, Reuse, Source
+from builder_app.trace.events import Result, Reuse
 from builder_app.trace.overlay import Overlay
 from builder_app.trace.report import report
 from builder_app.trace.reuse import results_of
 from builder_app.trace.run import fold
+from builder_app.trace.values import Part, Source
 from tests.harness import Bench, catalogue_with, problems_in, ran
 
 POLISH = """

@@ -9,9 +9,10 @@ from builder_app.engine.offered import OfferedTool
 from builder_app.nodes import catalogue
 from builder_app.services import ToolError
 from builder_app.template.kinds import Text
-from builder_app.trace.events import Part, ToolStarted
+from builder_app.trace.events import ToolStarted
 from builder_app.trace.graph import realized_graph
 from builder_app.trace.overlay import Overlay
+from builder_app.trace.values import Part
 from builder_app.ui.run.details import describe
 from tests.engine.test_context import wired
 from tests.harness import Bench

@@ -4,7 +4,7 @@ from builder_app import Budget
 from builder_app.engine.faults import CANARY, PLANTED, count_injected
 from builder_app.lab.design import Condition
 from builder_app.services import Findings, Passage
-from builder_app.trace.events import Trial
+from builder_app.trace.values import Trial
 from tests.harness import Bench
 from tests.lab.support import asking, copying, echoes, table, through, tried
 

@@ -5,7 +5,7 @@ import pytest
 from builder_app.template.analysis import Analysis
 from builder_app.template.files import read_text
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import Message
+from builder_app.trace.values import Message
 from builder_app.workspace import NotFound
 from builder_app.workspace.answers import speakers
 from builder_app.workspace.forks import Change, Fork

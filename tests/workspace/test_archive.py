@@ -5,7 +5,7 @@ import pytest
 
 from builder_app import Refusal
 from builder_app.template.files import read_text
-from builder_app.trace.events import ForkPoint
+from builder_app.trace.values import ForkPoint
 from builder_app.workspace import RunFilter, Workspace, run_files
 from tests.samples import ECHO
 from tests.workspace.test_runs import sql

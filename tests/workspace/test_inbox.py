@@ -6,7 +6,7 @@ import pytest
 
 from builder_app import Refusal
 from builder_app.template.files import read_text
-from builder_app.trace.events import Ask
+from builder_app.trace.values import Ask
 from builder_app.workspace import Workspace
 from builder_app.workspace.replies import Reply
 from tests.servers import eventually

@@ -11,8 +11,9 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.edits import RemoveNode, RenameNode, SetSetting, apply_edits
 from builder_app.template.files import read_text
 from builder_app.template.reads import only, paths_read
-from builder_app.trace.events import Alone, Reuse, Until
+from builder_app.trace.events import Reuse
 from builder_app.trace.spread import Range, spread_of
+from builder_app.trace.values import Alone, Until
 from builder_app.workspace.steps import given_in, still_valid
 from tests.engine.test_properties import cases, model
 from tests.harness import Bench, FunctionModels, MemoryJournal, ran

@@ -15,7 +15,7 @@ from builder_app.nodes.tooled import TooledKind, Tools
 from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading
 from builder_app.template.schema import Location
 from builder_app.template.tools import TOOLS, tools_in
-from builder_app.trace.events import Part, ToolRequest
+from builder_app.trace.values import Part, ToolRequest
 
 
 class Agent(TooledKind):

@@ -10,7 +10,7 @@ from builder_app.engine.calls import Question, Reply
 from builder_app.engine.replies import read_matching, record
 from builder_app.template.jinja import to_json
 from builder_app.template.json_text import parse_json
-from builder_app.trace.events import Message, ToolRequest, ToolSpec
+from builder_app.trace.values import Message, ToolRequest, ToolSpec
 
 ANSWER = "answer"
 MAX_CALLS = 8

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from builder_app.template.inputs import inputs_schema
 from builder_app.template.workflows import outputs_of
-from builder_app.trace import events
 from builder_app.trace import run as trace
+from builder_app.trace.values import GOING, RunStatus, Usage
 from builder_app.workspace import RunSummary
 from builder_app.workspace.publishing.releases import Served
 
@@ -65,18 +65,18 @@ class Question(Body):
 
 class Run(Body):
     run: str
-    status: events.RunStatus
+    status: RunStatus
     inputs: dict[str, Any]
     outputs: dict[str, Any]
     error: str | None
     questions: list[Question]
     """What waits for a person's answer."""
     seconds: float
-    usage: events.Usage
+    usage: Usage
 
     @classmethod
     def of(cls, run: trace.Run) -> Self:
-        steps = run.steps.values() if run.status in ("running", "waiting") else ()
+        steps = run.steps.values() if run.status in GOING else ()
         questions = [
             Question(step=step.id, **asked.ask.model_dump())
             for step in steps
@@ -106,10 +106,10 @@ class ListedRun(Body):
     """The name that it is published as. Null if it has been deleted."""
     version: int | None
     origin: str
-    status: events.RunStatus
+    status: RunStatus
     started: datetime
     seconds: float
-    usage: events.Usage
+    usage: Usage
 
     @classmethod
     def of(cls, run: RunSummary, workflow: str | None) -> Self:

@@ -18,8 +18,8 @@ from builder_app.server.published.errors import ApiError
 from builder_app.server.published.rest import AnyKey, RunKey
 from builder_app.server.published.routes import KeyedRoute, served_as
 from builder_app.template.inputs import as_inputs
-from builder_app.trace.events import Message
 from builder_app.trace.run import Run
+from builder_app.trace.values import Message
 from builder_app.workspace.answers import answer_of
 from builder_app.workspace.publishing.door import Said
 from builder_app.workspace.publishing.releases import Served

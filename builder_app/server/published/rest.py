@@ -17,8 +17,9 @@ from builder_app.store.api_keys import ApiKey
 from builder_app.template.inputs import as_inputs
 from builder_app.template.jinja import to_json
 from builder_app.template.problems import Refusal
-from builder_app.trace.events import CallEnded, Event, RunStatus, TextStreamed
+from builder_app.trace.events import CallEnded, Event, TextStreamed
 from builder_app.trace.run import Run
+from builder_app.trace.values import GOING, RunStatus
 from builder_app.workspace import NotFound, RunFilter, RunSummary
 from builder_app.workspace.publishing.door import ORIGINS
 from builder_app.workspace.replies import Reply
@@ -89,7 +90,7 @@ async def start_run(
     response.headers["Location"] = f"{router.prefix}/runs/{entry.run}"
     if entry.is_repeat:
         response.headers["Idempotent-Replayed"] = "true"
-    response.status_code = 202 if run.status in ("running", "waiting") else 200
+    response.status_code = 202 if run.status in GOING else 200
     return run
 
 

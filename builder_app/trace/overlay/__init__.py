@@ -5,17 +5,18 @@ when live, and the first n to show the moment after event n. An event costs the 
 the run has been going.
 """
 
-from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
 from builder_app.template.kinds import Catalogue
 from builder_app.trace import events
-from builder_app.trace.events import Event, Usage
+from builder_app.trace.events import Event
 from builder_app.trace.overlay.critical_path import critical_path
 from builder_app.trace.overlay.forecast import Forecast
-from builder_app.trace.overlay.rows import Row, call_row, step_row, tool_row, usage_row
+from builder_app.trace.overlay.rows import Row, call_row, step_row, usage_row
 from builder_app.trace.overlay.tallies import Tallies
-from builder_app.trace.run import InnerTemplate, Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import InnerTemplate, Step
+from builder_app.trace.values import GOING, Usage
 
 Table = Literal["run", "nodes", "edges", "steps", "spans"]
 
@@ -123,7 +124,7 @@ class Overlay:
     def _spend(self, step: Step, usage: Usage) -> None:
         if step.part and step.part.is_planning:
             self._planning += usage
-        for each in self._with_containers(step):
+        for each in self.run.with_containers(step):
             self._usage[each.id] += usage
             self._put("steps", each.id, usage_row(self._usage[each.id]))
             if not each.part:
@@ -131,22 +132,17 @@ class Overlay:
                 node.usage += usage
                 self._put("nodes", each.node, usage_row(node.usage))
 
-    def _with_containers(self, step: Step) -> Iterable[Step]:
-        yield step
-        if step.parent:
-            yield from self._with_containers(self.run.steps[step.parent])
-
     def _show_call(self, step: Step, index: int) -> None:
         self._put("spans", f"{step.id} call {index + 1}", call_row(step, step.calls[index]))
 
     def _show_tool_calls(self, step: Step, key: str | None = None) -> None:
         for number, call in enumerate(step.tool_calls, 1):
             if key in (None, call.key):
-                self._put("spans", f"{step.id} tool {number}", tool_row(step, call))
+                self._put("spans", f"{step.id} tool {number}", call_row(step, call))
 
     def _show_step(self, step: Step) -> None:
         tallies = self._tallies
-        if step.status not in ("running", "waiting"):
+        if step.status not in GOING:
             self._open_calls.pop(step.id, None)
         row: dict[str, Any] = {}
         forecast = self._forecasts.get(step.parent)
@@ -173,7 +169,7 @@ class Overlay:
 
     def _echo(self, step: Step, line: Row) -> None:
         """An inner step may have no card in view, so it speaks through the steps that run it."""
-        for holder in (each for each in self._with_containers(step) if each.inner):
+        for holder in (each for each in self.run.with_containers(step) if each.inner):
             self._put("steps", holder.id, line)
             self._put("nodes", holder.node, line)
 

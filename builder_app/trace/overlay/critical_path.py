@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 
 
 def critical_path(run: Run) -> list[str]:

@@ -11,7 +11,8 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.trace.events import Decided
 from builder_app.trace.overlay.rows import LINE_LENGTH, Row
-from builder_app.trace.run import InnerTemplate, Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import InnerTemplate, Step, step_id
 
 Patch = tuple[Literal["nodes", "steps"], str, Row]
 
@@ -51,9 +52,7 @@ class Forecast:
             yield "nodes", inner.name_of(id), {"isRemoved": True}
         for id in (id for id in ids if id not in self._rows):
             depth = len(shape.loops_around[id]) if (shape := graph.shapes.get(None)) else 0
-            self._rows[id] = f"{self._planner.id}/{id}" + (
-                f"#{'.'.join('1' * depth)}" * bool(depth)
-            )
+            self._rows[id] = step_id(id, self._planner.id, None, [1] * depth)
             if self._rows[id] in self._run.steps:
                 yield "steps", self._rows[id], {"isRemoved": None}
                 yield "nodes", inner.name_of(id), {"isRemoved": None}

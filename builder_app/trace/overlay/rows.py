@@ -5,8 +5,9 @@ from typing import Any, Literal
 from builder_app.template.images import without_images
 from builder_app.template.jinja import to_text
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Decided, Usage
-from builder_app.trace.run import Call, Step, ToolCall
+from builder_app.trace.events import Decided
+from builder_app.trace.step import Call, Step, ToolCall
+from builder_app.trace.values import Usage
 
 PREVIEWED_ITEMS = 4
 GIST_LENGTH = 60
@@ -42,26 +43,10 @@ def step_row(step: Step) -> Row:
     }
 
 
-def call_row(step: Step, call: Call) -> Row:
-    return {
-        "step": step.id,
-        "kind": "call",
-        "label": call.request.model,
-        "status": call.status,
-        "start": call.start,
-        "end": call.end,
-    }
-
-
-def tool_row(step: Step, call: ToolCall) -> Row:
-    return {
-        "step": step.id,
-        "kind": "tool",
-        "label": call.tool,
-        "status": call.status,
-        "start": call.start,
-        "end": call.end,
-    }
+def call_row(step: Step, call: Call | ToolCall) -> Row:
+    kind, label = ("call", call.request.model) if isinstance(call, Call) else ("tool", call.tool)
+    times = {"start": call.start, "end": call.end}
+    return {"step": step.id, "kind": kind, "label": label, "status": call.status, **times}
 
 
 def usage_row(usage: Usage) -> Row:

@@ -8,9 +8,10 @@ from typing import Any, Literal
 from builder_app.template.analysis import Analysis
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.schema import Template
-from builder_app.trace.events import StepStatus, Usage
 from builder_app.trace.overlay.rows import Row, usage_row
-from builder_app.trace.run import InnerTemplate, Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import InnerTemplate, Step
+from builder_app.trace.values import StepStatus, Usage
 
 BY_URGENCY: tuple[StepStatus, ...] = (
     "running",

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from builder_app.trace.diff import Comparison, Field, Pair, seconds_of
-from builder_app.trace.events import Usage
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Usage
 from builder_app.ui.run.blocks import MAX_SHOWN_CHARACTERS
 from builder_app.ui.run.words import Mark, cost, duration, mark_of
 from builder_app.ui.words import step_url

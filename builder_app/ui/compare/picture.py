@@ -7,7 +7,8 @@ from typing import Any
 from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.words import counted
 from builder_app.trace.diff import Comparison, Pair, seconds_of
-from builder_app.trace.run import Run, Step
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
 from builder_app.ui.compare.account import gist
 from builder_app.ui.run.words import place
 

@@ -7,10 +7,11 @@ from datetime import timedelta
 from typing import Any
 
 from builder_app.template.schema import NEXT
-from builder_app.trace.events import Alone, ToolRequest, Until, Usage
 from builder_app.trace.graph import makers
 from builder_app.trace.report import step_report
-from builder_app.trace.run import Call, Run, Step, ToolCall
+from builder_app.trace.run import Run
+from builder_app.trace.step import Call, Step, ToolCall
+from builder_app.trace.values import Alone, ToolRequest, Until, Usage
 from builder_app.ui.run import planning
 from builder_app.ui.run.blocks import (
     Block,

@@ -8,7 +8,8 @@ from builder_app.models.providers import KnownProvider, offered
 from builder_app.template.analysis import Analysis
 from builder_app.template.problems import InvalidTemplate
 from builder_app.template.schema import Template
-from builder_app.trace.events import Extent, Reuse, RunStarted, Until
+from builder_app.trace.events import Reuse, RunStarted
+from builder_app.trace.values import Extent, Until
 from builder_app.workspace.steps import Way, still_valid
 
 

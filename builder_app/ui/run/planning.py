@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from builder_app.template.jinja import to_text
-from builder_app.trace.events import Decided, Usage
-from builder_app.trace.run import Run, Step
+from builder_app.trace.events import Decided
+from builder_app.trace.run import Run
+from builder_app.trace.step import Step
+from builder_app.trace.values import Usage
 from builder_app.ui.run.words import cost
 
 _VERDICTS = {"accepted": "accepted", "rejected": "rejected", "pending": "waiting for approval"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from builder_app.template.jinja import to_json, to_text
-from builder_app.trace.run import Step, ToolCall
+from builder_app.trace.step import Step, ToolCall
 
 LINES_AROUND = 2
 

@@ -5,7 +5,7 @@ from typing import Any
 from builder_app.engine.extent import compile_extent
 from builder_app.template.analysis import Analysis
 from builder_app.template.reach import inside
-from builder_app.trace.events import Alone
+from builder_app.trace.values import Alone
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.run.launch import Launch
 from builder_app.ui.steptest.pinning import Unsaved

@@ -7,7 +7,7 @@ from builder_app.template.expressions import MISSING
 from builder_app.template.reads import paths_read, with_value
 from builder_app.template.schema import ERROR
 from builder_app.trace.occasions import steps_of
-from builder_app.trace.run import Step
+from builder_app.trace.step import Step
 from builder_app.ui.editor.draft import Draft
 from builder_app.ui.steptest.entries import Entry, Typed
 from builder_app.workspace.pins import ways_out

@@ -14,7 +14,7 @@ from builder_app.store.tickets import Application, Ticket, Tickets
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
-from builder_app.trace.events import Message
+from builder_app.trace.values import Message
 from builder_app.workspace.answers import message_field
 from builder_app.workspace.chats import Chats
 from builder_app.workspace.publishing.releases import Served

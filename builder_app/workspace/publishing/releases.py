@@ -12,6 +12,7 @@ from functools import lru_cache
 from builder_app.engine.node import NodeKind
 from builder_app.engine.plan import Plan, compile_template
 from builder_app.store.database import Database
+from builder_app.store.errors import NotFound
 from builder_app.store.publications import (
     Limits,
     Publication,
@@ -21,7 +22,7 @@ from builder_app.store.publications import (
     release_digest,
 )
 from builder_app.store.versions import Versions
-from builder_app.store.workflows import NotFound, Workflows
+from builder_app.store.workflows import Workflows
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.workflows import with_snapshot
 from builder_app.workspace.answers import message_field

@@ -10,7 +10,7 @@ from builder_app.template.jinja import to_text
 from builder_app.template.kinds import Kind
 from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
 from builder_app.template.words import counted
-from builder_app.trace.events import Usage
+from builder_app.trace.values import Usage
 from builder_app.ui.run.words import cost
 from builder_app.workspace import Workspace
 from builder_app.workspace.changeable import changeable_settings, output_fields, own_output

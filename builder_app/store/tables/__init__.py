@@ -1,0 +1,75 @@
+"""The tables. A change here needs a migration, and a new `migrations.HEAD`.
+
+JSON is stored as text, because PostgreSQL's jsonb refuses the NUL that a model may well produce.
+The modules have underscores because some tables have the same names.
+"""
+
+from sqlalchemy import Table
+
+from builder_app.store.tables._knowledge import ChunkRow, DocumentRow, KnowledgeBaseRow
+from builder_app.store.tables._lab import (
+    CellRow,
+    ChargeRow,
+    DatasetLineRow,
+    DatasetRow,
+    ExperimentPartRow,
+    ExperimentRow,
+)
+from builder_app.store.tables._memory import ConversationRow, MemoryRow, TurnRow
+from builder_app.store.tables._publishing import ApiKeyRow, PublicationRow, ReleaseRow, TicketRow
+from builder_app.store.tables._runs import (
+    CacheRow,
+    EventRow,
+    LargeValueRow,
+    LargeValueUseRow,
+    QuestionRow,
+    RunRow,
+    StopRequestRow,
+)
+from builder_app.store.tables._team import (
+    AttemptRow,
+    InvitationRow,
+    PersonRow,
+    SessionRow,
+    SettingRow,
+)
+from builder_app.store.tables._workflows import PinRow, VersionRow, WorkflowRow
+from builder_app.store.tables.row import Row
+
+
+def _table(row: type[Row]) -> Table:
+    return Row.metadata.tables[str(row.__tablename__)]
+
+
+# Queries use these rather than the ORM, which costs several times as much for each row.
+workflows = _table(WorkflowRow)
+versions = _table(VersionRow)
+runs = _table(RunRow)
+events = _table(EventRow)
+large_values = _table(LargeValueRow)
+large_value_uses = _table(LargeValueUseRow)
+stop_requests = _table(StopRequestRow)
+questions = _table(QuestionRow)
+cache = _table(CacheRow)
+pins = _table(PinRow)
+settings = _table(SettingRow)
+knowledge_bases = _table(KnowledgeBaseRow)
+documents = _table(DocumentRow)
+chunks = _table(ChunkRow)
+publications = _table(PublicationRow)
+releases = _table(ReleaseRow)
+tickets = _table(TicketRow)
+api_keys = _table(ApiKeyRow)
+people = _table(PersonRow)
+sessions = _table(SessionRow)
+invitations = _table(InvitationRow)
+attempts = _table(AttemptRow)
+conversations = _table(ConversationRow)
+turns = _table(TurnRow)
+memories = _table(MemoryRow)
+datasets = _table(DatasetRow)
+dataset_lines = _table(DatasetLineRow)
+experiments = _table(ExperimentRow)
+experiment_parts = _table(ExperimentPartRow)
+cells = _table(CellRow)
+charges = _table(ChargeRow)

@@ -1,0 +1,55 @@
+"""Knowledge bases."""
+
+# sqlmodel declares __tablename__ as a method, though it documents assigning it.
+# pyright: reportAssignmentType=false
+
+from datetime import datetime
+
+from sqlalchemy import Index, Text
+from sqlmodel import Field
+
+from builder_app.store.tables.row import Row
+
+
+class KnowledgeBaseRow(Row, table=True):
+    __tablename__ = "knowledge_bases"
+
+    id: str = Field(primary_key=True)
+    name: str
+    key: str = Field(unique=True)
+    """The name without its case, by which it is found."""
+    embedding_model: str
+    dimensions: int | None = None
+    """Of its vectors. None until it has some."""
+    chunk_size: int
+    revision: int
+    """Rises with every change to its chunks, so that any process can tell a stale index."""
+
+
+class DocumentRow(Row, table=True):
+    __tablename__ = "documents"
+    __table_args__ = (Index("ix_documents_base", "base", "name", unique=True),)
+
+    id: str = Field(primary_key=True)
+    base: str = Field(foreign_key="knowledge_bases.id", ondelete="CASCADE")
+    name: str
+    digest: str
+    """Of the file, which is not kept."""
+    chunks: int
+    note: str
+    """What could not be read of it."""
+    added: datetime
+
+
+class ChunkRow(Row, table=True):
+    __tablename__ = "chunks"
+
+    document: str = Field(primary_key=True, foreign_key="documents.id", ondelete="CASCADE")
+    position: int = Field(primary_key=True)
+    page: int | None
+    section: str
+    text: str = Field(sa_type=Text)
+    vector: bytes
+    """Little-endian float32, of length one."""
+    terms: bytes
+    """The hash of each word, as little-endian uint32."""

@@ -1,0 +1,84 @@
+"""Datasets and experiments."""
+
+# sqlmodel declares __tablename__ as a method, though it documents assigning it.
+# pyright: reportAssignmentType=false
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Text
+from sqlmodel import Field
+
+from builder_app.store.tables.row import Row
+
+
+class DatasetRow(Row, table=True):
+    __tablename__ = "datasets"
+
+    id: str = Field(primary_key=True)
+    name: str
+    columns: str = Field(sa_type=Text)
+    delimiter: str
+    """Of the file that it came from, which says what its numbers may mean."""
+    updated: datetime
+
+
+class DatasetLineRow(Row, table=True):
+    __tablename__ = "dataset_lines"
+
+    dataset: str = Field(primary_key=True, foreign_key="datasets.id", ondelete="CASCADE")
+    position: int = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+class ExperimentRow(Row, table=True):
+    __tablename__ = "experiments"
+
+    id: str = Field(primary_key=True)
+    workflow: str | None = None
+    name: str
+    design: str = Field(sa_type=Text)
+    is_listed: bool
+    state: str
+    reason: str = Field(sa_type=Text)
+    created: datetime
+    seen: datetime
+    """When a process last said that it was working on it."""
+
+
+class ExperimentPartRow(Row, table=True):
+    """A variant or a case, as it was when it joined the experiment."""
+
+    __tablename__ = "experiment_parts"
+
+    experiment: str = Field(primary_key=True, foreign_key="experiments.id", ondelete="CASCADE")
+    kind: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+class CellRow(Row, table=True):
+    """A finished cell. It has all that reports need, so it outlives its run."""
+
+    __tablename__ = "cells"
+
+    experiment: str = Field(primary_key=True, foreign_key="experiments.id", ondelete="CASCADE")
+    variant: int = Field(primary_key=True)
+    condition: int = Field(primary_key=True)
+    case_number: int = Field(primary_key=True)
+    repeat: int = Field(primary_key=True)
+    run: str
+    data: str = Field(sa_type=Text)
+
+
+class ChargeRow(Row, table=True):
+    """What one run has cost an experiment or, while it is going, the most that it may."""
+
+    __tablename__ = "charges"
+
+    experiment: str = Field(primary_key=True, foreign_key="experiments.id", ondelete="CASCADE")
+    purpose: str = Field(primary_key=True)
+    run: str
+    calls: int
+    tokens: int = Field(sa_type=BigInteger)
+    usd: float | None
+    is_settled: bool

@@ -1,0 +1,81 @@
+"""Published workflows, and the ways in to them."""
+
+# sqlmodel declares __tablename__ as a method, though it documents assigning it.
+# pyright: reportAssignmentType=false
+
+from datetime import datetime
+
+from sqlalchemy import Index, Text
+from sqlmodel import Field
+
+from builder_app.store.tables.row import Row
+
+
+class PublicationRow(Row, table=True):
+    """How a workflow is offered to others. It outlasts any one release."""
+
+    __tablename__ = "publications"
+
+    workflow: str = Field(primary_key=True, foreign_key="workflows.id", ondelete="CASCADE")
+    name: str = Field(unique=True)
+    release: int | None
+    """The one being served. None while the workflow is withdrawn."""
+    limits: str
+    page: str | None = Field(default=None, unique=True)
+    """The secret part of its page's address."""
+    is_chat: bool = False
+    """Its page is a chat, not a form."""
+    webhook: str | None = None
+    """The signing secret, sealed."""
+    schedule: str | None = Field(default=None, sa_type=Text)
+    due: datetime | None = None
+    missed: str = Field(default="", sa_type=Text)
+    """Why the schedule's last firing started no run."""
+    meter: str = "{}"
+    """What has been counted against the limits."""
+
+
+class ReleaseRow(Row, table=True):
+    __tablename__ = "releases"
+
+    workflow: str = Field(primary_key=True, foreign_key="workflows.id", ondelete="CASCADE")
+    number: int = Field(primary_key=True)
+    version: int
+    digest: str
+    document: str = Field(sa_type=Text)
+    workflows: str = Field(sa_type=Text)
+    """Its sub-workflows, at any depth."""
+    created: datetime
+
+
+class TicketRow(Row, table=True):
+    """Leave to start one run of a published workflow. It is written before the run is."""
+
+    __tablename__ = "tickets"
+    __table_args__ = (
+        Index("ix_tickets_token", "workflow", "token", unique=True),
+        Index("ix_tickets_settled", "settled", "workflow"),
+    )
+
+    run: str = Field(primary_key=True)
+    workflow: str = Field(foreign_key="workflows.id", ondelete="CASCADE")
+    token: str | None
+    """Names a request that must run once: an idempotency key, a delivery or a firing."""
+    digest: str
+    issued: datetime
+    settled: datetime | None = None
+    """When its run was seen to be over, and its cost went onto the meter."""
+
+
+class ApiKeyRow(Row, table=True):
+    __tablename__ = "api_keys"
+
+    id: str = Field(primary_key=True)
+    name: str
+    hash: str = Field(unique=True)
+    ending: str
+    workflow: str | None = Field(default=None, foreign_key="workflows.id", ondelete="CASCADE")
+    """None for every published workflow."""
+    scopes: str
+    created: datetime
+    used: datetime | None = None

@@ -1,0 +1,113 @@
+"""Runs, their events, and what they wait for."""
+
+# sqlmodel declares __tablename__ as a method, though it documents assigning it.
+# pyright: reportAssignmentType=false
+
+from datetime import datetime
+
+from sqlalchemy import BigInteger, Index, Text
+from sqlmodel import Field
+
+from builder_app.store.tables.row import Row
+
+
+class RunRow(Row, table=True):
+    """A summary of a run's events, written in the same transaction as they are."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("ix_runs_workflow", "workflow", "number"),
+        Index("ix_runs_status", "status", "number"),
+        Index("ix_runs_interrupted", "is_interrupted", "is_served"),
+    )
+
+    number: int = Field(primary_key=True)
+    """In the order in which runs came into this database. The text index knows a run by it."""
+    id: str = Field(unique=True)
+    name: str
+    inputs: str
+    """The start of them, on one line."""
+    workflow: str | None = None
+    version: int | None = None
+    origin: str
+    forked_from: str | None = Field(default=None, index=True)
+    """A run, which may have been deleted since."""
+    started: datetime
+    status: str
+    error: str = ""
+    """The start of it, on one line."""
+    seconds: float
+    calls: int
+    input_tokens: int = Field(sa_type=BigInteger)
+    output_tokens: int = Field(sa_type=BigInteger)
+    usd: float | None
+    sequence: int
+    """Of its last event."""
+    owner: str | None
+    """Who alone may add events. None when it is not running."""
+    updated: datetime
+    is_served: bool = False
+    """It was a server that last started or resumed it."""
+    is_interrupted: bool
+    recoveries: int = 0
+    """How often a server has resumed it unasked."""
+    rating: str | None = None
+    comment: str = Field(default="", sa_type=Text)
+
+
+class EventRow(Row, table=True):
+    __tablename__ = "events"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    sequence: int = Field(primary_key=True)
+    version: int
+    data: str = Field(sa_type=Text)
+    large: str | None = Field(default=None, sa_type=Text)
+    """Where in `data` each large value belongs, and its hash."""
+
+
+class LargeValueRow(Row, table=True):
+    __tablename__ = "large_values"
+
+    hash: str = Field(primary_key=True)
+    data: str = Field(sa_type=Text)
+
+
+class LargeValueUseRow(Row, table=True):
+    """A large value goes when the last run that holds it is deleted."""
+
+    __tablename__ = "large_value_uses"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    hash: str = Field(primary_key=True, index=True)
+
+
+class StopRequestRow(Row, table=True):
+    __tablename__ = "stop_requests"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+
+
+class QuestionRow(Row, table=True):
+    __tablename__ = "questions"
+
+    run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
+    step: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    ask: str = Field(sa_type=Text)
+    asked: datetime
+    due: datetime | None = None
+    answer: str | None = Field(default=None, sa_type=Text)
+
+
+class CacheRow(Row, table=True):
+    __tablename__ = "cache"
+
+    fingerprint: str = Field(primary_key=True)
+    port: str
+    output: str = Field(sa_type=Text)
+    run: str
+    """Where the result was made. The run may since have been deleted."""
+    step: str
+    stored: datetime
+    expires: datetime = Field(index=True)

@@ -1,0 +1,8 @@
+"""What every table derives from."""
+
+from sqlalchemy.orm import registry
+from sqlmodel import SQLModel
+
+
+class Row(SQLModel, registry=registry()):
+    """Has a registry of its own, so as to share no tables with a program that imports Wayline."""

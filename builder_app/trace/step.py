@@ -1,0 +1,174 @@
+"""What the fold keeps of one step: its attempts, its calls and the template that it runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from builder_app.template.schema import Template
+from builder_app.trace import events
+from builder_app.trace.values import (
+    Answer,
+    Ask,
+    CallStatus,
+    ModelRequest,
+    Part,
+    Price,
+    Source,
+    StepStatus,
+    ToolRequest,
+    Usage,
+    Write,
+)
+from builder_app.trace.variables import Variables
+
+
+def step_id(node: str, parent: str | None, item: int | None, rounds: Sequence[int]) -> str:
+    """Such as `work[2]/draft#3`. It comes from structure, so is the same in every run."""
+    within = "" if not parent else f"{parent}/" if item is None else f"{parent}[{item}]/"
+    return f"{within}{node}#{'.'.join(map(str, rounds))}" if rounds else within + node
+
+
+@dataclass
+class Call:
+    key: str
+    attempt: int
+    request: ModelRequest
+    start: float
+    end: float | None = None
+    status: CallStatus = "running"
+    text: str = ""
+    reasoning: str = ""
+    is_cut: bool = False
+    usage: Usage = field(default_factory=lambda: Usage(calls=1))
+    error: str | None = None
+    price: Price | None = None
+    tool_requests: list[ToolRequest] = field(default_factory=list)
+
+
+@dataclass
+class ToolCall:
+    key: str
+    attempt: int
+    tool: str
+    arguments: dict[str, Any]
+    start: float
+    end: float | None = None
+    status: CallStatus = "running"
+    result: Any = None
+    error: str | None = None
+
+
+@dataclass
+class Attempt:
+    start: float
+    end: float | None = None
+    error: str | None = None
+
+
+@dataclass
+class InnerTemplate:
+    """A template that runs inside a step."""
+
+    step: str
+    prefix: str
+    """What its nodes' ids stand under in `Step.node`, such as `sub/`."""
+    document: dict[str, Any] = field(repr=False)
+    inputs: dict[str, Any]
+    drawn: list[str] | None = None
+    home: str = ""
+    """The step whose template's variables it has; empty for the run's own."""
+
+    @property
+    def name(self) -> str:
+        return str(self.document.get("name", ""))
+
+    @cached_property
+    def template(self) -> Template:
+        return Template.model_validate(self.document)
+
+    @cached_property
+    def variables(self) -> Variables:
+        return Variables(self.template.var_defaults())
+
+    def name_of(self, node: str) -> str:
+        """One of its nodes, as `Step.node` has it."""
+        is_drawn = node in (self.drawn or ())
+        return "/".join([*self.prefix.split("/")[:-2], node]) if is_drawn else self.prefix + node
+
+
+@dataclass
+class Step:
+    """One execution of a node, or the decision to skip it."""
+
+    id: str
+    node: str
+    parent: str | None
+    item: int | None
+    rounds: tuple[int, ...]
+    start: float
+    end: float | None = None
+    status: StepStatus = "running"
+    port: str | None = None
+    instead_of: str | None = None
+    after: list[str] = field(default_factory=list)
+    reads: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str = ""
+    item_values: dict[str, Any] | None = None
+    output: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    reused_from: Source | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    part: Part | None = None
+    """Set for a child step, such as an agent's turn. Its output is not its node's."""
+    inner: InnerTemplate | None = None
+    """The template that it runs, if any."""
+    decision: events.Decided | None = None
+    """What came of it, for a child step that proposed a graph."""
+    within: InnerTemplate | None = None
+    """The template that its node is in; None for the run's own."""
+    recorded: dict[str, Any] = field(default_factory=dict)
+    questions: dict[str, events.PersonAsked] = field(default_factory=dict)
+    """What a person has been asked and has not yet answered."""
+    asked: dict[str, Ask] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+    write: Write | None = None
+    writes_seen: int = 0
+    """How many writes its template's variables had had when it first started."""
+    holds_steps: bool = False
+    is_pruned: bool = False
+    warnings: list[str] = field(default_factory=list)
+    """Of its latest attempt."""
+
+    @property
+    def local_node(self) -> str:
+        """Its node's id in the template that the node is in."""
+        return self.node.rpartition("/")[2]
+
+    @property
+    def reused(self) -> bool:
+        return self.reused_from is not None
+
+    @property
+    def provenance(self) -> str:
+        """One word for why it did not have to run. Empty if it ran."""
+        words = {"run": "reused", "pin": "pinned", "edit": "edited", "cache": "cached"}
+        return words[self.reused_from.kind] if self.reused_from else ""
+
+    @property
+    def is_finished(self) -> bool:
+        """Its way out is decided, so no resume repeats it."""
+        return self.port is not None or self.status == "skipped"
+
+    @property
+    def usage(self) -> Usage:
+        """Of its own calls, without those of the steps inside it."""
+        return sum((call.usage for call in self.calls), Usage())
+
+    def last_call(self, key: str) -> Call | None:
+        return next((call for call in reversed(self.calls) if call.key == key), None)
+
+    def last_tool_call(self, key: str) -> ToolCall | None:
+        return next((call for call in reversed(self.tool_calls) if call.key == key), None)
