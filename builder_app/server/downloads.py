@@ -9,5 +9,6 @@ from fastapi.responses import StreamingResponse
 
 def download(name: str, media_type: str, content: str | bytes | Iterable[str]) -> Response:
     saving = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-    kind = Response if isinstance(content, str | bytes) else StreamingResponse
-    return kind(content, media_type=media_type, headers=saving)
+    if isinstance(content, str | bytes):
+        return Response(content, media_type=media_type, headers=saving)
+    return StreamingResponse(content, media_type=media_type, headers=saving)
