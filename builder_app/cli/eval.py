@@ -63,7 +63,7 @@ def evaluate(
 
     from builder_app.cli.experimenting import conclude, ensure_exportable, see_through
     from builder_app.cli.values import read_budget, read_pairs
-    from builder_app.cli.words import counted, spending
+    from builder_app.cli.words import spending
     from builder_app.lab.cases import sampled
     from builder_app.lab.design import Design
     from builder_app.lab.drafts import Draft, draft
@@ -71,6 +71,7 @@ def evaluate(
     from builder_app.lab.forecast import Forecast, forecast
     from builder_app.lab.table_files import Reading
     from builder_app.lab.variants import grid, read_values
+    from builder_app.template.words import counted
     from builder_app.workspace import Workspace
 
     workspace = Workspace()

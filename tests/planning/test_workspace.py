@@ -8,7 +8,7 @@ import pytest
 from builder_app.planning.freezing import freeze
 from builder_app.testing import Reply
 from builder_app.trace.diff import Comparison
-from builder_app.trace.events import Alone, Until
+from builder_app.trace.values import Alone, Until
 from builder_app.ui.compare.picture import picture
 from builder_app.ui.run.details import describe
 from builder_app.workspace.forks import Change, Fork
