@@ -45,7 +45,8 @@ def see_through(optimisation: Optimisation, budget: Budget | None = None) -> Opt
 
 
 async def _show_progress(optimisation: Optimisation) -> None:
-    note(f"Optimisation {optimisation.id}\n{telling.plan_of(optimisation.record)}")
+    plan = (tell(optimisation.record) for tell in (telling.cases_of, telling.budget_of))
+    note(f"Optimisation {optimisation.id}\n{' '.join(plan)}")
     console, told = Console(file=sys.stderr), 0
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
     with Progress(

@@ -158,7 +158,11 @@ def _by_variant(
 
 def limits(budget: Budget) -> str:
     given = budget.model_dump(exclude_none=True).items()
-    return ", ".join(f"{name} {limit:,.10g}" for name, limit in given) or "none set"
+    told = (
+        dollars(n) if name == "usd" else f"{n:,.10g} {name.removesuffix('s' * (n == 1))}"
+        for name, n in given
+    )
+    return ", ".join(told) or "none set"
 
 
 def spent(cost: Cost) -> str:

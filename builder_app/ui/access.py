@@ -31,8 +31,7 @@ from builder_app.ui.knowledge.state import KnowledgeState
 from builder_app.ui.lab.data.state import DataState
 from builder_app.ui.lab.data.upload import Upload
 from builder_app.ui.lab.frame import LabState
-from builder_app.ui.lab.listing import ExperimentList
-from builder_app.ui.lab.optimise.listing import OptimisationList
+from builder_app.ui.lab.listing import Listing
 from builder_app.ui.lab.optimise.result import OptimisationState
 from builder_app.ui.lab.report.state import ReportState
 from builder_app.ui.lab.setup.state import SetupState
@@ -62,7 +61,6 @@ _FOR_VIEWERS: dict[type[BaseState], str] = {
     DataState: "load choose turn",
     EditorState: "load join_run select go_to select_step follow_step show_tab switch_view search "
     "copy_nodes",
-    ExperimentList: "load refresh",
     FilingState: "export watch",
     ForkState: "look_again list_others",
     HistoryState: "load leave refresh filter_by clear_filters turn tick tick_all",
@@ -70,8 +68,8 @@ _FOR_VIEWERS: dict[type[BaseState], str] = {
     InboxState: "refresh",
     KnowledgeState: "load follow show_more show_chunks hide_chunks",
     LabState: "leave_page",
+    Listing: "load refresh",
     MemoryState: "load search search_holders show_more",
-    OptimisationList: "load refresh",
     OptimisationState: "arrive follow",
     ReplayState: "load leave select_cards",
     ReportState: "load refresh choose_axis select filter_cases turn show_changes",

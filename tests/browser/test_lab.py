@@ -8,6 +8,7 @@ from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
 from tests.browser.test_history import button, link, run_elsewhere
+from tests.lab.support import table, variant
 
 TRIAGE = """
 name: Ticket triage
@@ -61,8 +62,8 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     expect(page.locator('[data-node="refund"]')).to_contain_text("Never ran")
     link(page, "Datasets").click()
 
-    table = {"name": "tickets.csv", "mimeType": "text/csv", "buffer": TICKETS.encode("cp1252")}
-    page.get_by_label("Upload a table").set_input_files(table)
+    file = {"name": "tickets.csv", "mimeType": "text/csv", "buffer": TICKETS.encode("cp1252")}
+    page.get_by_label("Upload a table").set_input_files(file)
     expect(page.get_by_role("alert")).to_contain_text("It is not UTF-8 text.")
     page.get_by_label("Encoding").fill("cp1252")
     button(page, "Read it again").click()
@@ -83,6 +84,7 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     page.get_by_label("Model calls").fill("3")
     button(page, "Estimate the cost").click()
     expect(page.get_by_role("dialog")).to_contain_text("2 variants × 5 cases × 1 repeat")
+    expect(page.get_by_role("dialog")).to_contain_text("Budget: 3 calls.")
     assert not model.requests
     button(page, "Start").click()
 
@@ -134,3 +136,34 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     button(page.get_by_role("dialog"), "Adopt").click()
     expect(page).to_have_url(f"{server.url}/w/{workflow}")
     assert space.workflows.get(workflow).template.nodes["pick"].settings["by"] == "model"
+
+
+def test_verifiers_score_beside_a_metric(page, server, model, workspace):
+    nodes = {"done": '{kind: output, values: {a: "{{ start.q }}", b: Thanks}}'}
+    workflow = workspace.workflows.create(variant(nodes, "start>done").template).id
+    halves = variant({"done": "{kind: output, values: {score: 0.5}}"}, "start>done").template
+    verifier = workspace.workflows.create(halves).id
+    dataset = workspace.datasets.create(table(("yes", "yes")))
+    model.script(Reply(data={"feedback": "Too curt.", "score": 0.25}))
+    page.goto(f"{server.url}/w/{workflow}/lab/new?dataset={dataset}")
+    for number, scorer in enumerate(("judge", "code", "workflow"), 1):
+        button(page, "Add a check").click()
+        page.get_by_label("Scorer").nth(number).select_option(scorer)
+    page.get_by_label("Rubric").fill("Warm.")
+    page.get_by_label("Verifier").select_option(verifier)
+    columns = page.get_by_label("Expected column")
+    expect(columns.nth(3)).to_have_value("")
+    page.get_by_role("combobox", name="Output").nth(3).select_option("a")
+    expect(columns.nth(3)).to_have_value("a")
+    button(page, "Estimate the cost").click()
+    button(page, "Start").click()
+
+    expect(page.get_by_role("table", name="Checks").locator("tbody tr")).to_contain_text(
+        ["a: exact1.000", "b: judge (model-judged)0.250", "a: code1.000", "a: workflow0.500"]
+    )
+    case = page.get_by_role("table", name="Cases").locator("tbody td")
+    expect(case.nth(2)).to_have_text("yes")
+    expect(case.nth(3)).to_contain_text("b: judge (model-judged) gave 0.25. Too curt.")
+    assert "A correct answer" not in model.requests[0].system
+    link(page, "Experiments").click()
+    expect(page.get_by_text("Scores 0.688 (model-judged)")).to_be_visible()

@@ -4,6 +4,7 @@ import threading
 
 from playwright.sync_api import expect
 
+from builder_app.workspace import RunFilter
 from tests.browser.test_history import button, link
 from tests.lab.support import echoes, variant
 from tests.lab.test_optimisers import case_in, llm, output, script
@@ -34,12 +35,16 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     expect(page.get_by_role("alert")).to_contain_text("A split is three whole numbers")
     page.get_by_label("Train, validation, test").fill("20, 20, 60")
     button(page, "Review the plan").click()
-    expect(page.get_by_role("dialog")).to_contain_text("3 to choose by and 9 kept for the test")
+    expect(page.get_by_role("dialog")).to_contain_text("Validation3 casesTest9 cases")
+    expect(page.get_by_role("alert")).to_contain_text("only a large gain can be told from chance")
     assert not model.requests
     button(page, "Start").click()
 
     expect(page.get_by_role("status").first).to_contain_text("Rewrite prompts: best so far 0.000")
     expect(page.get_by_role("table", name="Trials")).to_contain_text("Bypass")
+    button(page, "Stop").click()
+    button(page, "Resume").click()
+    expect(button(page, "Stop")).to_be_visible()
     has_looked.set()
 
     expect(page.get_by_text("Candidate 1 is better. On 9 test cases")).to_be_visible()
@@ -52,3 +57,12 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     page.get_by_role("dialog").get_by_role("button", name="Adopt").click()
     page.wait_for_url(f"**/w/{workflow}")
     assert "Echo {{" in str(workspace.workflows.get(workflow).template)
+
+    page.goto(f"{server.url}/w/{workflow}/lab/optimise")
+    listed = page.get_by_role("table", name="Optimisations")
+    expect(listed).to_contain_text("Better: from 0.000 to 1.000")
+    listed.get_by_role("link").click()
+    button(page, "Delete").click()
+    button(page.get_by_role("alertdialog"), "Delete").click()
+    expect(page.get_by_text("No optimisations yet")).to_be_visible()
+    assert not workspace.archive.find(RunFilter(workflow), None)

@@ -82,7 +82,7 @@ class Optimisation:
         record, test = self.record, self.test.progress()
         turns, waiting = len(record.turns) + bool(record.kept), record.waiting
         if record.finalists is not None:
-            doing = f"Testing: {test.done:,} of {test.total:,} runs"
+            doing = f"{test.done:,} of {test.total:,} test runs"
         elif record.kept and waiting:
             doing = f"{LABELS[waiting[0]]}: best so far {record.kept[-1].figures.score:.3f}"
         else:

@@ -9,11 +9,13 @@ from builder_app.lab.sheets import NONE, Sheet
 from builder_app.store.experiments import Cost
 
 
-def plan_of(record: Record) -> str:
-    train, validation, test = record.splits
-    return (
-        f"{train:,} cases to learn from, {validation:,} to choose by and {test:,} kept for the "
-        f"test. Budget: {sheets.limits(record.budget)}, of which the search may spend half."
+def budget_of(record: Record) -> str:
+    return f"Budget: {sheets.limits(record.budget)}, of which the search may spend half."
+
+
+def cases_of(record: Record) -> str:
+    return "{:,} cases to learn from, {:,} to choose by and {:,} for the test.".format(
+        *record.splits
     )
 
 

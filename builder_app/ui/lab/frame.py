@@ -13,6 +13,7 @@ from builder_app.ui.parts import Text, empty_state, icon, page, sheet
 from builder_app.workspace import Workflow
 
 SOFT: dict[str, Any] = {"variant": "soft", "color_scheme": "gray"}
+SMALL: dict[str, Any] = SOFT | {"size": "1"}
 
 SECTIONS = {
     "Experiments": ("flask-conical", ""),
@@ -98,25 +99,18 @@ def link_button(icon_name: str, label: str, address: Text, **look: Any) -> rx.Co
     return rx.button(rx.el.a(icon(icon_name, 14), label, href=address), as_child=True, **look)
 
 
-def field(label: Text, control: rx.Component, hint: Text = "") -> rx.Component:
-    hints = [] if isinstance(hint, str) and not hint else [rx.el.small(hint)]
-    return rx.el.div(rx.el.label(rx.el.span(label), control), *hints, class_name="lab-field")
+def section(title: str, *children: rx.Component) -> rx.Component:
+    return rx.el.section(rx.el.h2(title), *children, aria_label=title, class_name="lab-section")
 
 
-def options(choices: Any) -> rx.Component:
-    """Of (value, label) pairs."""
-    return rx.foreach(choices, lambda choice: rx.el.option(choice[1], value=choice[0]))
-
-
-def pager(skipped: Any, shown: Any, total: Any, turn: Any) -> rx.Component:
-    look: dict[str, Any] = {"size": "1", "variant": "soft", "color_scheme": "gray"}
-    pages = rx.el.div(
-        rx.el.span(f"{skipped + 1} to {skipped + shown} of {total}"),
-        rx.button("Previous", disabled=skipped == 0, on_click=turn(False), **look),
-        rx.button("Next", disabled=skipped + shown >= total, on_click=turn(True), **look),
-        class_name="lab-pager",
+def icon_button(icon_name: str, label: str, **more: Any) -> rx.Component:
+    return rx.el.button(
+        icon(icon_name), aria_label=label, title=label, class_name="quiet-button", **more
     )
-    return rx.cond(total > shown, pages)
+
+
+def warning(text: Text) -> rx.Component:
+    return rx.el.p(icon("triangle-alert", 14), text, role="alert")
 
 
 def without_flags(refusal: object) -> str:

@@ -1,103 +1,106 @@
-"""A workflow's experiments."""
+"""A workflow's experiments, or its optimisations."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import AsyncIterator
+from functools import lru_cache
 
 import reflex as rx
 
 from builder_app import workspace
-from builder_app.lab import sheets
 from builder_app.lab.experiments import Experiment
+from builder_app.lab.headlines import headline
+from builder_app.lab.optimise.optimisation import Optimisation
 from builder_app.ui.heartbeat import Heartbeat
-from builder_app.ui.lab.frame import LabState, add_page, head, lab_address, lab_page, link_button
+from builder_app.ui.lab.frame import (
+    SECTIONS,
+    LabState,
+    add_page,
+    head,
+    lab_address,
+    lab_page,
+    link_button,
+)
+from builder_app.ui.lab.standing import Standing, standing_of, state_mark, with_its_search
+from builder_app.ui.lab.tables import table
 from builder_app.ui.local_time import LocalTime
-from builder_app.ui.parts import empty_state, icon
+from builder_app.ui.parts import empty_state
 
 LISTED = 100
-STATES = {
-    "running": ("Running", "loader-circle", "running"),
-    "stopped": ("Stopped", "circle-pause", "stopped"),
-    "finished": ("Finished", "circle-check", "succeeded"),
-}
-"""Each one's word, its icon, and the status of a run whose colour it takes."""
 
 
-@dataclass
-class Standing:
-    id: str = ""
-    name: str = ""
-    created: str = ""
-    state: str = ""
-    label: str = ""
-    icon: str = ""
-    tone: str = ""
-    reason: str = ""
-    done: int = 0
-    total: int = 0
-    spent: str = ""
-
-
-def standing_of(experiment: Experiment) -> Standing:
-    now = experiment.progress()
-    heading = (experiment.id, experiment.name, experiment.created.isoformat(), now.state)
-    counts = (now.done, now.total, sheets.spent(now.spent))
-    return Standing(*heading, *STATES[now.state], now.reason, *counts)
-
-
-class ExperimentList(LabState):
-    experiments: rx.Field[list[Standing]] = rx.field(default_factory=list)
+class Listing(LabState):
+    rows: rx.Field[list[Standing]] = rx.field(default_factory=list)
+    results: rx.Field[dict[str, str]] = rx.field(default_factory=dict)
+    """Of those that are finished, by id."""
 
     @rx.event
-    def load(self) -> None:
+    async def load(self) -> AsyncIterator[None]:
         if self._open():
             self._list()
+            yield  # A result takes a pass over all the cells.
+            await self._sum_up()
 
     @rx.event
-    def refresh(self) -> None:
-        if any(each.state == "running" for each in self.experiments):
+    async def refresh(self) -> None:
+        if any(each.state == "running" for each in self.rows):
             self._list()
+            await self._sum_up()
 
     def _list(self) -> None:
         space = workspace.current()
-        found = space.experiments.listed(self.workflow, LISTED)
-        self.experiments = [standing_of(Experiment(space, each.id)) for each in found]
+        if self.loaded == "optimise":
+            ids = space.experiments.optimisations(self.workflow, LISTED)
+            self.rows = [with_its_search(Optimisation(space, id)) for id in ids]
+        else:
+            found = space.experiments.listed(self.workflow, LISTED)
+            self.rows = [standing_of(Experiment(space, each.id)) for each in found]
+
+    async def _sum_up(self) -> None:
+        ids = [each.id for each in self.rows if each.state == "finished"]
+        self.results = await asyncio.to_thread(lambda: {id: _result_of(id) for id in ids})
+
+
+@lru_cache(10 * LISTED)
+def _result_of(id: str) -> str:
+    return headline(Experiment(workspace.current(), id))
 
 
 def register(app: rx.App) -> None:
-    add_page(app, experiments_page, "", ExperimentList.load)
-
-
-def state_mark(standing: Standing) -> rx.Component:
-    mark = icon(standing.icon, 14)
-    return rx.el.span(mark, standing.label, class_name="run-status", data_state=standing.tone)
+    add_page(app, experiments_page, "", Listing.load)
+    add_page(app, optimisations_page, "/optimise", Listing.load)
 
 
 def experiments_page() -> rx.Component:
-    names = ("Status", "Experiment", "Runs", "Spent", "Started")
-    table = rx.el.table(
-        rx.el.thead(rx.el.tr(*map(rx.el.th, names))),
-        rx.el.tbody(rx.foreach(ExperimentList.experiments, _row)),
-        aria_label="Experiments",
-        class_name="lab-table lab-links",
+    about = "Run this workflow on a table of cases to see its score, its cost and where it fails."
+    return _page("Experiments", "lab", "experiment", about)
+
+
+def optimisations_page() -> rx.Component:
+    about = (
+        "Search for better prompts, cheaper models or a leaner graph. What is found is tested on "
+        "cases kept aside, and your draft changes only if you adopt it."
     )
-    nothing = empty_state(
-        "flask-conical",
-        "No experiments yet",
-        "Run this workflow on a table of cases to see its score, its cost and where it fails.",
-    )
+    return _page("Optimise", "optimise", "optimisation", about)
+
+
+def _page(section: str, name: str, noun: str, about: str) -> rx.Component:
+    def row(each: Standing) -> rx.Component:
+        return rx.el.tr(
+            rx.el.td(state_mark(each)),
+            rx.el.td(rx.el.a(rx.el.bdi(each.name), href=f"/{noun}s/{each.id}")),
+            rx.el.td(rx.el.bdi(Listing.results.get(each.id, each.doing))),
+            rx.el.td(each.spent),
+            rx.el.td(LocalTime.create(iso=each.created)),
+        )
+
+    icon_name, rest = SECTIONS[section]
+    headings = ["Status", noun.capitalize(), "Result", "Spent", "Started"]
+    listed = table(f"{noun.capitalize()}s", headings, rx.foreach(Listing.rows, row), "lab-links")
+    nothing = empty_state(icon_name, f"No {noun}s yet", about)
     return lab_page(
-        "Experiments",
-        "lab",
-        head("Experiments", link_button("plus", "New experiment", lab_address("/new"))),
-        rx.el.div(rx.cond(ExperimentList.experiments, table, nothing), class_name="panel"),
-        Heartbeat.create(on_beat=ExperimentList.refresh.temporal),
-    )
-
-
-def _row(each: Standing) -> rx.Component:
-    return rx.el.tr(
-        rx.el.td(state_mark(each)),
-        rx.el.td(rx.el.a(rx.el.bdi(each.name), href=f"/experiments/{each.id}")),
-        rx.el.td(f"{each.done} of {each.total}"),
-        rx.el.td(each.spent),
-        rx.el.td(LocalTime.create(iso=each.created)),
+        section,
+        name,
+        head(section, link_button("plus", f"New {noun}", lab_address(f"{rest}/new"))),
+        rx.el.div(rx.cond(Listing.rows, listed, nothing), class_name="panel"),
+        Heartbeat.create(on_beat=Listing.refresh.temporal),
     )

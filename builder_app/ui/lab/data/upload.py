@@ -6,7 +6,8 @@ import reflex as rx
 from reflex.event import EventSpec, passthrough_event_spec
 
 from builder_app.ui.knowledge.documents import FilePicker
-from builder_app.ui.lab.frame import LabState, field, without_flags
+from builder_app.ui.lab.fields import form_row, text_field
+from builder_app.ui.lab.frame import SOFT, LabState, warning, without_flags
 from builder_app.ui.parts import icon
 
 OPTIONS = {
@@ -19,7 +20,7 @@ OPTIONS = {
 
 class TablePicker(FilePicker):
     resends: rx.Var[int]
-    on_reply: rx.EventHandler[passthrough_event_spec(dict)]
+    on_reply: rx.EventHandler[passthrough_event_spec(dict[str, Any])]
 
 
 class Upload(LabState):
@@ -32,19 +33,19 @@ class Upload(LabState):
         return {**self.reading, "workflow": self.workflow}
 
     @rx.event
-    def replied(self, reply: dict) -> EventSpec | None:
+    def replied(self, reply: dict[str, Any]) -> EventSpec | None:
         self.fault = without_flags(reply.get("fault", ""))
         if self.fault:
             return None
         self.reading = {}
-        return rx.redirect(f"/w/{self.workflow}/lab/data?dataset={reply.get('dataset')}")
+        return rx.redirect(f"{self.router.url.path}?dataset={reply.get('dataset')}")
 
     @rx.event
     def failed(self, message: str) -> EventSpec:
         return rx.toast.error(str(message))
 
     @rx.event
-    def try_again(self, form: dict) -> None:
+    def try_again(self, form: dict[str, Any]) -> None:
         self.reading = {name: str(form.get(name, "")).strip() for name in OPTIONS}
         self.resends += 1
 
@@ -78,25 +79,15 @@ def drop_zone() -> rx.Component:
 
 def reading_form() -> rx.Component:
     fields = (
-        field(
-            label,
-            rx.el.input(name=name, placeholder=sample, default_value=Upload.reading.get(name, "")),
-        )
+        text_field(label, name, sample, default_value=Upload.reading.get(name, ""))
         for name, (label, sample) in OPTIONS.items()
     )
     form = rx.el.form(
-        rx.el.p(icon("triangle-alert", 14), Upload.fault, role="alert"),
-        rx.el.div(
+        warning(Upload.fault),
+        form_row(
             *fields,
             rx.button("Read it again", type="submit"),
-            rx.button(
-                "Cancel",
-                type="button",
-                variant="soft",
-                color_scheme="gray",
-                on_click=Upload.dismiss,
-            ),
-            class_name="lab-row",
+            rx.button("Cancel", type="button", on_click=Upload.dismiss, **SOFT),
         ),
         on_submit=Upload.try_again,
         class_name="lab-notice",

@@ -1,23 +1,25 @@
 """The datasets' markup."""
 
-from typing import Any
-
 import reflex as rx
 
 from builder_app.ui.lab.data.state import DataState, Line, Value
 from builder_app.ui.lab.data.upload import drop_zone, reading_form, table_picker
-from builder_app.ui.lab.frame import SOFT, head, lab_address, lab_page, link_button, options, pager
+from builder_app.ui.lab.fields import plain_menu
+from builder_app.ui.lab.frame import (
+    SMALL,
+    SOFT,
+    head,
+    icon_button,
+    lab_address,
+    lab_page,
+    link_button,
+)
+from builder_app.ui.lab.tables import pager
 from builder_app.ui.parts import confirm_delete, empty_state, icon
 
 
 def data_page() -> rx.Component:
-    chooser = rx.el.select(
-        options(DataState.choices),
-        value=DataState.dataset,
-        on_change=DataState.choose,
-        aria_label="Dataset",
-        class_name="plain-menu",
-    )
+    chooser = plain_menu("Dataset", DataState.choices, DataState.dataset, DataState.choose)
     upload = table_picker(icon("upload", 14), "Upload a table", class_name="lab-upload")
     return lab_page(
         "Datasets",
@@ -48,10 +50,8 @@ def _dataset() -> rx.Component:
         rx.el.div(table, class_name="lab-scroller"),
         rx.cond(DataState.size == 0, nothing),
         rx.el.div(
-            rx.button(icon("plus", 13), "Add a row", size="1", on_click=DataState.add_row, **SOFT),
-            rx.button(
-                icon("plus", 13), "Add a column", size="1", on_click=DataState.add_column, **SOFT
-            ),
+            rx.button(icon("plus", 13), "Add a row", on_click=DataState.add_row, **SMALL),
+            rx.button(icon("plus", 13), "Add a column", on_click=DataState.add_column, **SMALL),
             pager(DataState.skipped, DataState.lines.length(), DataState.size, DataState.turn),
             class_name="lab-bar",
         ),
@@ -60,11 +60,6 @@ def _dataset() -> rx.Component:
 
 
 def _tools() -> rx.Component:
-    def tool(icon_name: str, label: str, **more: Any) -> rx.Component:
-        return rx.el.button(
-            icon(icon_name), aria_label=label, title=label, class_name="quiet-button", **more
-        )
-
     from_runs = rx.menu.root(
         rx.menu.trigger(rx.button(icon("history", 14), "Add past runs", **SOFT)),
         rx.menu.content(
@@ -81,13 +76,13 @@ def _tools() -> rx.Component:
         rx.el.span(
             DataState.size, rx.cond(DataState.size == 1, " case", " cases"), class_name="muted"
         ),
-        tool(
+        icon_button(
             "download",
             "Download",
             on_click=rx.download(url=f"/api/datasets/{DataState.dataset}/export"),
         ),
         confirm_delete(
-            tool("trash-2", "Delete the dataset"), "Delete this dataset?", DataState.delete
+            icon_button("trash-2", "Delete the dataset"), "Delete this dataset?", DataState.delete
         ),
         from_runs,
         link_button(

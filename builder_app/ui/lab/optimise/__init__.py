@@ -1,16 +1,14 @@
-"""The Optimise section: a workflow's optimisations, the form for a new one, and each one's page."""
+"""The form for a new optimisation, and each one's page."""
 
 import reflex as rx
 
 from builder_app.ui.lab.frame import add_page
 from builder_app.ui.lab.optimise.form import form_page
-from builder_app.ui.lab.optimise.listing import OptimisationList, list_page
 from builder_app.ui.lab.optimise.result import OptimisationState, result_page
 from builder_app.ui.lab.setup.state import SetupState
 
 
 def register(app: rx.App) -> None:
-    add_page(app, list_page, "/optimise", OptimisationList.load)
     add_page(app, form_page, "/optimise/new", SetupState.load)
     route, title = "/optimisations/[optimisation_id]", "Optimisation · Wayline"
     app.add_page(result_page, route, title=title, on_load=OptimisationState.arrive)

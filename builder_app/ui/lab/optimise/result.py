@@ -7,20 +7,19 @@ import asyncio
 from typing import Any
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from builder_app import workspace
 from builder_app.lab.optimise import telling
 from builder_app.lab.optimise.optimisation import Optimisation
 from builder_app.lab.sheets import Sheet
 from builder_app.ui.heartbeat import Heartbeat
-from builder_app.ui.lab.frame import head, lab_page, link_button
-from builder_app.ui.lab.listing import Standing, state_mark
-from builder_app.ui.lab.optimise.listing import with_its_search
-from builder_app.ui.lab.report.state import ReportState, budget_in
-from builder_app.ui.lab.report.tables import sheet_table
-from builder_app.ui.lab.report.view import SOFT, advice, overview, resume_form, section
-from builder_app.ui.parts import confirm_delete, empty_state, icon
+from builder_app.ui.lab.frame import SOFT, head, lab_page, link_button, section
+from builder_app.ui.lab.report.overview import advice, overview
+from builder_app.ui.lab.report.state import ReportState
+from builder_app.ui.lab.setup.form import budget_in
+from builder_app.ui.lab.standing import Standing, progress, stop_or_delete, with_its_search
+from builder_app.ui.lab.tables import facts, sheet_table
+from builder_app.ui.parts import empty_state, icon
 from builder_app.workspace import NotFound
 
 
@@ -30,7 +29,6 @@ def _blank() -> Sheet:
 
 class OptimisationState(ReportState):
     overall: rx.Field[Standing] = rx.field(default_factory=Standing)
-    doing: rx.Field[str] = rx.field("")
     trials: rx.Field[Sheet] = rx.field(default_factory=_blank)
     results: rx.Field[Sheet] = rx.field(default_factory=_blank)
     finding: rx.Field[str] = rx.field("")
@@ -54,21 +52,18 @@ class OptimisationState(ReportState):
             await self._follow()
 
     @rx.event
-    async def go_on(self, form: dict) -> None:
-        await Optimisation(workspace.current(), self.standing.id).launch(budget_in(form))
+    async def halt(self) -> None:
+        self._experiment().stop()
         await self._follow()
 
     @rx.event
-    async def discard(self) -> EventSpec:
-        await asyncio.to_thread(self._experiment().delete)
-        self.loaded = ""
-        return rx.redirect(
-            f"/w/{self.workflow}/lab/optimise" if self.workflow else "/", replace=True
-        )
+    async def go_on(self, form: dict[str, Any]) -> None:
+        await Optimisation(workspace.current(), self.standing.id).launch(budget_in(form))
+        await self._follow()
 
     async def _follow(self) -> None:
         optimisation = Optimisation(workspace.current(), self.standing.id)
-        self.overall, self.doing = with_its_search(optimisation), optimisation.progress().doing
+        self.overall = with_its_search(optimisation)
         self.trials = telling.trials(optimisation.record)
         if self.overall.state != "finished":
             return
@@ -86,21 +81,17 @@ OVERALL: Any = OptimisationState.overall
 
 def result_page() -> rx.Component:
     state = OptimisationState
-    bar = rx.el.progress(value=OVERALL.done, max=OVERALL.total, aria_label="Progress")
+    report = link_button("flask-conical", "Full report", f"/experiments/{OVERALL.id}", **SOFT)
     waiting = empty_state("hourglass", "No trials yet", "The original is scored first.")
     return lab_page(
         "Optimise",
         "optimisation",
-        head(OVERALL.name, *_tools()),
-        rx.el.div(
-            state_mark(OVERALL),
-            rx.cond(OVERALL.state == "running", rx.el.span(state.doing)),
-            rx.el.span(OVERALL.spent),
-            rx.cond(OVERALL.state != "finished", bar),
-            role="status",
-            class_name="lab-progress",
+        head(
+            OVERALL.name,
+            rx.cond(state.finding, report),
+            stop_or_delete(OVERALL, "optimisation", state.halt, state.delete),
         ),
-        rx.cond(OVERALL.state == "stopped", resume_form(OVERALL.reason, state.go_on)),
+        progress(OVERALL, state.go_on),
         rx.cond(state.finding, _findings()),
         section(
             "Trials on the validation cases",
@@ -112,28 +103,8 @@ def result_page() -> rx.Component:
     )
 
 
-def _tools() -> list[rx.Component]:
-    report = link_button("flask-conical", "Full report", f"/experiments/{OVERALL.id}", **SOFT)
-    stop = rx.button(
-        icon("square", 12), "Stop", on_click=ReportState.stop, color_scheme="red", variant="soft"
-    )
-    bin = rx.el.button(
-        icon("trash-2"), aria_label="Delete", title="Delete", class_name="quiet-button"
-    )
-    delete = confirm_delete(
-        bin, "Delete this optimisation and its runs?", OptimisationState.discard
-    )
-    return [
-        rx.cond(OptimisationState.finding, report),
-        rx.cond(OVERALL.state == "running", stop, delete),
-    ]
-
-
 def _findings() -> rx.Component:
     state = OptimisationState
-    account = rx.foreach(
-        state.account, lambda pair: rx.fragment(rx.el.dt(pair[0]), rx.el.dd(pair[1]))
-    )
     return rx.fragment(
         rx.el.p(
             rx.cond(state.is_improved, icon("trending-up"), icon("equal")),
@@ -143,9 +114,5 @@ def _findings() -> rx.Component:
         ),
         overview(),
         advice(state.counsel),
-        section(
-            "On the test cases",
-            sheet_table(state.results),
-            rx.el.dl(account, class_name="panel lab-method"),
-        ),
+        section("On the test cases", sheet_table(state.results), facts(state.account)),
     )

@@ -114,7 +114,9 @@ def _case_row(experiment: Experiment, result: CellResult) -> CaseRow:
         given=_brief(*inputs) or "No inputs",
         expected=_brief(*(value_in(case.values, column) for column in columns)),
         output=_brief(*outputs.values()),
-        remark=_brief(*_remarks(design, result), result.comment),
+        remark="\n".join(
+            _brief(each) for each in (*_remarks(design, result), result.comment) if each
+        ),
         score=(f"{before.score:.2g} → " if before and is_moved else "") + f"{result.score:.2g}",
         is_success=result.is_success,
         baseline_run=before.run if before else "",
@@ -122,14 +124,15 @@ def _case_row(experiment: Experiment, result: CellResult) -> CaseRow:
 
 
 def _remarks(design: Design, result: CellResult) -> Iterator[str]:
-    """Among several checks, those that fell short are named."""
+    """Of several checks, only those that fell short."""
     if result.error:
         yield result.error
         return
     for check, got in zip(design.checks, result.checks, strict=True):
-        is_named = len(design.checks) > 1 and got.score < design.pass_mark
-        named = f"{check.label} gave {got.score:.2g}. " * is_named
-        yield f"{named}{got.error or got.feedback}".strip()
+        if len(design.checks) == 1:
+            yield got.error or got.feedback
+        elif got.score < design.pass_mark:
+            yield f"{check.label} gave {got.score:.2g}. {got.error or got.feedback}"
 
 
 def _brief(*texts: str | None) -> str:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 import reflex as rx
-from pydantic import ValidationError
 from reflex.event import EventSpec
 
 from builder_app import workspace
@@ -14,31 +13,22 @@ from builder_app.lab import sheets
 from builder_app.lab.adoption import adopt, as_tried
 from builder_app.lab.advice import advice_on
 from builder_app.lab.experiments import Experiment
-from builder_app.lab.launching import launch
+from builder_app.lab.launching import launch, wind_down
 from builder_app.lab.report import Report, VariantReport, report_of
 from builder_app.lab.sheets import Sheet
 from builder_app.template.analysis import Analysis
-from builder_app.template.problems import Refusal
-from builder_app.template.schema import Budget
 from builder_app.ui.changes import Changes, changes
 from builder_app.ui.lab.frame import LabState
 from builder_app.ui.lab.heat import heat_pictures
-from builder_app.ui.lab.listing import Standing, standing_of
 from builder_app.ui.lab.report import details
 from builder_app.ui.lab.report.details import CaseRow, Matrix, ShapeRow
 from builder_app.ui.lab.report.pareto import AXES, Plot, plot_of, telling_axis
+from builder_app.ui.lab.setup.form import budget_in
+from builder_app.ui.lab.standing import Standing, standing_of
 from builder_app.workspace import NotFound
 
 REST = 10
 """While it runs, the report is worked out again only after this many times as long as that took."""
-
-
-def budget_in(form: dict) -> Budget:
-    limits = {name: form.get(f"budget:{name}") or None for name in ("calls", "tokens", "usd")}
-    try:
-        return Budget.model_validate(limits)
-    except ValidationError:
-        raise Refusal("A budget is a number, from 0.") from None
 
 
 class ReportState(LabState):
@@ -99,7 +89,7 @@ class ReportState(LabState):
         if self.standing.state == "finished" and self._report and self._report.state == "finished":
             return
         self.standing = standing = standing_of(experiment := self._experiment())
-        shown = self._report and (self._report.done, self._report.state)
+        shown = self._report and (self._report.done / self._report.total, self._report.state)
         is_due = standing.state != "running" or time.monotonic() > self._due
         if is_due and shown != (standing.done, standing.state):
             await self._work_out(experiment)
@@ -110,15 +100,17 @@ class ReportState(LabState):
         self.standing = standing_of(experiment)
 
     @rx.event
-    async def resume(self, form: dict) -> None:
+    async def resume(self, form: dict[str, Any]) -> None:
         await launch(experiment := self._experiment(), budget_in(form))
         self.standing = standing_of(experiment)
 
     @rx.event
     async def delete(self) -> EventSpec:
-        await asyncio.to_thread(self._experiment().delete)
+        await wind_down(experiment := self._experiment())
+        listing = f"/w/{self.workflow}/lab" + "/optimise" * experiment.is_optimisation
+        await asyncio.to_thread(experiment.delete)
         self.loaded = ""
-        return rx.redirect(f"/w/{self.workflow}/lab" if self.workflow else "/", replace=True)
+        return rx.redirect(listing if self.workflow else "/", replace=True)
 
     @rx.event
     def choose_axis(self, axis: str | list[str]) -> None:

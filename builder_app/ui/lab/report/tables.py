@@ -1,32 +1,14 @@
-"""The markup of a report's tables."""
-
-from typing import Any
+"""The markup of one variant's cases, graphs and routes."""
 
 import reflex as rx
 
-from builder_app.ui.lab.frame import options, pager
+from builder_app.ui.lab.fields import plain_menu
 from builder_app.ui.lab.report.details import CaseRow, Count, Matrix, MatrixRow, ShapeRow
 from builder_app.ui.lab.report.state import ReportState
-from builder_app.ui.parts import Text, icon
+from builder_app.ui.lab.tables import pager, table
+from builder_app.ui.parts import icon
 
 FILTERS = {"failing": "Failing", "worse": "Worse", "better": "Better", "all": "All"}
-
-
-def _table(label: Text, headings: Any, rows: rx.Component, class_name: str = "") -> rx.Component:
-    table = rx.el.table(
-        rx.el.thead(rx.el.tr(rx.foreach(headings, lambda text: rx.el.th(text)))),
-        rx.el.tbody(rows),
-        aria_label=label,
-        class_name=f"lab-table {class_name}",
-    )
-    return rx.el.div(table, class_name="lab-scroller")
-
-
-def sheet_table(sheet: Any) -> rx.Component:
-    rows = rx.foreach(
-        sheet.rows, lambda row: rx.el.tr(rx.foreach(row, lambda text: rx.el.td(text)))
-    )
-    return rx.el.div(_table(sheet.title, sheet.headings, rows), class_name="panel")
 
 
 def cases() -> rx.Component:
@@ -38,12 +20,11 @@ def cases() -> rx.Component:
         size="1",
         aria_label="Cases shown",
     )
-    condition = rx.el.select(
-        options(state.conditions),
-        value=state.condition,
-        on_change=lambda number: state.filter_cases(state.which, number),
-        aria_label="Fault",
-        class_name="plain-menu",
+    condition = plain_menu(
+        "Fault",
+        state.conditions,
+        state.condition,
+        lambda number: state.filter_cases(state.which, number),
     )
     headings = ["Row", "Inputs", "Expected", "Output", "Score", ""]
     none = rx.cond(
@@ -60,7 +41,7 @@ def cases() -> rx.Component:
         ),
         rx.cond(
             state.cases,
-            _table("Cases", headings, rx.foreach(state.cases, _case), "lab-links lab-cases"),
+            table("Cases", headings, rx.foreach(state.cases, _case), "lab-links lab-cases"),
             rx.el.p(none, class_name="lab-blank"),
         ),
         class_name="panel",
@@ -105,8 +86,8 @@ def shapes() -> rx.Component:
         )
 
     rows = rx.foreach(ReportState.shapes, row)
-    table = _table("Realized graphs", ["Steps", "Runs", "Score"], rows, "lab-links lab-shapes")
-    return rx.el.div(table, class_name="panel")
+    listed = table("Realized graphs", ["Steps", "Runs", "Score"], rows, "lab-links lab-shapes")
+    return rx.el.div(listed, class_name="panel")
 
 
 def matrix(shown: Matrix) -> rx.Component:
@@ -117,7 +98,7 @@ def matrix(shown: Matrix) -> rx.Component:
         return rx.el.tr(rx.el.th(each.label, scope="row"), rx.foreach(each.counts, cell))
 
     chosen = rx.foreach(shown.chosen, lambda route: rx.el.th(route, scope="col"))
-    table = rx.el.table(
+    grid = rx.el.table(
         rx.el.thead(rx.el.tr(rx.el.td("Expected ↓   Chosen →"), chosen)),
         rx.el.tbody(rx.foreach(shown.rows, row)),
         aria_label=f"Confusion matrix of {shown.router}",
@@ -129,5 +110,5 @@ def matrix(shown: Matrix) -> rx.Component:
             rx.el.small(shown.about),
             class_name="lab-subhead",
         ),
-        rx.el.div(rx.el.div(table, class_name="lab-scroller"), class_name="panel"),
+        rx.el.div(rx.el.div(grid, class_name="lab-scroller"), class_name="panel"),
     )

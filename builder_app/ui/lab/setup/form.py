@@ -1,6 +1,7 @@
-"""Reads what the form for a new experiment sends."""
+"""Reads what the Lab's forms send."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from builder_app.lab.design import RATED_FAULTS, Check, Design, Variant
 from builder_app.lab.drafts import Draft, draft
 from builder_app.lab.variants import grid, read_values
 from builder_app.template.problems import Refusal
+from builder_app.template.schema import Budget
 from builder_app.workspace import Workspace
 
 Form = Mapping[str, str]
@@ -20,11 +22,8 @@ _VARIANT = "variant:"
 
 async def drafted_from(space: Workspace, workflow: str, form: Form, checks: Iterable[int]) -> Draft:
     """`checks` has the keys of the form's checks. Raises Refusal."""
-    try:
+    with refusing_invalid():
         design = _design(space, form, checks)
-    except ValidationError as invalid:
-        first = invalid.errors()[0]
-        raise Refusal(f"{first['loc'][-1]}: {first['msg']}.") from None
     size = int(form["sample"]) if form.get("sample", "").isdecimal() else None
     table, *second = (
         sampled(space.datasets.get(id), size, design.seed)
@@ -37,8 +36,27 @@ async def drafted_from(space: Workspace, workflow: str, form: Form, checks: Iter
     )
 
 
-def read_check(space: Workspace, form: Form, key: int) -> Check:
-    given = _filled(
+def budget_in(form: Form) -> Budget:
+    with refusing_invalid():
+        return Budget.model_validate(filled(form, "budget:", "calls", "tokens", "usd"))
+
+
+def models_in(form: Form, name: str) -> list[str]:
+    return [each.strip() for each in form.get(name, "").split(",") if each.strip()]
+
+
+@contextmanager
+def refusing_invalid() -> Iterator[None]:
+    """For a value that got past the bounds of its field."""
+    try:
+        yield
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        raise Refusal(f"{first['loc'][-1]}: {first['msg']}.") from None
+
+
+def _check(space: Workspace, form: Form, key: int) -> Check:
+    given = filled(
         form, f"check{key}:", "output", "column", "scorer", "tolerance", "source", "model"
     )
     if id := form.get(f"check{key}:verifier"):
@@ -47,18 +65,18 @@ def read_check(space: Workspace, form: Form, key: int) -> Check:
 
 
 def _design(space: Workspace, form: Form, checks: Iterable[int]) -> Design:
-    rate = _filled(form, "", "rate")
+    rate = filled(form, "", "rate")
     conditions: list[dict[str, Any]] = [
         {"fault": fault, **rate} for fault in RATED_FAULTS if form.get(f"fault:{fault}")
     ]
-    if tight := _filled(form, "tight:", "calls", "tokens"):
+    if tight := filled(form, "tight:", "calls", "tokens"):
         conditions.append({"fault": "budget", "budget": tight})
     return Design.model_validate(
         {
-            "checks": [read_check(space, form, key) for key in checks],
+            "checks": [_check(space, form, key) for key in checks],
             "conditions": conditions,
-            "budget": _filled(form, "budget:", "calls", "tokens", "usd"),
-            **_filled(form, "", "repeats", "seed", "concurrency", "approves", "pass_mark"),
+            "budget": budget_in(form),
+            **filled(form, "", "repeats", "seed", "concurrency", "approves", "pass_mark"),
         }
     )
 
@@ -70,7 +88,6 @@ def _variants(space: Workspace, workflow: str, form: Form) -> list[Variant]:
     if not ticked:
         raise Refusal("Tick at least one variant.")
     bases = [_base(space, workflow, key) for key in ticked]
-    models = [name.strip() for name in form.get("models", "").split(",") if name.strip()]
     settings = {}
     for row in range(GRID_ROWS):
         name, values = form.get(f"setting{row}"), form.get(f"values{row}", "").strip()
@@ -78,7 +95,7 @@ def _variants(space: Workspace, workflow: str, form: Form) -> list[Variant]:
             raise Refusal("To vary a setting, choose it and give the values to try.")
         if name:
             settings[name] = [*settings.get(name, ()), *read_values(values)]
-    return grid(space, bases, models, settings)
+    return grid(space, bases, models_in(form, "models"), settings)
 
 
 def _base(space: Workspace, workflow: str, key: str) -> Variant:
@@ -97,5 +114,6 @@ def _saved(space: Workspace, id: str) -> Variant:
     return Variant(name=template.name, template=template, workflow=id)
 
 
-def _filled(form: Form, prefix: str, *names: str) -> dict[str, Any]:
-    return {name: form[prefix + name] for name in names if form.get(prefix + name, "").strip()}
+def filled(form: Form, prefix: str, *names: str) -> dict[str, Any]:
+    given = {name: str(form.get(prefix + name) or "") for name in names}
+    return {name: text for name, text in given.items() if text.strip()}

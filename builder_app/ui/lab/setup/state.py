@@ -1,7 +1,8 @@
 """What the form offers, and the estimate that comes between it and the start."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass, field
+from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -36,8 +37,11 @@ class CheckRow:
 
 @dataclass
 class Quote:
+    """What is shown before anything starts."""
+
     figures: list[tuple[str, str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    about: str = ""
+    doubts: list[str] = field(default_factory=list)
 
 
 class SetupState(LabState):
@@ -91,30 +95,43 @@ class SetupState(LabState):
 
     @rx.event
     def add_check(self) -> None:
-        self.checks = [*self.checks, *self._suggested()[:1]]
+        checked = [check.output for check in self.checks]
+        if output := min((name for name, _ in self.outputs), key=checked.count, default=None):
+            self.checks = [*self.checks, self._new_check(output, self._column_for(output))]
 
     @rx.event
     def remove_check(self, key: int) -> None:
         self.checks = [check for check in self.checks if check.key != key]
 
     @rx.event
-    def choose_scorer(self, key: int, scorer: str) -> None:
+    def change_check(self, key: int, part: str, value: str) -> None:
+        """A column does not follow to another output, whose judge would take it for the answer."""
         for check in (check for check in self.checks if check.key == key):
-            check.scorer = str(scorer)
+            if part == "output":
+                check.output, check.column = str(value), self._column_for(str(value))
+            elif part in ("scorer", "column"):
+                setattr(check, part, str(value))
 
     @rx.event
-    async def estimate(self, form: dict) -> AsyncIterator[None]:
+    async def estimate(self, form: dict[str, Any]) -> AsyncIterator[None]:
+        self._take(form)
+        yield
+        await self._offer(self._estimate())
+
+    def _take(self, form: dict[str, Any]) -> None:
         self._form, self.fault = {str(k): str(v or "") for k, v in form.items()}, ""
         self.is_estimating = True  # The first look at a model's price loads litellm.
-        yield
+
+    async def _offer(self, quote: Awaitable[Quote]) -> None:
         try:
-            await self._quote(await self._drafted())
+            self.quote = await quote
         except Refusal as refusal:
             self.fault = without_flags(refusal)
         finally:
             self.is_estimating = False
 
-    async def _quote(self, drafted: Draft) -> None:
+    async def _estimate(self) -> Quote:
+        drafted = await self._drafted()
         expected, design = await forecast(workspace.current(), drafted), drafted.design
         figures = {
             "Runs": f"{expected.runs:,}",
@@ -125,10 +142,8 @@ class SetupState(LabState):
         sizes = {"variant": len(drafted.variants), "case": design.cases, "repeat": design.repeats}
         size = " × ".join(counted(number, noun) for noun, number in sizes.items())
         size += f", and again under {counted(n, 'fault')}" if (n := len(design.conditions)) else ""
-        budget = f"Budget: {sheets.limits(design.budget)}."
-        self.quote = Quote(
-            list(figures.items()), [f"{size}.", expected.basis, budget, *drafted.doubts]
-        )
+        about = f"{size}. {expected.basis} Budget: {sheets.limits(design.budget)}."
+        return Quote(list(figures.items()), about, list(drafted.doubts))
 
     @rx.event
     def close_quote(self) -> None:
@@ -159,15 +174,21 @@ class SetupState(LabState):
 
     def _suggested(self) -> list[CheckRow]:
         """Each output that has a column of its name, or else the first against a spare column."""
-        spare = [name for name, _ in self.columns if not find_column(self._inputs, name)]
-        named = [
-            (output, column)
-            for output, _ in self.outputs
-            if (column := find_column(spare, output) or find_column(spare, f"expected {output}"))
-        ]
-        pairs = named or [(output, "".join(spare[:1])) for output, _ in self.outputs[:1]]
-        first, self._last_key = self._last_key + 1, self._last_key + len(pairs)
-        return [CheckRow(key, *pair) for key, pair in enumerate(pairs, first)]
+        named = [(name, column) for name, _ in self.outputs if (column := self._column_for(name))]
+        pairs = named or [(name, "".join(self._spare()[:1])) for name, _ in self.outputs[:1]]
+        return [self._new_check(*pair) for pair in pairs]
+
+    def _new_check(self, output: str, column: str) -> CheckRow:
+        self._last_key += 1
+        return CheckRow(self._last_key, output, column)
+
+    def _column_for(self, output: str) -> str:
+        spare = self._spare()
+        return find_column(spare, output) or find_column(spare, f"expected {output}") or ""
+
+    def _spare(self) -> list[str]:
+        """The columns that feed no input."""
+        return [name for name, _ in self.columns if not find_column(self._inputs, name)]
 
 
 def _settings_of(template: Template, catalogue: Catalogue) -> list[str]:

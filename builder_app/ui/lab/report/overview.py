@@ -1,0 +1,89 @@
+"""The top of a report: the Pareto plot, and the variant that is selected on it."""
+
+from typing import Any
+
+import reflex as rx
+
+from builder_app.ui.changes import changes_canvas, changes_list
+from builder_app.ui.lab.fields import plain_menu
+from builder_app.ui.lab.frame import SOFT
+from builder_app.ui.lab.report.pareto import AXES, pareto_plot
+from builder_app.ui.lab.report.state import ReportState
+from builder_app.ui.lab.tables import figures
+from builder_app.ui.parts import icon
+
+
+def overview() -> rx.Component:
+    axes = rx.segmented_control.root(
+        *(rx.segmented_control.item(label, value=axis) for axis, (label, _, _) in AXES.items()),
+        value=ReportState.axis,
+        on_change=ReportState.choose_axis,
+        size="1",
+        aria_label="Plot the score against",
+    )
+    key = "Bars are 95% intervals. A filled dot is unbeaten for its cost."
+    return rx.el.div(
+        rx.el.div(
+            rx.el.div(
+                rx.el.h2(f"{ReportState.score_label} against"),
+                axes,
+                rx.el.small(key),
+                class_name="lab-subhead",
+            ),
+            pareto_plot(ReportState.plot, ReportState.selected, ReportState.select),
+        ),
+        rx.el.aside(
+            variant_menu("Variant", rx.el.h2(rx.el.bdi(ReportState.selected_name))),
+            figures(ReportState.figures),
+            rx.el.p(ReportState.verdict, class_name="muted"),
+            rx.el.div(
+                rx.button(
+                    icon("git-compare", 14), "Open", on_click=ReportState.show_changes(True), **SOFT
+                ),
+                rx.button(
+                    "Adopt", on_click=ReportState.adopt, title="Make it the workflow's draft"
+                ),
+                class_name="lab-actions",
+            ),
+            _changes(),
+            aria_label="Selected variant",
+        ),
+        class_name="panel lab-overview",
+    )
+
+
+def advice(lines: Any) -> rx.Component:
+    each = rx.foreach(lines, lambda line: rx.el.li(icon("lightbulb", 14), line))
+    return rx.cond(lines, rx.el.ul(each, aria_label="Advice", class_name="panel lab-advice"))
+
+
+def variant_menu(label: str, if_alone: rx.Component | None = None) -> rx.Component:
+    """On the plot, one dot may hide another."""
+    state = ReportState
+    menu = plain_menu(label, state.variants, state.selected.to_string(), state.select)
+    return rx.cond(state.variants.length() > 1, menu, if_alone or rx.fragment())
+
+
+def _changes() -> rx.Component:
+    dialog, shown = rx.dialog, ReportState.changes
+    about = rx.cond(shown.listed, "How it differs from the draft.", "It is the same as the draft.")
+    return dialog.root(
+        dialog.content(
+            dialog.title(ReportState.selected_name),
+            dialog.description(about, class_name="muted"),
+            rx.el.div(
+                rx.el.div(changes_canvas(shown), class_name="panel"),
+                rx.cond(shown.listed, changes_list(shown)),
+                class_name="lab-changes",
+            ),
+            rx.el.div(
+                dialog.close(rx.button("Close", **SOFT)),
+                rx.button("Adopt", on_click=ReportState.adopt),
+                class_name="confirm-actions",
+            ),
+            max_width="1180px",
+            class_name="confirm lab-dialog",
+        ),
+        open=ReportState.is_comparing,
+        on_open_change=ReportState.show_changes,
+    )

@@ -1,0 +1,95 @@
+"""What the forms for an experiment and for an optimisation have in common."""
+
+from typing import Any
+
+import reflex as rx
+
+from builder_app.lab.design import Design
+from builder_app.ui.lab.data.upload import drop_zone, reading_form
+from builder_app.ui.lab.fields import (
+    budget_fields,
+    fixed_options,
+    form_row,
+    menu_field,
+    number_field,
+    options,
+)
+from builder_app.ui.lab.frame import SOFT, warning
+from builder_app.ui.lab.setup.state import SetupState
+from builder_app.ui.lab.tables import figures
+from builder_app.ui.parts import icon
+
+USUAL = Design()
+
+
+def form_or_upload(*parts: rx.Component, promise: str, action: str, on_submit: Any) -> rx.Component:
+    """Until there is a dataset, it asks only for a table."""
+    form = rx.el.form(
+        rx.el.div(*parts, class_name="panel"),
+        rx.cond(SetupState.fault, rx.el.div(warning(SetupState.fault), class_name="lab-notice")),
+        rx.el.div(
+            rx.el.span(promise, class_name="muted"),
+            rx.button(action, type="submit", loading=SetupState.is_estimating),
+            class_name="lab-submit",
+        ),
+        on_submit=on_submit,
+    )
+    return rx.cond(SetupState.dataset, form, rx.fragment(reading_form(), drop_zone()))
+
+
+def form_part(title: str, about: str, *children: rx.Component) -> rx.Component:
+    return rx.el.section(
+        rx.el.div(rx.el.h2(title), rx.el.p(about, class_name="muted")),
+        rx.el.div(*children),
+        aria_label=title,
+        class_name="lab-part",
+    )
+
+
+def cases_part(about: str, last: rx.Component) -> rx.Component:
+    chosen = {"value": SetupState.dataset, "on_change": SetupState.choose_dataset}
+    dataset = menu_field("Dataset", "dataset", options(SetupState.datasets), **chosen)
+    sample = number_field("Sample", "sample", "All", min=1)
+    return form_part(
+        "Cases", about, form_row(dataset, sample, last), rx.el.small(SetupState.feeding)
+    )
+
+
+def budget_part(about: str, *rare: rx.Component) -> rx.Component:
+    answers = {"": "Count as failures", "true": "Approve", "false": "Reject"}
+    marks = {"": "As the table shows", ".": "Point", ",": "Comma"}
+    more = rx.el.details(
+        rx.el.summary("More"),
+        form_row(
+            number_field("Runs at once", "concurrency", USUAL.concurrency, min=1, max=64),
+            number_field("Seed", "seed", USUAL.seed),
+            *rare,
+        ),
+        form_row(
+            menu_field("Approvals", "approves", *fixed_options(answers)),
+            menu_field("Decimal mark", "decimal", *fixed_options(marks)),
+        ),
+    )
+    return form_part("Budget", about, form_row(*budget_fields()), more)
+
+
+def quote_dialog(title: str, on_start: Any) -> rx.Component:
+    quote, dialog = SetupState.quote, rx.dialog
+    doubts = rx.el.div(rx.foreach(quote.doubts, warning), class_name="lab-notice")
+    return dialog.root(
+        dialog.content(
+            dialog.title(title),
+            figures(quote.figures),
+            dialog.description(quote.about, class_name="muted"),
+            rx.cond(quote.doubts, doubts),
+            rx.el.div(
+                dialog.close(rx.button("Back", **SOFT)),
+                rx.button(icon("play", 14), "Start", on_click=on_start),
+                class_name="confirm-actions",
+            ),
+            max_width="480px",
+            class_name="confirm",
+        ),
+        open=quote.figures.length() > 0,
+        on_open_change=lambda _: SetupState.close_quote,
+    )

@@ -1,0 +1,85 @@
+"""How far an experiment or an optimisation has got, and the controls that stop and resume it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import reflex as rx
+
+from builder_app.lab import sheets
+from builder_app.lab.experiments import Experiment
+from builder_app.lab.optimise.optimisation import Optimisation
+from builder_app.ui.lab.fields import budget_fields, form_row
+from builder_app.ui.lab.frame import icon_button
+from builder_app.ui.parts import confirm_delete, icon
+
+STATES = {
+    "running": ("Running", "loader-circle", "running"),
+    "stopped": ("Stopped", "circle-pause", "stopped"),
+    "finished": ("Finished", "circle-check", "succeeded"),
+}
+"""Each one's word, its icon, and the status of a run whose colour it takes."""
+
+
+@dataclass
+class Standing:
+    id: str = ""
+    name: str = ""
+    created: str = ""
+    state: str = ""
+    label: str = ""
+    icon: str = ""
+    tone: str = ""
+    reason: str = ""
+    done: float = 0
+    """From 0 to 1."""
+    doing: str = ""
+    spent: str = ""
+
+
+def standing_of(experiment: Experiment) -> Standing:
+    now = experiment.progress()
+    heading = (experiment.id, experiment.name, experiment.created.isoformat(), now.state)
+    work = (now.done / now.total, f"{now.done:,} of {now.total:,} runs", sheets.spent(now.spent))
+    return Standing(*heading, *STATES[now.state], now.reason, *work)
+
+
+def with_its_search(optimisation: Optimisation) -> Standing:
+    """Its test's standing, but with the progress and the cost of the whole."""
+    now = optimisation.progress()
+    whole = {"done": now.done, "doing": now.doing, "spent": sheets.spent(now.spent)}
+    return replace(standing_of(optimisation.test), **whole)
+
+
+def state_mark(standing: Standing) -> rx.Component:
+    mark = icon(standing.icon, 14)
+    return rx.el.span(mark, standing.label, class_name="run-status", data_state=standing.tone)
+
+
+def progress(standing: Any, on_resume: Any) -> rx.Component:
+    bar = rx.el.progress(value=standing.done, aria_label="Progress")
+    line = rx.el.div(
+        state_mark(standing),
+        rx.el.span(standing.doing),
+        rx.el.span(standing.spent),
+        rx.cond(standing.state != "finished", bar),
+        role="status",
+        class_name="lab-progress",
+    )
+    told = f"{standing.reason} Resume it, with a new total budget if need be."
+    resume = rx.el.form(
+        rx.el.p(icon("circle-pause", 14), told),
+        form_row(*budget_fields(), rx.button(icon("play", 14), "Resume", type="submit")),
+        on_submit=on_resume,
+        class_name="lab-notice",
+    )
+    return rx.fragment(line, rx.cond(standing.state == "stopped", resume))
+
+
+def stop_or_delete(standing: Any, noun: str, on_stop: Any, on_delete: Any) -> rx.Component:
+    return rx.cond(
+        standing.state == "running",
+        rx.button(icon("square", 12), "Stop", on_click=on_stop, color_scheme="red", variant="soft"),
+        confirm_delete(
+            icon_button("trash-2", "Delete"), f"Delete this {noun} and its runs?", on_delete
+        ),
+    )
