@@ -1,19 +1,14 @@
 """Sees an experiment through from the terminal, and prints its report."""
 
-import asyncio
-import sys
-import time
-from collections.abc import Awaitable, Coroutine, Iterator
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from builder_app.cli.lab_progress import watch
 from builder_app.cli.lab_report import paragraphs
-from builder_app.cli.terminal import FAILED, note, say, say_json, shorten_logs
+from builder_app.cli.terminal import FAILED, note, say, say_json
 from builder_app.lab import sheets
 from builder_app.lab.advice import advice_on
 from builder_app.lab.experiments import Experiment
@@ -22,10 +17,7 @@ from builder_app.lab.launching import run_experiment
 from builder_app.lab.report import Report, report_of
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
-from builder_app.workspace import Workspace
 
-REFRESH_SECONDS = 0.5
-LOG_SECONDS = 15
 WRITERS = {".csv": experiment_csv, ".json": experiment_json}
 
 
@@ -38,45 +30,13 @@ def ensure_exportable(file: Path | None) -> None:
 
 
 def see_through(experiment: Experiment, budget: Budget | None = None) -> None:
+    def look() -> tuple[float, str]:
+        now = experiment.progress()
+        told = f"{now.done:,} of {now.total:,} runs. {sheets.spent(now.spent)}"
+        return now.done / now.total, told
+
     note(f"Experiment {experiment.id}")
-    watch(experiment.workspace, run_experiment(experiment, budget), _show_progress(experiment))
-
-
-def watch(workspace: Workspace, work: Awaitable[None], progress: Coroutine[Any, Any, None]) -> None:
-    """Ctrl+C stops it, and what was finished can still be reported."""
-    shorten_logs()
-    if warning := workspace.settings.warning():
-        note(f"warning: {warning}", "yellow")
-
-    async def both() -> None:
-        showing = asyncio.create_task(progress)
-        try:
-            await work
-        finally:
-            showing.cancel()
-            await asyncio.wait([showing])
-            await workspace.aclose()
-
-    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
-        asyncio.run(both())
-
-
-async def _show_progress(experiment: Experiment) -> None:
-    console, logged = Console(file=sys.stderr), time.monotonic()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("")
-        while True:
-            await asyncio.sleep(REFRESH_SECONDS)
-            now = experiment.progress()
-            bar.update(
-                task, completed=now.done, total=now.total, description=sheets.spent(now.spent)
-            )
-            if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
-                note(f"{now.done:,} of {now.total:,} runs. {sheets.spent(now.spent)}")
-                logged = time.monotonic()
+    watch(experiment.workspace, run_experiment(experiment, budget), look)
 
 
 def conclude(

@@ -1,16 +1,12 @@
 """Sees an optimisation through from the terminal, and prints what came of it."""
 
-import asyncio
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
-from builder_app.cli.experimenting import REFRESH_SECONDS, watch
+from builder_app.cli.lab_progress import watch
 from builder_app.cli.lab_report import written
 from builder_app.cli.terminal import FAILED, note, say, say_json
 from builder_app.lab import sheets
@@ -40,31 +36,26 @@ def ensure_writable(output: Path | None, file: str) -> None:
 
 
 def see_through(optimisation: Optimisation, budget: Budget | None = None) -> Optimisation:
-    watch(optimisation.workspace, optimisation.run(budget), _show_progress(optimisation))
+    told = 0
+
+    def tell_trials() -> None:
+        nonlocal told
+        for name, change, score, *_, outcome in telling.trials(optimisation.record).rows[told:]:
+            parts = (name, change, score, outcome)
+            note(" · ".join(part for part in parts if part not in ("", sheets.NONE)))
+            told += 1
+
+    def look() -> tuple[float, str]:
+        tell_trials()
+        now = optimisation.progress()
+        return now.done, f"{now.doing}. {sheets.spent(now.spent)}"
+
+    total = optimisation.record.budget.overridden_by(budget or Budget())
+    note(f"Optimisation {optimisation.id}")
+    note(f"{telling.cases_of(optimisation.record)} {telling.shares_of(total)}")
+    watch(optimisation.workspace, optimisation.run(budget), look)
+    tell_trials()
     return optimisation
-
-
-async def _show_progress(optimisation: Optimisation) -> None:
-    plan = (tell(optimisation.record) for tell in (telling.cases_of, telling.budget_of))
-    note(f"Optimisation {optimisation.id}\n{' '.join(plan)}")
-    console, told = Console(file=sys.stderr), 0
-    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=1)
-        while True:
-            try:
-                await asyncio.sleep(REFRESH_SECONDS)
-            finally:
-                for row in telling.trials(optimisation.record).rows[told:]:
-                    name, change, score, *_, outcome = row
-                    parts = (name, change, score, outcome)
-                    note(" · ".join(part for part in parts if part not in ("", sheets.NONE)))
-                    told += 1
-            now = optimisation.progress()
-            description = f"{now.doing}. {sheets.spent(now.spent)}"
-            bar.update(task, completed=now.done, description=description)
 
 
 def conclude(optimisation: Optimisation, output: Path | None, *, as_json: bool) -> NoReturn:

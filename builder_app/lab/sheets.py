@@ -9,6 +9,7 @@ from builder_app.lab.report import Report, Robustness, VariantReport
 from builder_app.lab.statistics import Comparison
 from builder_app.store.experiments import Cost
 from builder_app.template.schema import Budget
+from builder_app.template.words import counted
 
 NONE = "–"
 
@@ -131,8 +132,7 @@ PARTS = {each.__name__: each for each in (task, checks, errors, graph, robustnes
 
 def method(report: Report) -> Iterator[tuple[str, str]]:
     """How the figures came about."""
-    runs = "1 run" if report.repeats == 1 else f"{report.repeats} runs"
-    yield "Data", f"{report.dataset}, {runs} of each case"
+    yield "Data", f"{report.dataset}, {counted(report.repeats, 'run')} of each case"
     scored = "; ".join(report.checks) or "1 for a run that succeeds"
     yield "Scoring", f"{scored}. A success scores {report.pass_mark:g} or more."
     if report.judges:
@@ -166,9 +166,8 @@ def limits(budget: Budget) -> str:
 
 
 def spent(cost: Cost) -> str:
-    return f"{cost.calls:,} call{'s' * (cost.calls != 1)}, {cost.tokens:,} tokens, " + (
-        "cost unknown" if cost.usd is None else dollars(cost.usd)
-    )
+    price = "cost unknown" if cost.usd is None else dollars(cost.usd)
+    return f"{counted(cost.calls, 'call')}, {counted(cost.tokens, 'token')}, {price}"
 
 
 def difference(comparison: Comparison) -> str:

@@ -13,6 +13,7 @@ from builder_app.template.expressions import render
 from builder_app.template.jinja import ExpressionError, to_text
 from builder_app.template.places import pick, put
 from builder_app.template.schema import Template
+from builder_app.template.words import counted
 from builder_app.trace.run import Run
 from builder_app.workspace import NotFound
 
@@ -34,7 +35,7 @@ async def pick_examples(search: Search) -> None:
         found = list(dict.fromkeys(_found(search, placed, results)))
         analysis = search.influence(parent).analysis
         for number, drawn in enumerate(_draws(search, placed, found), 1):
-            change = f"Give {placed.id} {len(drawn)} example{'s' * (len(drawn) > 1)}"
+            change = f"Give {placed.id} {counted(len(drawn), 'example')}"
             change += f" (draw {number})" * (number > len(SIZES))
             await search.consider(
                 Proposal(change, _given(analysis, placed, drawn)), "better", parent

@@ -7,10 +7,11 @@ from builder_app.lab.optimise.record import LABELS, Figures, Record
 from builder_app.lab.optimise.verdict import Entry, Outcome
 from builder_app.lab.sheets import NONE, Sheet
 from builder_app.store.experiments import Cost
+from builder_app.template.schema import Budget
 
 
-def budget_of(record: Record) -> str:
-    return f"Budget: {sheets.limits(record.budget)}, of which the search may spend half."
+def shares_of(budget: Budget) -> str:
+    return f"Budget: {sheets.limits(budget)}, of which the search may spend half."
 
 
 def cases_of(record: Record) -> str:

@@ -8,10 +8,16 @@ from builder_app.lab import sheets
 from builder_app.lab.heat import Heat
 from builder_app.lab.measures import Load
 from builder_app.template.analysis import Analysis
+from builder_app.template.words import counted
 from builder_app.ui.picture import picture
 
-MEASURES = {"steps": "Traffic", "seconds": "Time", "tokens": "Tokens", "usd": "Money"}
-MEASURES["failures"] = "Failures"
+MEASURES = {
+    "steps": "Traffic",
+    "seconds": "Time",
+    "tokens": "Tokens",
+    "usd": "Money",
+    "failures": "Failures",
+}
 
 
 class HeatCanvas(rx.NoSSRComponent):
@@ -67,8 +73,6 @@ def _told(measure: str, load: Load, runs: int) -> str:
         case "usd":
             return f"{sheets.dollars((load.usd or 0) / runs)} a run"
         case "failures":
-            return f"{load.failures or 'No'} failed attempt{'s' * (load.failures != 1)}"
+            return counted(load.failures, "failed attempt") if load.failures else "No failures"
         case _:
-            return (
-                f"{load.steps:,} step{'s' * (load.steps != 1)} in {runs:,} run{'s' * (runs != 1)}"
-            )
+            return f"{counted(load.steps, 'step')} in {counted(runs, 'run')}"

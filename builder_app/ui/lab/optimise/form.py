@@ -13,7 +13,7 @@ from builder_app.lab.optimise.preparing import USUAL_BUDGET, Prepared, prepare
 from builder_app.lab.optimise.record import LABELS, Brief, Optimiser
 from builder_app.lab.optimise.splits import read_shares
 from builder_app.template.problems import Refusal
-from builder_app.ui.home.listing import counted
+from builder_app.template.words import counted
 from builder_app.ui.lab.fields import form_row, number_field, text_field, tick
 from builder_app.ui.lab.frame import head, lab_page
 from builder_app.ui.lab.setup.form import Form, filled, models_in, refusing_invalid
@@ -59,7 +59,7 @@ class OptimiseForm(SetupState):
         prepared = await self._prepared()
         sizes = zip(("Training", "Validation", "Test"), prepared.record.splits, strict=True)
         figures = [(name, counted(size, "case")) for name, size in sizes]
-        return Quote(figures, telling.budget_of(prepared.record), prepared.doubts)
+        return Quote(figures, telling.shares_of(prepared.record.budget), prepared.doubts)
 
     async def _prepared(self) -> Prepared:
         return await prepare(workspace.current(), await self._drafted(), _brief(dict(self._form)))

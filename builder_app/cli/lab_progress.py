@@ -1,0 +1,54 @@
+"""Waits for an experiment or an optimisation: with a bar at a terminal, and otherwise a log."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout, suppress
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from builder_app.cli.terminal import note, shorten_logs
+from builder_app.workspace import Workspace
+
+REFRESH_SECONDS = 0.5
+LOG_SECONDS = 15
+
+Look = Callable[[], tuple[float, str]]
+"""How far it is, from 0 to 1 and in words."""
+
+
+def watch(workspace: Workspace, work: Awaitable[None], look: Look) -> None:
+    """Ctrl+C stops it, and what was finished can still be reported."""
+    shorten_logs()
+    if warning := workspace.settings.warning():
+        note(f"warning: {warning}", "yellow")
+
+    async def both() -> None:
+        showing = asyncio.create_task(_show(look))
+        try:
+            await work
+        finally:
+            showing.cancel()
+            await asyncio.wait([showing])
+            await workspace.aclose()
+
+    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
+        asyncio.run(both())
+
+
+async def _show(look: Look) -> None:
+    console, logged = Console(file=sys.stderr), time.monotonic()
+    columns = (BarColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            done, told = look()
+            bar.update(task, completed=done, description=told)
+            if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
+                note(told)
+                logged = time.monotonic()
