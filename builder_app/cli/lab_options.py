@@ -97,6 +97,7 @@ def read_checks(
 ) -> list["Check"]:
     from builder_app.cli.values import text_of
     from builder_app.lab.design import Check, Scorer
+    from builder_app.lab.scorers import METRICS
     from builder_app.template.problems import Refusal, did_you_mean
 
     implied = {"judge": rubric, "code": code, "workflow": verifier, "number": tolerance is not None}
@@ -119,7 +120,8 @@ def read_checks(
     checks = []
     for pair, scorer in zip(expected, [*scorers] * len(expected), strict=False):
         output, _, column = (part.strip() for part in pair.partition("="))
-        given = {"output": output, "column": column or None, "scorer": scorer}
+        column = column or (output if scorer in METRICS else None)
+        given = {"output": output, "column": column, "scorer": scorer}
         checks.append(Check.model_validate(given | settings.get(scorer, {})))
     return checks
 

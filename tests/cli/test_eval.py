@@ -35,6 +35,7 @@ def test_eval_scores_a_table_and_can_fail_a_build(wayline):
     assert len(wayline("experiments", "--json")[1]) == 2
     for options, message in {
         ("--scorer", "exakt"): "Did you mean 'exact'?",
+        ("--expect", "id"): "has no column 'id'",
         ("--fault", "timeouts=2"): "at most 1",
         ("--export", "all.pdf"): ".csv or a .json",
         ("--set", "sam.value=1"): "Did you mean 'same'?",

@@ -225,7 +225,12 @@ async def test_luck_on_the_validation_cases_is_not_taken_for_an_improvement(work
 
 
 @pytest.mark.both_databases
-async def test_the_budget_is_hard_and_a_stopped_search_pays_for_nothing_twice(workspace, provider):
+async def test_the_budget_is_hard_and_a_stopped_search_pays_for_nothing_twice(
+    workspace, provider, monkeypatch
+):
+    # So that a stop is noticed while the runs are still being cancelled.
+    monkeypatch.setattr("builder_app.lab.optimise.optimisation.PULSE_SECONDS", 0.001)
+
     def propose(request):
         optimisation.test.stop()
         return Reply("Slowly", delay=30)

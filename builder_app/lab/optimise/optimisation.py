@@ -142,7 +142,8 @@ class Optimisation:
     async def _see_through(self) -> None:
         work = asyncio.create_task(self._work())
         try:
-            while not work.done() and self.test.pulse():
+            # The test minds its own state, and a cancel would cut short its way of stopping.
+            while not work.done() and (self.record.finalists is not None or self.test.pulse()):
                 await asyncio.wait([work], timeout=PULSE_SECONDS)
         finally:
             work.cancel()
