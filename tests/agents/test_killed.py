@@ -1,8 +1,9 @@
 import asyncio
-import multiprocessing
+import os
 
 from aiohttp import web
 
+from tests import warm
 from tests.agents.support import agent, answer, calling
 from tests.servers import eventually
 from tests.tools.support import around
@@ -35,9 +36,9 @@ async def test_an_agent_killed_mid_run_repeats_no_finished_tool_call(
     template = around(
         agent({"pay": {"kind": "http", "method": "POST", "url": f"{site.url}/pay", "timeout": 200}})
     )
-    processes = multiprocessing.get_context("spawn")
+    processes = warm.processes()
     line = processes.Barrier(1)
-    server = processes.Process(target=live, args=(home, provider.env, template, line))
+    server = processes.Process(target=live, args=(home, os.environ | provider.env, template, line))
     server.start()
     try:
         async with asyncio.timeout(200):  # A new process is slow to start on a busy machine.
