@@ -1,0 +1,175 @@
+"""What each released version stored still opens, whole. The files are never edited or made anew."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from builder_app import Refusal
+from builder_app.lab.experiments import Experiment
+from builder_app.lab.optimise.optimisation import Optimisation
+from builder_app.lab.report import report_of
+from builder_app.services import Search
+from builder_app.template.analysis import Analysis
+from builder_app.template.check import check
+from builder_app.template.files import read_file, read_text
+from builder_app.template.problems import errors_in
+from builder_app.trace.report import report
+from builder_app.workspace import RunFilter, backups, run_files
+from builder_app.workspace.forks import Change, Fork
+from builder_app.workspace.replies import Reply
+
+ANSWER = {"answer": "Yes, on a lead.", "crowns": 70}
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+def stored(request):
+    return request.param
+
+
+@pytest.fixture
+def facts(stored):
+    return json.loads((stored / "facts.json").read_bytes())
+
+
+def as_then(now, then):
+    """Without the fields that have been added since."""
+    if isinstance(then, dict):
+        return {key: as_then(now[key], value) for key, value in then.items()}
+    if isinstance(then, list):
+        return [as_then(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+def found(space, text):
+    return [run.id for run in space.archive.find(RunFilter(text=text), None)]
+
+
+def assert_is_as_recorded(space, recorded):
+    assert as_then(report(space.runs.get(recorded["run"])), recorded) == recorded
+    _, replayed = run_files.read(space.archive.export(recorded["run"]), space.catalogue)
+    assert list(replayed.steps) == [step["id"] for step in recorded["steps"]]
+
+
+async def assert_forks(space, id):
+    fork = Fork(space.runs.get(id), "done", Change(), space.catalogue)
+    forked = await space.runs.wait(await fork.start(space.runs))
+    assert (forked.outputs, forked.usage.calls) == (ANSWER, 0)
+
+
+async def assert_runs(space, facts):
+    for recorded in facts["runs"]:
+        assert_is_as_recorded(space, recorded)
+    assert found(space, "courteous") == [facts["exported"]]
+    assert len(found(space, "請求書")) == 1
+    await assert_forks(space, facts["exported"])
+    (question,) = space.inbox.list()
+    await space.runs.resume(question.run, answers={question.step: Reply(True, ANSWER["answer"])})
+    assert (await space.runs.wait(question.run)).outputs == ANSWER
+
+
+def assert_workflows(space, stored):
+    source = read_file(stored / "template.yaml")
+    desk = next(space.workflows.get(w.id) for w in space.workflows.list() if w.name == "Ferry desk")
+    assert (desk.template, desk.text) == (source.template, source.text)
+    assert not errors_in(check(analysis := Analysis(source.template, space.catalogue)))
+    assert len(space.workflows.binned()) == 1
+    assert [version.name for version in space.versions.list(desk.id)] == ["First"]
+    assert space.versions.get(desk.id, 1).template == source.template
+    assert space.pins.all(desk.id, analysis)["draft"].output == {"text": "Pinned"}
+    (conversation,) = space.chats.newest(desk.id)
+    (turn,) = space.chats.turns(conversation.id)
+    assert (turn.answer, turn.vars) == (ANSWER["answer"], {"asked": ["May I bring my dog?"]})
+
+
+async def assert_knowledge(space):
+    for query, source in (("My puppy", "pets.md"), ("engines", "cars.txt")):
+        findings = await space.knowledge.search(Search("Rules", query, top_k=1))
+        assert [passage.source for passage in findings.passages] == [source]
+    memories = space.memory.store.real("main", "passengers")
+    assert [memory.text for memory in memories] == ["May I bring my dog?"] * 2
+
+
+def assert_lab(space):
+    (dataset,) = space.datasets.all()
+    assert [*space.datasets.get(dataset.id).rows.values()][-1] == {"q": "Zoë", "a": "Hi"}
+    (experiment,) = space.experiments.listed(None, 9)
+    scored = report_of(Experiment(space, experiment.id))
+    assert (scored.state, scored.cases, scored.score) == ("finished", 2, 0.5)
+    (optimisation,) = space.experiments.optimisations(None, 9)
+    outcome = Optimisation(space, optimisation).outcome()
+    assert (outcome.state, outcome.variants[0].name, outcome.best) == ("finished", "Original", None)
+
+
+async def assert_publication(space, facts):
+    publishing = space.publishing
+    served = publishing.releases.named("greet")
+    assert publishing.keys.check(facts["api_key"]).workflow == served.workflow
+    assert publishing.releases.with_page(served.publication.page).name == "greet"
+    assert publishing.webhooks.secret(served.publication).startswith("whsec_")
+    assert served.publication.schedule.inputs == {"q": "new year"}
+    assert (await publishing.door.start(served, {"q": "請求書 " * 600}, "rest", "once")).is_repeat
+    entry = await publishing.door.start(served, {"q": "you"}, "rest")
+    assert (await space.runs.wait(entry.run)).outputs == {"a": "Hello, you"}  # The draft says Hi.
+
+
+def assert_settings(space):
+    assert space.secrets.values() == {"TOKEN": "made-up-secret"}
+    assert space.settings.load().providers["mistral"].api_key == "made-up-key"
+    assert space.tool_setup.load().search.service == "searxng"
+    assert space.archive.retention() == 36_500
+    session = space.team.sign_in("admin@example.com", "made-up password", "127.0.0.1")
+    assert space.team.people.in_session(session).role == "admin"
+
+
+async def assert_whole(space, stored, facts):
+    shutil.copy(stored / "secret.key", space.home)
+    assert_settings(space)
+    assert_workflows(space, stored)
+    assert_lab(space)
+    await assert_runs(space, facts)
+    await assert_knowledge(space)
+    await assert_publication(space, facts)
+
+
+async def test_its_database(workspace, stored, facts, database_kind):
+    if database_kind != "sqlite":
+        pytest.skip("It is a SQLite file.")
+    shutil.copy(stored / "wayline.db", workspace.home)
+    await assert_whole(workspace, stored, facts)
+
+
+@pytest.mark.both_databases
+async def test_its_backup(workspace, stored, facts):
+    backups.restore(workspace.database, stored / "backup.db")
+    await assert_whole(workspace, stored, facts)
+
+
+async def test_its_exported_run(workspace, stored, facts):
+    id = workspace.archive.bring_in((stored / "run.json").read_bytes())
+    assert_is_as_recorded(workspace, next(run for run in facts["runs"] if run["run"] == id))
+    assert found(workspace, "courteous") == [id]
+    await workspace.knowledge.create("Rules")
+    await assert_forks(workspace, id)
+
+
+def changed(database, into, statement):
+    with closing(sqlite3.connect(shutil.copy(database, into))) as connection, connection:
+        connection.execute(statement)
+    return into
+
+
+async def test_what_a_later_version_stored_is_refused_as_such(workspace, stored, tmp_path):
+    with pytest.raises(Refusal, match="Upgrade Wayline"):
+        read_text((stored / "template.yaml").read_text("utf-8").replace("format: 1", "format: 99"))
+    later_run = json.loads((stored / "run.json").read_bytes()) | {"wayline_run": 99}
+    with pytest.raises(Refusal, match="newer Wayline"):
+        workspace.archive.bring_in(json.dumps(later_run).encode())
+    migrated = "UPDATE alembic_version SET version_num = '9999'"
+    with pytest.raises(Refusal, match=r"later\.db was written by a newer Wayline"):
+        backups.restore(
+            workspace.database, changed(stored / "backup.db", tmp_path / "later.db", migrated)
+        )
