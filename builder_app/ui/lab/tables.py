@@ -10,7 +10,9 @@ from builder_app.ui.parts import Text
 
 def table(label: Text, headings: Any, rows: rx.Component, class_name: str = "") -> rx.Component:
     whole = rx.el.table(
-        rx.el.thead(rx.el.tr(rx.foreach(headings, lambda text: rx.el.th(text)))),
+        rx.el.thead(
+            rx.el.tr(rx.foreach(headings, lambda text: rx.cond(text, rx.el.th(text), rx.el.td())))
+        ),
         rx.el.tbody(rows),
         aria_label=label,
         class_name=f"lab-table {class_name}",

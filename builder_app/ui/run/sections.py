@@ -31,7 +31,7 @@ def section_view(section: Section, run_id: Text, on_select: Any = None) -> rx.Co
 def block_view(block: Block, run_id: Text, on_select: Any = None) -> rx.Component:
     return rx.el.div(
         rx.el.div(
-            rx.el.h4(block.label),
+            rx.el.p(block.label, class_name="run-label"),
             rx.cond(block.maker, _maker(block, on_select)) if on_select else rx.fragment(),
             rx.cond(
                 block.left_out == 0,
