@@ -1,7 +1,7 @@
 """Questions to people.
 
 A step that asks does not block. It unwinds with `Waiting`, which frees all that it held, and is run
-again when the answer comes: by its team if other branches are still going, else by a resume.
+again when the answer comes: by its crew if other branches are still going, else by a resume.
 """
 
 import asyncio

@@ -7,7 +7,7 @@ from builder_app.engine.frame import Frame, Stage
 from builder_app.engine.plan import PlannedLoop, PlannedNode, Unit
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.steps import run_step, skip_step
-from builder_app.engine.tasks import Team
+from builder_app.engine.tasks import Crew
 from builder_app.template.schema import EXHAUSTED
 from builder_app.trace.events import LoopEnded
 from builder_app.trace.step import Step
@@ -19,7 +19,7 @@ class Scheduler:
 
     async def run_frame(self, frame: Frame, first: PlannedNode | None = None) -> None:
         """Settles every node. `first` is a loop's target, which the frame around has let in."""
-        waits, team = dict(frame.scope.waits), Team()
+        waits, crew = dict(frame.scope.waits), Crew()
 
         async def settle(unit: Unit | None) -> None:
             while unit:
@@ -29,7 +29,7 @@ class Scheduler:
                     elif not await self._goes_on(unit, frame, frame.stage):
                         return
                 except Waiting as waiting:
-                    team.park(waiting, partial(team.start, settle, unit))
+                    crew.park(waiting, partial(crew.start, settle, unit))
                     return
                 ready: list[Unit] = []
                 for follower in frame.scope.followers.get(unit, ()):
@@ -39,15 +39,15 @@ class Scheduler:
                 # A lone follower carries on in this task, which makes long chains cheap.
                 unit = ready.pop() if len(ready) == 1 else None
                 for follower in ready:
-                    team.start(settle, follower)
+                    crew.start(settle, follower)
 
         roots = [unit for unit, count in waits.items() if not count]
         # So does a lone root, but for a loop's: loops can nest deeper than Python's stack.
         if len(roots) == 1 and not first:
-            await team.attend(settle, roots.pop())
+            await crew.attend(settle, roots.pop())
         for unit in roots:
-            team.start(settle, unit)
-        await team.finish()
+            crew.start(settle, unit)
+        await crew.finish()
 
     async def _goes_on(self, unit: Unit, frame: Frame, stage: Stage) -> bool:
         """Settles a unit of a stage, and says whether what follows it may start."""

@@ -18,7 +18,7 @@ Work = Callable[..., Awaitable[None]]
 T = TypeVar("T")
 
 
-class Team:
+class Crew:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_idle = asyncio.Event()
@@ -33,7 +33,7 @@ class Team:
             self._tasks.add(task)
 
     def park(self, waiting: Waiting, again: Callable[[], None]) -> None:
-        """Calls `again` at the first answer, unless the team has finished by then."""
+        """Calls `again` at the first answer, unless the crew has finished by then."""
 
         def wake(_: object) -> None:
             if waiting in self._parked and self._tasks:
@@ -85,24 +85,24 @@ class Team:
 async def gather(work: Callable[[int], Awaitable[T]], count: int, concurrency: int) -> list[T]:
     """An index that waits for a person gives up its worker, and queues again when answered."""
     results: dict[int, T] = {}
-    pending, team, idle = deque(range(count)), Team(), concurrency
+    pending, crew, idle = deque(range(count)), Crew(), concurrency
 
     async def do(index: int) -> None:
         try:
             results[index] = await work(index)
         except Waiting as waiting:
-            team.park(waiting, partial(requeue, index))
+            crew.park(waiting, partial(requeue, index))
 
     async def worker() -> None:
         nonlocal idle
         while pending:
-            await team.attend(do, pending.popleft())
+            await crew.attend(do, pending.popleft())
         idle += 1
 
     def hire() -> None:
         nonlocal idle
         idle -= 1
-        team.start(worker)
+        crew.start(worker)
 
     def requeue(index: int) -> None:
         pending.appendleft(index)
@@ -111,5 +111,5 @@ async def gather(work: Callable[[int], Awaitable[T]], count: int, concurrency: i
 
     for _ in range(min(concurrency, count)):
         hire()
-    await team.finish()
+    await crew.finish()
     return [results[index] for index in range(count)]
