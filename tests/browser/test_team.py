@@ -64,7 +64,10 @@ def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, st
         for tab in ("Chat", "Last run"):
             guest.get_by_role("tab", name=tab).click()
         expect(guest.locator(".run-panel")).to_be_visible()
-        for tab in ("Lab", "Versions", "Runs"):
+        guest.get_by_role("link", name="Lab", exact=True).click()
+        expect(guest.get_by_text("No experiments yet")).to_be_visible()
+        expect(guest.get_by_role("link", name="New experiment")).to_have_count(0)
+        for tab in ("Versions", "Runs"):
             guest.get_by_role("link", name=tab, exact=True).click()
             expect(guest.locator("[aria-current=page]").first).to_have_text(tab)
         guest.locator("a[href^='/runs/']").first.click()

@@ -29,6 +29,7 @@ from tests.lab.support import (
     tried,
     variant,
 )
+from tests.servers import eventually
 
 
 async def test_variants_are_compared_case_by_case_and_failures_count(workspace, provider):
@@ -102,8 +103,7 @@ async def test_a_resume_right_after_a_stop_waits_for_it(workspace, provider):
     provider.script([Reply("", fault="stall"), "case 0"])
     experiment = await created(workspace, [asking()], echoes(1))
     await launch(experiment)
-    while not provider.requests:
-        await asyncio.sleep(0.02)
+    await eventually(lambda: provider.requests)
     experiment.stop()
     await asyncio.wait_for(run_experiment(experiment), 30)
     assert (experiment.progress().state, report_of(experiment).score) == ("finished", 1)

@@ -72,7 +72,9 @@ def lab_page(section: str, name: str, *children: rx.Component) -> rx.Component:
         for label, (icon_name, rest) in SECTIONS.items()
     )
     sections = rx.el.nav(*links, aria_label="Lab", class_name="lab-sections")
-    missing = empty_state("file-question", "There is nothing here", LabState.missing)
+    missing = empty_state(
+        "file-question", "There is nothing here", LabState.missing, heading=rx.el.h1
+    )
     return rx.el.div(
         page(
             rx.cond(
@@ -101,12 +103,6 @@ def link_button(icon_name: str, label: str, address: Text, **look: Any) -> rx.Co
 
 def section(title: str, *children: rx.Component) -> rx.Component:
     return rx.el.section(rx.el.h2(title), *children, aria_label=title, class_name="lab-section")
-
-
-def icon_button(icon_name: str, label: str, **more: Any) -> rx.Component:
-    return rx.el.button(
-        icon(icon_name), aria_label=label, title=label, class_name="quiet-button", **more
-    )
 
 
 def warning(text: Text) -> rx.Component:

@@ -24,6 +24,7 @@ from builder_app.ui.lab.standing import Standing, standing_of, state_mark, with_
 from builder_app.ui.lab.tables import table
 from builder_app.ui.local_time import LocalTime
 from builder_app.ui.parts import empty_state
+from builder_app.ui.visitor import unless_viewer
 
 LISTED = 100
 
@@ -97,10 +98,11 @@ def _page(section: str, name: str, noun: str, about: str) -> rx.Component:
     headings = ["Status", noun.capitalize(), "Result", "Spent", "Started"]
     listed = table(f"{noun.capitalize()}s", headings, rx.foreach(Listing.rows, row), "lab-links")
     nothing = empty_state(icon_name, f"No {noun}s yet", about)
+    new = link_button("plus", f"New {noun}", lab_address(f"{rest}/new"))
     return lab_page(
         section,
         name,
-        head(section, link_button("plus", f"New {noun}", lab_address(f"{rest}/new"))),
+        head(section, unless_viewer(new)),
         rx.el.div(rx.cond(Listing.rows, listed, nothing), class_name="panel"),
         Heartbeat.create(on_beat=Listing.refresh.temporal),
     )

@@ -9,8 +9,8 @@ from builder_app.lab import sheets
 from builder_app.lab.experiments import Experiment
 from builder_app.lab.optimise.optimisation import Optimisation
 from builder_app.ui.lab.fields import budget_fields, form_row
-from builder_app.ui.lab.frame import icon_button
-from builder_app.ui.parts import confirm_delete, icon
+from builder_app.ui.parts import confirm_delete, icon, icon_button
+from builder_app.ui.visitor import unless_viewer
 
 STATES = {
     "running": ("Running", "loader-circle", "running"),
@@ -72,14 +72,13 @@ def progress(standing: Any, on_resume: Any) -> rx.Component:
         on_submit=on_resume,
         class_name="lab-notice",
     )
-    return rx.fragment(line, rx.cond(standing.state == "stopped", resume))
+    return rx.fragment(line, rx.cond(standing.state == "stopped", unless_viewer(resume)))
 
 
 def stop_or_delete(standing: Any, noun: str, on_stop: Any, on_delete: Any) -> rx.Component:
-    return rx.cond(
-        standing.state == "running",
-        rx.button(icon("square", 12), "Stop", on_click=on_stop, color_scheme="red", variant="soft"),
-        confirm_delete(
-            icon_button("trash-2", "Delete"), f"Delete this {noun} and its runs?", on_delete
-        ),
+    stop = rx.button(
+        icon("square", 12), "Stop", on_click=on_stop, color_scheme="red", variant="soft"
     )
+    question = f"Delete this {noun} and its runs?"
+    delete = confirm_delete(icon_button("trash-2", "Delete"), question, on_delete)
+    return unless_viewer(rx.cond(standing.state == "running", stop, delete))

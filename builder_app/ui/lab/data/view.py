@@ -9,28 +9,30 @@ from builder_app.ui.lab.frame import (
     SMALL,
     SOFT,
     head,
-    icon_button,
     lab_address,
     lab_page,
     link_button,
 )
 from builder_app.ui.lab.tables import pager
-from builder_app.ui.parts import confirm_delete, empty_state, icon
+from builder_app.ui.parts import confirm_delete, empty_state, icon, icon_button
+from builder_app.ui.visitor import IS_VIEWER, unless_viewer
 
 
 def data_page() -> rx.Component:
     chooser = plain_menu("Dataset", DataState.choices, DataState.dataset, DataState.choose)
     upload = table_picker(icon("upload", 14), "Upload a table", class_name="lab-upload")
+    new = rx.button(icon("plus", 14), "New dataset", on_click=DataState.create, **SOFT)
+    none = empty_state("table", "No datasets yet", "An editor can upload a table of cases.")
     return lab_page(
         "Datasets",
         "data",
         head(
             "Datasets",
-            rx.cond(DataState.dataset, rx.fragment(chooser, upload)),
-            rx.button(icon("plus", 14), "New dataset", on_click=DataState.create, **SOFT),
+            rx.cond(DataState.dataset, rx.fragment(chooser, unless_viewer(upload))),
+            unless_viewer(new),
         ),
         reading_form(),
-        rx.cond(DataState.dataset, _dataset(), drop_zone()),
+        rx.cond(DataState.dataset, _dataset(), rx.cond(IS_VIEWER, none, drop_zone())),
     )
 
 
@@ -50,8 +52,10 @@ def _dataset() -> rx.Component:
         rx.el.div(table, class_name="lab-scroller"),
         rx.cond(DataState.size == 0, nothing),
         rx.el.div(
-            rx.button(icon("plus", 13), "Add a row", on_click=DataState.add_row, **SMALL),
-            rx.button(icon("plus", 13), "Add a column", on_click=DataState.add_column, **SMALL),
+            unless_viewer(
+                rx.button(icon("plus", 13), "Add a row", on_click=DataState.add_row, **SMALL),
+                rx.button(icon("plus", 13), "Add a column", on_click=DataState.add_column, **SMALL),
+            ),
             pager(DataState.skipped, DataState.lines.length(), DataState.size, DataState.turn),
             class_name="lab-bar",
         ),
@@ -69,7 +73,10 @@ def _tools() -> rx.Component:
         ),
     )
     name = rx.el.input(
-        default_value=DataState.title, on_blur=DataState.rename, aria_label="The dataset's name"
+        default_value=DataState.title,
+        on_blur=DataState.rename,
+        disabled=IS_VIEWER,
+        aria_label="The dataset's name",
     )
     return rx.el.div(
         rx.el.div(name, key=f"{DataState.dataset}/{DataState.resets}", class_name="lab-name"),
@@ -81,12 +88,18 @@ def _tools() -> rx.Component:
             "Download",
             on_click=rx.download(url=f"/api/datasets/{DataState.dataset}/export"),
         ),
-        confirm_delete(
-            icon_button("trash-2", "Delete the dataset"), "Delete this dataset?", DataState.delete
-        ),
-        from_runs,
-        link_button(
-            "flask-conical", "Run an experiment", lab_address(f"/new?dataset={DataState.dataset}")
+        unless_viewer(
+            confirm_delete(
+                icon_button("trash-2", "Delete the dataset"),
+                "Delete this dataset?",
+                DataState.delete,
+            ),
+            from_runs,
+            link_button(
+                "flask-conical",
+                "Run an experiment",
+                lab_address(f"/new?dataset={DataState.dataset}"),
+            ),
         ),
         class_name="lab-bar",
     )
@@ -96,14 +109,16 @@ def _heading(name: str) -> rx.Component:
     remove = rx.el.button(
         icon("x", 13), aria_label=f"Remove the column {name}", class_name="lab-remove"
     )
+    delete = confirm_delete(remove, f"Delete the column {name}?", DataState.remove_column(name))
     return rx.el.th(
         rx.el.div(
             rx.el.input(
                 default_value=name,
                 on_blur=lambda new: DataState.rename_column(name, new),
+                disabled=IS_VIEWER,
                 aria_label=f"Name of the column {name}",
             ),
-            confirm_delete(remove, f"Delete the column {name}?", DataState.remove_column(name)),
+            unless_viewer(delete),
         ),
         key=name,
     )
@@ -114,6 +129,7 @@ def _line(line: Line) -> rx.Component:
         text = rx.el.textarea(
             default_value=value.text,
             read_only=~value.is_whole,  # pyright: ignore[reportArgumentType]
+            disabled=IS_VIEWER,
             on_blur=lambda typed: DataState.edit(line.number, value.column, typed),
             aria_label=f"{value.column}, row {line.number}",
             rows=1,
@@ -130,6 +146,6 @@ def _line(line: Line) -> rx.Component:
     return rx.el.tr(
         rx.el.th(line.number),
         rx.foreach(line.cells, cell),
-        rx.el.td(remove),
+        rx.el.td(unless_viewer(remove)),
         key=f"{DataState.dataset}/{line.number}",
     )

@@ -5,12 +5,14 @@ from typing import Any
 import reflex as rx
 
 from builder_app.ui.changes import changes_canvas, changes_list
+from builder_app.ui.dialogs import close_button
 from builder_app.ui.lab.fields import plain_menu
 from builder_app.ui.lab.frame import SOFT
 from builder_app.ui.lab.report.pareto import AXES, pareto_plot
 from builder_app.ui.lab.report.state import ReportState
 from builder_app.ui.lab.tables import figures
 from builder_app.ui.parts import icon
+from builder_app.ui.visitor import unless_viewer
 
 
 def overview() -> rx.Component:
@@ -40,9 +42,7 @@ def overview() -> rx.Component:
                 rx.button(
                     icon("git-compare", 14), "Open", on_click=ReportState.show_changes(True), **SOFT
                 ),
-                rx.button(
-                    "Adopt", on_click=ReportState.adopt, title="Make it the workflow's draft"
-                ),
+                _adopt(),
                 class_name="lab-actions",
             ),
             _changes(),
@@ -64,6 +64,11 @@ def variant_menu(label: str, if_alone: rx.Component | None = None) -> rx.Compone
     return rx.cond(state.variants.length() > 1, menu, if_alone or rx.fragment())
 
 
+def _adopt() -> rx.Component:
+    about = "Make it the workflow's draft"
+    return unless_viewer(rx.button("Adopt", on_click=ReportState.adopt, title=about))
+
+
 def _changes() -> rx.Component:
     dialog, shown = rx.dialog, ReportState.changes
     about = rx.cond(shown.listed, "How it differs from the draft.", "It is the same as the draft.")
@@ -77,8 +82,8 @@ def _changes() -> rx.Component:
                 class_name="lab-changes",
             ),
             rx.el.div(
-                dialog.close(rx.button("Close", **SOFT)),
-                rx.button("Adopt", on_click=ReportState.adopt),
+                close_button("Close"),
+                _adopt(),
                 class_name="confirm-actions",
             ),
             max_width="1180px",

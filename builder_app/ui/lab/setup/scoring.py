@@ -14,10 +14,10 @@ from builder_app.ui.lab.fields import (
     options,
     text_field,
 )
-from builder_app.ui.lab.frame import SMALL, icon_button
+from builder_app.ui.lab.frame import SMALL
 from builder_app.ui.lab.setup.shell import form_part
 from builder_app.ui.lab.setup.state import CheckRow, SetupState
-from builder_app.ui.parts import icon
+from builder_app.ui.parts import icon, icon_button
 
 SCORERS = {
     "exact": "Is the same text",

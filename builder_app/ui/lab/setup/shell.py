@@ -5,6 +5,7 @@ from typing import Any
 import reflex as rx
 
 from builder_app.lab.design import Design
+from builder_app.ui.dialogs import close_button, dialog
 from builder_app.ui.lab.data.upload import drop_zone, reading_form
 from builder_app.ui.lab.fields import (
     budget_fields,
@@ -14,10 +15,10 @@ from builder_app.ui.lab.fields import (
     number_field,
     options,
 )
-from builder_app.ui.lab.frame import SOFT, warning
+from builder_app.ui.lab.frame import warning
 from builder_app.ui.lab.setup.state import SetupState
 from builder_app.ui.lab.tables import figures
-from builder_app.ui.parts import icon
+from builder_app.ui.parts import for_editors, icon
 
 USUAL = Design()
 
@@ -34,7 +35,7 @@ def form_or_upload(*parts: rx.Component, promise: str, action: str, on_submit: A
         ),
         on_submit=on_submit,
     )
-    return rx.cond(SetupState.dataset, form, rx.fragment(reading_form(), drop_zone()))
+    return for_editors(rx.cond(SetupState.dataset, form, rx.fragment(reading_form(), drop_zone())))
 
 
 def form_part(title: str, about: str, *children: rx.Component) -> rx.Component:
@@ -74,22 +75,15 @@ def budget_part(about: str, *rare: rx.Component) -> rx.Component:
 
 
 def quote_dialog(title: str, on_start: Any) -> rx.Component:
-    quote, dialog = SetupState.quote, rx.dialog
+    quote = SetupState.quote
     doubts = rx.el.div(rx.foreach(quote.doubts, warning), class_name="lab-notice")
-    return dialog.root(
-        dialog.content(
-            dialog.title(title),
-            figures(quote.figures),
-            dialog.description(quote.about, class_name="muted"),
-            rx.cond(quote.doubts, doubts),
-            rx.el.div(
-                dialog.close(rx.button("Back", **SOFT)),
-                rx.button(icon("play", 14), "Start", on_click=on_start),
-                class_name="confirm-actions",
-            ),
-            max_width="480px",
-            class_name="confirm",
-        ),
-        open=quote.figures.length() > 0,
-        on_open_change=lambda _: SetupState.close_quote,
+    start = rx.button(icon("play", 14), "Start", on_click=on_start)
+    body = rx.fragment(
+        rx.dialog.title(title),
+        figures(quote.figures),
+        rx.dialog.description(quote.about, class_name="muted"),
+        rx.cond(quote.doubts, doubts),
+        rx.el.div(close_button("Back"), start, class_name="confirm-actions"),
     )
+    is_open = quote.figures.length() > 0
+    return dialog(is_open, SetupState.close_quote, body, max_width="480px", class_name="confirm")
