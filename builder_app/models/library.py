@@ -34,7 +34,8 @@ def rehearsal() -> asyncio.Task[None]:
 
     async def rehearse() -> None:
         said = [{"role": "user", "content": "Hi"}]
-        reply = await litellm().acompletion("openai/gpt-4o", said, stream=True, mock_response="Hi")
+        # A real model's name would load its tokenizer, which may take 70 MB.
+        reply = await litellm().acompletion("openai/none", said, stream=True, mock_response="Hi")
         async for _ in reply:
             pass
 
