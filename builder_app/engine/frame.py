@@ -11,7 +11,7 @@ from builder_app.template.structure import Round
 from builder_app.trace.step import InnerTemplate, Step, step_id
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     """One pass through a container's nodes."""
 
@@ -44,7 +44,7 @@ class Stage:
     failures: list[StepFailed] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Frame:
     scope: Scope
     outer: "Frame | None" = None

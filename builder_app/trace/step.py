@@ -29,7 +29,7 @@ def step_id(node: str, parent: str | None, item: int | None, rounds: Sequence[in
     return f"{within}{node}#{'.'.join(map(str, rounds))}" if rounds else within + node
 
 
-@dataclass
+@dataclass(slots=True)
 class Call:
     key: str
     attempt: int
@@ -59,7 +59,7 @@ class ToolCall:
     error: str | None = None
 
 
-@dataclass
+@dataclass(slots=True)
 class Attempt:
     start: float
     end: float | None = None
@@ -97,7 +97,7 @@ class InnerTemplate:
         return "/".join([*self.prefix.split("/")[:-2], node]) if is_drawn else self.prefix + node
 
 
-@dataclass
+@dataclass(slots=True)
 class Step:
     """One execution of a node, or the decision to skip it."""
 

@@ -5,6 +5,7 @@ each figure is a median. Every Wayline step also evaluates an expression; LangGr
 """
 
 import asyncio
+import gc
 import json
 import os
 import subprocess
@@ -89,6 +90,7 @@ async def measure(shape, arguments, runs):
     async with new_workspace() as workspace:
         plan = compile_extent(template, workspace.catalogue, None)
         ready = [Prepared(str(ULID()), plan) for _ in range(runs)]
+        gc.collect()  # On both sides, so that neither pays for the litter of setting up.
         clock, cpu = time.perf_counter(), time.process_time()
         await asyncio.gather(*(run(workspace, template, steps, prepared=each) for each in ready))
         return time.perf_counter() - clock, time.process_time() - cpu

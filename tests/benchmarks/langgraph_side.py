@@ -5,6 +5,7 @@ took, by the clock and of the processor. Building the graph is not timed.
 """
 
 import asyncio
+import gc
 import json
 import operator
 import sys
@@ -79,6 +80,7 @@ async def measure(shape, arguments, runs, sync):
                 config = {"recursion_limit": steps + 9, "configurable": {"thread_id": str(number)}}
                 return app.ainvoke({"steps": 0}, config, durability="sync")
 
+            gc.collect()
             clock, cpu = time.perf_counter(), time.process_time()
             results = await asyncio.gather(*map(run, range(runs)))
             took = time.perf_counter() - clock, time.process_time() - cpu
