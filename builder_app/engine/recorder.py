@@ -1,6 +1,7 @@
 """What all the steps of a run share: its trace so far, its services and its ledger."""
 
 import time
+from itertools import count
 
 from builder_app.engine.asking import Desk
 from builder_app.engine.budget import Ledger
@@ -19,6 +20,8 @@ class Recorder:
         self.ledger = Ledger(run)
         self.desk = Desk(run, self.emit, services.answers)
         self.placeholders = Placeholders()
+        self.starts = count()
+        """Numbers the steps that this stretch begins."""
         self._zero = time.monotonic() - run.seconds
 
     def emit(self, event: Event) -> None:

@@ -19,6 +19,9 @@ class Scheduler:
 
     async def run_frame(self, frame: Frame, first: PlannedNode | None = None) -> None:
         """Settles every node. `first` is a loop's target, which the frame around has let in."""
+        if len(units := frame.scope.units) == 1 and not (first or frame.stage):
+            await self._settle(units[0], frame, is_let_in=False)  # Most items need no more.
+            return
         waits, crew = dict(frame.scope.waits), Crew()
 
         async def settle(unit: Unit | None) -> None:

@@ -27,6 +27,7 @@ from builder_app.trace.step import Step
 from builder_app.trace.values import Source, StepStatus
 
 MAX_OUTPUT_BYTES = 20_000_000
+STEPS_BETWEEN_YIELDS = 16
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,8 @@ async def run_step(
     if (known := recorder.run.steps.get(id)) and known.is_finished:
         return known
     # Steps that never wait would otherwise keep Stop, and every other run, from being heard.
-    await asyncio.sleep(0)
+    if not next(recorder.starts) % STEPS_BETWEEN_YIELDS:
+        await asyncio.sleep(0)
     if known:
         recorder.ledger.ensure_open()
         recorder.desk.keep_waiting(known)
