@@ -44,6 +44,7 @@ def serve(
         files = workspace.current().use_folder(folder) if folder else None
         app = _load_app(current_bundle())
         gc.freeze()  # Or every full collection stalls the server to look through its own code.
+        gc.enable()
         config = uvicorn.Config(
             for_team(app) if team else app,
             ws="wsproto",

@@ -42,7 +42,8 @@ def seconds_to_start(server, page):
     start = time.perf_counter()
     server.start()
     page.goto(server.url)
-    page.get_by_text("Ask", exact=True).first.wait_for()  # It has come from the database.
+    # The row comes from the database. A locator would look for it only every half second.
+    page.wait_for_function("document.querySelector('.workflow-row')")
     return time.perf_counter() - start
 
 
