@@ -135,7 +135,7 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     expect(page.get_by_label("Search runs")).to_have_value("zoe mull")
     button(page, "Clear the filters").click()
     expect(rows).to_have_count(2)
-    page.get_by_label("Select all").check()
+    page.get_by_label("Select all").click()
     expect(link(page, "Compare")).to_have_attribute("href", re.compile(address[-26:]))
     button(page, "Delete").click()
     button(page.get_by_role("alertdialog"), "Delete").click()

@@ -205,7 +205,7 @@ def history(me):
     me.visit("/runs", "No such model")
     yield "all runs"
     me.visit(f"/w/{me.workflow}/runs", "No such model")
-    me.page.get_by_label("Select all").check()
+    me.page.get_by_label("Select all").click()
     me.see("2 selected")
     yield "ticked runs"
     me.page.get_by_role("link", name="Fail").click()

@@ -138,7 +138,7 @@ export function GroupCard({ data: { group, isOpen, open } }: NodeProps<GroupNode
 
 const STUB = 18;
 
-export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>) {
+export function LinkLine({ data = {}, markerEnd, style, ...ends }: EdgeProps<LinkEdge>) {
   const { sourceX, sourceY, targetX, targetY } = ends;
   const { label, via } = data;
   const target = useRow("steps", ends.target);
@@ -158,6 +158,7 @@ export function LinkLine({ data = {}, markerEnd, ...ends }: EdgeProps<LinkEdge>)
       <BaseEdge
         path={path}
         markerEnd={markerEnd}
+        style={style}
         interactionWidth={0}
         className={target?.isPruned ? "realized-pruned" : isUnrun ? "realized-unrun" : undefined}
       />
