@@ -97,4 +97,6 @@ def test_completions_show_last_values_pins_and_keys(draft):
         "two lines",
         None,
     )
-    assert last["work.item.age"] == "1"  # Of the item that failed.
+    assert last["work.item.name"] == "a"  # Of the one item that came so far.
+    offered = completions(draft, "label", draft.analysis.readable("label"))
+    assert {"name": "work.item.age", "type": "any", "last": "1"} in offered  # That item failed.

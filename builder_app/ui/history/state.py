@@ -115,8 +115,12 @@ class HistoryState(rx.State):
         self.filters, self.skipped = filters, 0
         await self._list()
         query = urlencode({name: value for name, value in filters.items() if value})
-        address = to_json(self.router.url.path + (query and f"?{query}")).decode()
-        return rx.call_script(f"history.replaceState(history.state, '', {address})")
+        path = self.router.url.path
+        here, address = to_json(path).decode(), to_json(path + (query and f"?{query}")).decode()
+        # By the time that this arrives, a click may have led to another page.
+        return rx.call_script(
+            f"location.pathname === {here} && history.replaceState(history.state, '', {address})"
+        )
 
     async def _list(self) -> None:
         wanted = listing.wanted(self.filters, self.workflow)

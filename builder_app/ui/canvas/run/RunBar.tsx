@@ -160,7 +160,9 @@ function useAddress(step: string, isOn: boolean) {
     if (!isOn || written.current === step) return;
     written.current = step;
     const query = step && `?step=${encodeURIComponent(step)}`;
-    history.replaceState(history.state, "", location.pathname + query);
+    // After Back, the address is another page's a moment before this one goes.
+    if (location.pathname.startsWith("/runs/"))
+      history.replaceState(history.state, "", location.pathname + query);
   }, [step, isOn]);
 }
 
