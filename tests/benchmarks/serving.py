@@ -81,7 +81,7 @@ def main(home, model, page):
             starts.append(seconds_to_start(server, page))
         targets.at_most("Warm start to a usable page", median(starts[1:]), 3, "s")
         person = Person(page, server).open(ECHO_TEXT)
-        targets.at_most("Idle, with the editor open", megabytes_of(server.process), 150, "MB")
+        targets.at_most("Idle, with the editor open", megabytes_of(server.process), 150, "MiB")
 
         with httpx.Client(base_url=server.url, trust_env=False) as client:
             _, took = while_asking(server, headers, 1, lambda _: client.get("/api/health"))

@@ -49,7 +49,7 @@ def main(home, minutes=10.0):
             server.stop()
     size = len(samples) // 5
     fifths = [median(samples[start : start + size]) for start in range(0, 5 * size, size)]
-    print(f"{len(samples):,} runs. MB in each fifth of them:", *(f"{mb:.0f}" for mb in fifths))
+    print(f"{len(samples):,} runs. MiB in each fifth of them:", *(f"{mb:.0f}" for mb in fifths))
     targets = Targets()
     targets.at_most("Growth after the first fifth", 100 * (fifths[-1] / fifths[1] - 1), 3, "%")
     return targets.misses
