@@ -28,7 +28,7 @@ from builder_app.ui import (
     versions,
 )
 from builder_app.ui.access import Access
-from builder_app.ui.errors import offline_notice, show_error
+from builder_app.ui.errors import log_page_error, offline_notice, show_error
 from builder_app.ui.reconnection import Reconnection
 
 
@@ -48,6 +48,7 @@ app = rx.App(
     head_components=[rx.el.link(rel="icon", type="image/svg+xml", href="/logo.svg")],
     html_lang="en",
     backend_exception_handler=show_error,
+    frontend_exception_handler=log_page_error,
 )
 # In place of Reflex's own notice, which speaks of websockets.
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())

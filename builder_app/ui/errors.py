@@ -21,6 +21,12 @@ def show_error(exception: Exception) -> EventSpec:
     return rx.toast.error("That did not work.", description=details, id="fault")
 
 
+def log_page_error(exception: Exception) -> None:
+    # Browsers report this when a resize is put off to the next frame, which harms nothing.
+    if "ResizeObserver loop" not in str(exception):
+        logger.error("A script in the browser failed. %s", exception)
+
+
 @rx.memo
 def offline_notice() -> rx.Component:
     notice = rx.el.div(
