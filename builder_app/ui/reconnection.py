@@ -28,6 +28,15 @@ class Reconnection(rx.Middleware):
             if may_send(state, format_event_handler(load)):
                 # It runs again in its turn, and then what it returns or raises is dealt with.
                 with suppress(Refusal):
-                    result = load.fn(await state.get_state(load.state))
-                    if inspect.isawaitable(result):
-                        await result
+                    await _finish(load.fn(await state.get_state(load.state)))
+
+
+async def _finish(handled: Any) -> None:
+    """A handler may be a function, a coroutine, or a generator of either kind."""
+    if inspect.isawaitable(handled):
+        await handled
+    elif inspect.isasyncgen(handled):
+        async for _ in handled:
+            pass
+    elif inspect.isgenerator(handled):
+        list(handled)

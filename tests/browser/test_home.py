@@ -26,11 +26,16 @@ def test_an_open_page_says_when_the_server_stops_and_reconnects(page, page_fault
     server = start_server()
     page.goto(server.url)
     expect(page.get_by_text("No workflows yet")).to_be_visible()
+    page.get_by_role("button", name="New workflow").click()
+    page.get_by_role("link", name="Lab").click()  # Its page is loaded by a generator.
+    shown = page.wait_for_selector("text=No experiments yet")
     assert server.stop() == 0
     assert len(server.output.splitlines()) == 1
     expect(page.get_by_text("Wayline is not answering")).to_be_visible()
     server.start()
     expect(page.get_by_text("Wayline is not answering")).to_have_count(0)
+    page.wait_for_timeout(500)  # For the new server's state, which should change nothing.
+    assert shown.evaluate("shown => shown.isConnected"), "The page was drawn anew."
     page_faults.clear()
 
 
