@@ -1,12 +1,12 @@
 """`wayline serve`: the app, on one port."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from builder_app.cli.options import DRAIN_SECONDS, Drain
+from builder_app.garbage import uncollected
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 3100
@@ -30,7 +30,7 @@ def serve(
     drain: Drain = DRAIN_SECONDS,
 ) -> None:
     """Start the app and open it in the browser."""
-    gc.disable()  # Until all is loaded: imports make little garbage, and many collections.
-    from builder_app.cli import serving  # Slow to import, and no other command needs it.
+    with uncollected(for_good=True):
+        from builder_app.cli import serving  # Slow to import, and no other command needs it.
 
     serving.serve(host, port, folder, team=team, open_browser=not no_browser, drain=drain)

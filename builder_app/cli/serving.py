@@ -23,6 +23,7 @@ from starlette.types import ASGIApp
 from builder_app import workspace
 from builder_app.frontend.bundles import cache_folder, current_bundle
 from builder_app.frontend.workshop import REFLEX_SETTINGS
+from builder_app.garbage import uncollected
 from builder_app.server.identity import for_team, is_loopback
 from builder_app.telemetry.logs import news, start_logging
 from builder_app.template.problems import Refusal
@@ -40,11 +41,16 @@ def serve(
     start_logging()
     # The port comes first, so that nobody sits through a build to learn that it is taken.
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):
-        workspace.current().settings.load()  # A data folder that cannot be used is refused now.
-        files = workspace.current().use_folder(folder) if folder else None
-        app = _load_app(current_bundle())
-        gc.freeze()  # Or every full collection stalls the server to look through its own code.
-        gc.enable()
+        url = _url(host, listener.getsockname()[1])
+        with uncollected():
+            space = workspace.current()
+            space.settings.load()  # A data folder that cannot be used is refused now.
+            files = space.use_folder(folder) if folder else None
+            bundle = current_bundle()
+            setup = space.team.invite_first_admin() if team else None
+            if open_browser:
+                _open_in_browser(url + (setup or ""))
+            app = _load_app(bundle)
         config = uvicorn.Config(
             for_team(app) if team else app,
             ws="wsproto",
@@ -55,21 +61,22 @@ def serve(
             timeout_graceful_shutdown=1,
         )
         with files.watched() if files else contextlib.nullcontext():
-            url = _url(host, listener.getsockname()[1])
-            setup = workspace.current().team.invite_first_admin() if team else None
-            _Server(config, url, setup, open_browser, drain).run([listener])
+            _Server(config, url, setup, drain).run([listener])
     gc.freeze()  # Or Python spends seconds on its way out, collecting litellm's objects.
 
 
+def _open_in_browser(url: str) -> None:
+    """It starts up while the app loads, and its request waits at the port until then."""
+    # Some browsers do not return until they are closed.
+    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+
 class _Server(uvicorn.Server):
-    def __init__(
-        self, config: uvicorn.Config, url: str, setup: str | None, open_browser: bool, drain: float
-    ) -> None:
+    def __init__(self, config: uvicorn.Config, url: str, setup: str | None, drain: float) -> None:
         super().__init__(config)
         self.url = url
         self.setup = setup
         """The path at which the first admin is made."""
-        self.open_browser = open_browser
         self.drain = drain
         self._draining: asyncio.Future[None] | None = None
 
@@ -77,13 +84,10 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         if not self.started:
             return
-        start = self.url + (self.setup or "")
         news.info("Wayline is running at %s (press Ctrl+C to stop)", self.url)
         if self.setup:
-            news.info("To become its first admin, open this link. It works once: %s", start)
-        if self.open_browser:
-            # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
+            link = self.url + self.setup
+            news.info("To become its first admin, open this link. It works once: %s", link)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """SIGTERM lets runs finish, and their callers hear of it. Any further signal does not."""

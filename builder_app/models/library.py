@@ -1,14 +1,13 @@
 """Loads litellm so that it is silent, fetches nothing and never retries."""
 
 import asyncio
-import gc
 import logging
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
+
+from builder_app.garbage import uncollected
 
 
 @cache
@@ -20,7 +19,7 @@ def litellm() -> Any:
         LITELLM_MODE="PRODUCTION",  # Any other mode reads a .env file.
         DEFAULT_MAX_RETRIES="0",
     )
-    with _uncollected():
+    with uncollected():
         import litellm
 
     warnings.filterwarnings("ignore", "Items? .* on TypedDict class .* `ReadOnly` qualifier")
@@ -30,21 +29,6 @@ def litellm() -> Any:
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").disabled = True
     return litellm
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """A full collection stops every thread, and the import would cause several long ones."""
-    was_enabled, was_frozen = gc.isenabled(), gc.get_freeze_count()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if not was_frozen:
-            gc.unfreeze()  # Into the oldest generation, since this program freezes nothing.
-        if was_enabled:
-            gc.enable()
 
 
 @cache

@@ -38,8 +38,9 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 headers.update(self._headers)
                 # Only the files in /assets change their name with their content.
-                if not scope["path"].startswith("/assets/") or message["status"] >= 400:
-                    headers.setdefault("Cache-Control", "private, no-cache")
+                is_final = scope["path"].startswith("/assets/") and message["status"] in (200, 304)
+                keeping = "max-age=31536000, immutable" if is_final else "no-cache"
+                headers.setdefault("Cache-Control", f"private, {keeping}")
             await send(message)
 
         if scope["type"] == "lifespan":

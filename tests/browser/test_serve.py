@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def test_it_opens_the_browser_on_a_page_that_answers_and_stops_quietly(start_ser
     browser, seen = tmp_path / "browser", tmp_path / "seen"
     browser.write_text(
         f"#!{sys.executable}\nimport httpx, pathlib, sys\n"
-        "status = httpx.get(sys.argv[1], trust_env=False).status_code\n"
+        "status = httpx.get(sys.argv[1], trust_env=False, timeout=90).status_code\n"
         f"pathlib.Path({str(seen)!r}).write_text(f'{{status}} {{sys.argv[1]}}')\n"
     )
     browser.chmod(0o755)
@@ -79,6 +80,15 @@ def test_the_guard_covers_pages_and_the_websocket(server):
     assert status("/settings", {"Host": "other.example"}) == 401
     assert status(events, {**UPGRADE, "Origin": server.url}) == 101
     assert status(events, {**UPGRADE, "Origin": "http://other.example"}) == 403
+
+
+def test_a_browser_keeps_only_the_files_that_are_named_by_their_content(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as client:
+        page = client.get("/")
+        script = re.search(r"/assets/[\w.-]+\.js", page.text)[0]
+        assert "immutable" in client.get(script).headers["cache-control"]
+        for response in (page, client.get("/logo.svg"), client.get("/assets/missing.js")):
+            assert "no-cache" in response.headers["cache-control"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM to catch.")
