@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from builder_app.garbage import uncollected
 from builder_app.testing import ScriptedModel
 from builder_app.workspace import Workspace
 from tests.servers import Postgres
@@ -12,6 +13,13 @@ THEIR_SETTINGS = ("WAYLINE_MODEL", "WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL", "
 
 # A suite that is started in the background ignores Ctrl+C, and so would every child that it tests.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Or each full collection of garbage would hold up some test for as long as a second."""
+    with uncollected(for_good=True):
+        return (yield)
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,7 @@ from builder_app.store.knowledge import Chunk
 from builder_app.template.images import images_in, without_images
 from builder_app.template.problems import Refusal
 from tests.knowledge.documents import docx, pdf, picture, xlsx
+from tests.seeds import seeded
 
 PAGE = '<meta charset="gbk"><nav>Home</nav><h1>茶</h1><script>x()</script><p>A <a href="/">b</a>'
 NOTES = "Intro\n# A\n## B\nOne\n```\n# code\n```\n## C\n# D\nTwo"
@@ -93,7 +94,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         value_of("a.txt", tmp_path / "a.txt")
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(seeded, max_examples=60)
 @given(
     st.lists(st.sampled_from(["\n# ", "\n## ", "\n\n", "\n```", ". ", "。", " " * 50]), max_size=60)
 )

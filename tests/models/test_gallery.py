@@ -27,7 +27,12 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def gateway():
+    """It never samples, since so small a model now and then rambles until a step fails."""
     gateway = gateway_with(stall_seconds=300)
+    complete = gateway.complete
+    gateway.complete = lambda request, on_text: complete(
+        request.model_copy(update={"temperature": 0}), on_text
+    )
     yield gateway
     asyncio.run(gateway.aclose())
 

@@ -68,8 +68,9 @@ async def test_a_server_that_dies_mid_reply_is_started_again(gateway):
     await ask(gateway, SMALLEST, max_tokens=1)
     [server] = gateway.local._servers.values()
     doomed, heard = server.child, []
-    story = ask(gateway, SMALLEST, "Tell a long story.", lambda *piece: heard.append(piece))
-    telling = asyncio.create_task(story)
+    endless = {"type": "array", "items": {"type": "integer"}, "minItems": 500}
+    reply = ask(gateway, SMALLEST, on_text=lambda *piece: heard.append(piece), json_schema=endless)
+    telling = asyncio.create_task(reply)
     await eventually(lambda: heard)
 
     os.kill(doomed.pid, signal.SIGTERM)
@@ -78,7 +79,7 @@ async def test_a_server_that_dies_mid_reply_is_started_again(gateway):
         await telling
     assert caught.value.is_passing
     await eventually(lambda: not doomed.is_alive)
-    assert (await ask(gateway, SMALLEST, max_tokens=2)).is_cut
+    assert (await ask(gateway, SMALLEST, max_tokens=2, json_schema=endless)).is_cut
 
 
 async def test_the_server_ends_when_its_parent_is_killed(gateway):

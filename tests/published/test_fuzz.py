@@ -12,21 +12,19 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from builder_app.server.published import completions, page, webhook
 from tests.published.samples import GREET, REVIEW, bearer, publish, start
+from tests.seeds import seeded
 
-EXAMPLES = 15
-SEEDED = settings(
-    max_examples=EXAMPLES,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
+FEW = settings(
+    seeded, max_examples=15, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
 )
 LENIENT = GREET.replace("who: {type: text}", "who: {type: text, default: you}")
 
 
 def fuzz(schema, url, key, real, checks):
-    """The statuses seen, by route. Most requests name real things, so as to get past the 404."""
+    """The statuses seen, by route. Most requests name real things, so as to get past the 404.
+
+    The first to each route is the simplest valid one, so its success is no matter of chance.
+    """
     seen, session = defaultdict(set), requests.Session()
     session.trust_env = False
     for operation in (each.ok() for each in schema.get_all_operations()):
@@ -34,7 +32,7 @@ def fuzz(schema, url, key, real, checks):
             operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode
         )
 
-        @SEEDED
+        @FEW
         @given(st.one_of(*modes), st.integers(0, 3))
         def send(case, chance):
             for holder in (case.path_parameters, case.body) if chance < 3 else ():
@@ -71,4 +69,4 @@ async def test_no_request_gets_a_5xx_or_an_undescribed_answer(workspace, api, ur
     routes = [*completions.router.routes, *page.router.routes, *webhook.router.routes]
     others = schemathesis.openapi.from_dict(get_openapi(title="Others", version="1", routes=routes))
     seen = await asyncio.to_thread(fuzz, others, url, key, real, [])
-    assert {404, 422} <= seen["POST /v1/chat/completions"]
+    assert 200 in seen["GET /p/{link}"] and 422 in seen["POST /v1/chat/completions"], seen

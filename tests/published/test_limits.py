@@ -10,6 +10,7 @@ from builder_app.store.publications import Limits
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
 from tests.published.samples import ASK, GREET, NAP, fault, publish, start
+from tests.servers import eventually
 
 
 @pytest.fixture
@@ -58,6 +59,7 @@ async def test_runs_at_once_are_counted_over_all_servers(workspace, api, home):
 
 @pytest.mark.both_databases
 async def test_the_daily_cap(workspace, api, provider, later):
+    await eventually(lambda: time.time() % 86_400 < 86_340, seconds=90)  # Clear of midnight.
     id, publishing = publish(workspace, ASK), workspace.publishing
     publishing.releases.limit(id, Limits(usd_per_day=1))
     unpriced = await start(api, "ask", {"query": "?"}, headers={"Idempotency-Key": "a"})

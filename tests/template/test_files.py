@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from builder_app.nodes import catalogue
@@ -9,8 +9,8 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.files import from_document, read_text, write_text
 from builder_app.template.problems import InvalidTemplate
+from tests.seeds import seeded
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 TEXT = st.text() | st.text("a \n\t#:-'\"{}\x85\u2028")
 WORDS = st.sampled_from(["a", "b", "error", "when", "{{ a.text }}", "{{ b.error", "{% if b %}"])
 JUNK = st.recursive(

@@ -17,7 +17,8 @@ from builder_app.template.jinja import ExpressionError
 from tests.importers.dify_cases import CASES
 from tests.importers.test_dify_import import STRANGERS
 from tests.samples import ECHO_TEXT
-from tests.template.test_files import JUNK, seeded
+from tests.seeds import seeded
+from tests.template.test_files import JUNK
 
 YAML_MARKS = [*"{}[]:,-?&*!|>'\"#%@\t\n \0\ufeff", "&a ", "*a", "<<: ", "!!set ", "---\n", "\\u"]
 YAML_MARKS += ["!!binary ", "!!float ", ".nan", "1e999", "0o9", "2026-13-45", "~", "9" * 5000]

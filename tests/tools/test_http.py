@@ -85,8 +85,8 @@ async def test_failures_name_their_cause_and_nothing_is_retried_unseen(workspace
 
     assert "larger than 5 MB" in (await visit("big")).error
     assert "0.05" in (await visit("slow", timeout=0.05)).error
-    site.seen.clear()
-    assert "broke" in (await visit("drop")).error and len(site.seen) == 1
+    assert "broke" in (await visit("drop")).error
+    assert [heard["path"] for heard in site.seen].count("/drop") == 1
     assert (await visit("gone")).error == '127.0.0.1 answered 404 Not Found: {"why": "moved"}'
     assert (await visit("gone", any_status=True)).output["status"] == 404
     assert (await visit("latin")).output.items() >= {"text": "café", "data": None}.items()

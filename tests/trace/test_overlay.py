@@ -7,6 +7,7 @@ from builder_app.services import Completion, ModelError
 from builder_app.trace import events
 from builder_app.trace.run import Run
 from tests.harness import Bench, FunctionModels
+from tests.servers import eventually
 from tests.trace.watching import TANGLE, Moody, Screen
 
 
@@ -124,22 +125,30 @@ async def test_a_loops_exit_shows_only_what_its_last_round_did():
 
 
 async def test_the_critical_path_goes_through_the_slowest_worker():
-    bench = Bench("""
+    async def reply(request):
+        if request.messages[-1].content == "slow":
+            await eventually(lambda: ended() >= {"quick", "work[0]/nap", "work[2]/nap"})
+        return "done"
+
+    def ended():
+        return {event.step for event in bench.journal.events if event.type == "step_ended"}
+
+    text = """
         nodes:
           start: {kind: input}
           quick: {kind: transform, value: 1}
           work:
             kind: for_each
-            items: [0, 0.1, 0]
-            nodes: {nap: {kind: wait, seconds: "{{ work.item }}"}}
+            items: [fast, slow, fast]
+            nodes: {nap: {kind: llm, prompt: "{{ work.item }}"}}
           done: {kind: output, values: {n: 1}}
         edges:
           - {from: start, to: quick}
           - {from: start, to: work}
           - {from: quick, to: done}
           - {from: work, to: done}
-    """)
-    await bench.run()
+    """
+    await (bench := Bench(text, reply)).run()
     path = Screen(bench.journal.events).tables["run"][""]["criticalPath"]
     assert path == ["start", "work", "work[1]/nap", "done"]
 

@@ -52,14 +52,19 @@ def test_a_server_killed_at_random_points_pays_for_no_finished_call_twice(seed, 
     def is_done():
         return [run.status for run in runs.list()] == ["succeeded"]
 
-    with ScriptedModel(lambda request: Reply(request.prompt, delay=0.01)) as model:
+    def reply(request):
+        # However late the kill comes, one life cannot do the work of several.
+        is_overdue = len(model.requests) > goal + 1
+        return Reply(request.prompt, delay=0.01, fault="stall" if is_overdue else None)
+
+    with ScriptedModel(reply) as model:
         env = os.environ | model.env
         while not is_done():
             # After the first life, two servers race to take the run up.
             templates = [None, None] if kills else [WORK]
             line = processes.Barrier(len(templates))
             lives = [processes.Process(target=live, args=(home, env, t, line)) for t in templates]
-            goal = len(model.requests) + chance.randrange(IN_FLIGHT + 1, 8)
+            goal = len(model.requests) + chance.randrange(IN_FLIGHT + 1, 6)
             try:
                 for life in lives:
                     life.start()

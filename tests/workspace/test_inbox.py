@@ -10,6 +10,7 @@ from builder_app.trace.values import Ask
 from builder_app.workspace import Workspace
 from builder_app.workspace.replies import Reply
 from tests.servers import eventually
+from tests.workspace.test_runs import sql
 
 pytestmark = pytest.mark.both_databases
 
@@ -63,16 +64,19 @@ async def test_an_answer_reaches_a_run_that_another_process_is_running(workspace
 
 
 @pytest.mark.parametrize("busy", [0, 60])
-async def test_a_server_times_a_question_out(workspace, busy):
+async def test_a_server_times_a_question_out(workspace, busy, monkeypatch):
+    monkeypatch.setattr("builder_app.workspace.caretaker.ANSWER_SECONDS", 0.05)
     async with workspace.caretaker.on_duty(print):
         id = await workspace.runs.start(review("timeout: 0.1, on_timeout: approve", busy), {})
         await eventually(lambda: "done" in workspace.runs.get(id).steps)
     assert "Nobody answered" in workspace.runs.get(id).steps["ok"].output["comment"]
 
 
-async def test_a_late_answer_is_refused(workspace):
-    id = await waiting(workspace, review("timeout: 1"))
-    await eventually(lambda: not workspace.inbox.count())
+async def test_a_late_answer_is_refused(workspace, home):
+    id = await waiting(workspace, review("timeout: 600"))
+    assert workspace.inbox.count() == 1
+    sql(home, "UPDATE questions SET due = asked")
+    assert workspace.inbox.count() == 0
     with pytest.raises(Refusal, match="timed out"):
         await workspace.runs.resume(id, answers={"ok": Reply(True)})
 
