@@ -1,4 +1,4 @@
-"""A worker's turn at one chunk of an experiment."""
+"""A worker's shift at one chunk of an experiment."""
 
 from itertools import islice
 
@@ -7,14 +7,14 @@ from builder_app.lab.experiments import Experiment
 from builder_app.store.runs import RunStore
 from builder_app.workspace import NotFound, Workspace
 from builder_app.workspace.dispatcher import interruption
-from builder_app.workspace.turns import Turn
+from builder_app.workspace.shifts import Shift
 
 
-async def execute_chunk(space: Workspace, id: str, start: int, stop: int, turn: Turn) -> bool:
+async def execute_chunk(space: Workspace, id: str, start: int, stop: int, shift: Shift) -> bool:
     """False if the experiment is to go no further."""
     store = RunStore(space.database)
-    # What an earlier turn had going is broken off, so that `run_cells` takes it up.
-    while left := [run for run in store.running() if turn.succeeds(run.owner)]:
+    # What an earlier shift had going is broken off, so that `run_cells` takes it up.
+    while left := [run for run in store.running() if shift.succeeds(run.owner)]:
         for run in left:
             store.end(run, interruption(run.seconds))
     try:

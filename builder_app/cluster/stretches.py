@@ -1,4 +1,4 @@
-"""A worker's turn at one stretch of a run."""
+"""A worker's shift at one stretch of a run."""
 
 import asyncio
 import time
@@ -10,18 +10,18 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.events import RunEnded, RunTaken
 from builder_app.workspace import Workspace
 from builder_app.workspace.caretaker import refuse_if_hopeless
-from builder_app.workspace.turns import Turn
+from builder_app.workspace.shifts import Shift
 
 
-async def execute_stretch(space: Workspace, id: str, turn: Turn, worker: str) -> None:
+async def execute_stretch(space: Workspace, id: str, shift: Shift, worker: str) -> None:
     """Returns when the stretch is over, or is another's. Raises if it should be tried again."""
     store = RunStore(space.database)
-    while (before := store.get(id)) and turn.succeeds(before.owner):
+    while (before := store.get(id)) and shift.succeeds(before.owner):
         # This very worker may still be at it, if it was too busy to send heartbeats.
         await space.dispatcher.abandon(before.owner)
         # On a thread, since a frozen owner may hold the row until PostgreSQL cuts it off.
-        if run := await asyncio.to_thread(store.hand_over, before, turn.token):
-            is_takeover = before.owner != Turn(turn.job).token
+        if run := await asyncio.to_thread(store.hand_over, before, shift.token):
+            is_takeover = before.owner != Shift(shift.job).token
             taken = RunTaken(
                 at=run.seconds, time=time.time(), worker=worker, is_takeover=is_takeover
             )

@@ -16,8 +16,8 @@ from builder_app.cluster.jobs import ExperimentJob, RunJob, chunk_queue
 from builder_app.cluster.stretches import execute_stretch
 from builder_app.telemetry.logs import news
 from builder_app.workspace import Workspace
+from builder_app.workspace.shifts import Shift, current_shift
 from builder_app.workspace.temporal import ThroughTemporal
-from builder_app.workspace.turns import Turn, current_turn
 
 HEARTBEAT = timedelta(seconds=1)
 
@@ -29,27 +29,27 @@ class Activities:
 
     @activity.defn(name="run")
     async def run(self, id: str) -> None:
-        async with self._turn() as turn:
-            await execute_stretch(self._space, id, turn, self.name)
+        async with self._shift() as shift:
+            await execute_stretch(self._space, id, shift, self.name)
 
     @activity.defn(name="chunk")
     async def chunk(self, experiment: str, start: int, stop: int) -> bool:
-        async with self._turn(f"/{start}") as turn:
-            return await execute_chunk(self._space, experiment, start, stop, turn)
+        async with self._shift(f"/{start}") as shift:
+            return await execute_chunk(self._space, experiment, start, stop, shift)
 
     @asynccontextmanager
-    async def _turn(self, part: str = "") -> AsyncIterator[Turn]:
-        """Temporal cancels a turn that has timed out or outlasted a drain. Its runs are then
-        dropped with no end recorded, for the next turn to take up."""
+    async def _shift(self, part: str = "") -> AsyncIterator[Shift]:
+        """Temporal cancels a shift that has timed out or outlasted a drain. Its runs are then
+        dropped with no end recorded, for the next shift to take up."""
         info = activity.info()
-        turn = Turn(f"{info.workflow_id}{part}", info.attempt)
-        current_turn.set(turn)
+        shift = Shift(f"{info.workflow_id}{part}", info.attempt)
+        current_shift.set(shift)
         beating = asyncio.create_task(_beat())
         try:
-            yield turn
+            yield shift
         finally:
             beating.cancel()
-            await self._space.dispatcher.abandon(turn.token)
+            await self._space.dispatcher.abandon(shift.token)
 
 
 async def _beat() -> None:

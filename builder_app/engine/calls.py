@@ -24,7 +24,7 @@ STREAM_INTERVAL = 0.08
 
 
 @dataclass(frozen=True)
-class Question:
+class ModelQuestion:
     messages: Sequence[Message]
     model: str | None = None
     """None for the run's own."""
@@ -59,7 +59,7 @@ class Reply:
 
 
 async def ask_model(
-    recorder: Recorder, step: Step, key: str, question: Question, deadline: Deadline
+    recorder: Recorder, step: Step, key: str, question: ModelQuestion, deadline: Deadline
 ) -> Reply:
     """One attempt: the model, then each fallback in turn, until one gives a usable reply."""
     call = step.last_call(key)
@@ -131,7 +131,7 @@ async def _send(
     recorder: Recorder,
     step: Step,
     key: str,
-    question: Question,
+    question: ModelQuestion,
     request: ModelRequest,
     deadline: Deadline,
 ) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from builder_app.engine.calls import Question, Reply, ask_model
+from builder_app.engine.calls import ModelQuestion, Reply, ask_model
 from builder_app.engine.children import run_child
 from builder_app.engine.deadline import Deadline
 from builder_app.engine.errors import StepError, StepFailed
@@ -127,7 +127,7 @@ class StepContext:
         if message not in self._step.warnings:
             self._recorder.emit(Warned(step=self.id, message=message))
 
-    async def complete(self, question: Question, key: str = "reply") -> Reply:
+    async def complete(self, question: ModelQuestion, key: str = "reply") -> Reply:
         """Asks a model, within the run's budget, streaming the reply into the trace."""
         if not question.model and (nest := self._frame.nest):
             question = replace(question, model=nest.model)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from builder_app.engine.calls import Question
+from builder_app.engine.calls import ModelQuestion
 from builder_app.engine.context import StepContext
 from builder_app.services import Outcome
 from builder_app.template.kinds import ModelName, Settings
@@ -50,13 +50,13 @@ class ModelKind(NodeKind):
         schema: dict[str, Any] | None = None,
         read: Callable[[str], Any] | None = None,
         usual_temperature: float | None = None,
-    ) -> Question:
+    ) -> ModelQuestion:
         """A question for this node's model. Turns alternate, the user's first and last."""
         messages = [Message(role="system", content=system)] if system else []
         for index, turn in enumerate(turns):
             messages.append(Message(role="assistant" if index % 2 else "user", content=turn))
         temperature = usual_temperature if self.temperature is None else self.temperature
-        return Question(
+        return ModelQuestion(
             messages, self.model, self.fallbacks, schema, read, temperature, self.max_tokens
         )
 

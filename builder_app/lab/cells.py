@@ -22,7 +22,7 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.trace.run import Run
 from builder_app.workspace import Workspace
-from builder_app.workspace.turns import current_turn
+from builder_app.workspace.shifts import current_shift
 
 PULSE_SECONDS = 0.5
 KEPT_CHARACTERS = 1_000
@@ -52,7 +52,7 @@ async def run_cells(workspace: Workspace, id: str, cells: Iterable[Sequence[int]
             if not (going and experiment.pulse()):
                 return not going
     except (Refusal, JournalError) as error:
-        if isinstance(error, JournalError) and current_turn.get():
+        if isinstance(error, JournalError) and current_shift.get():
             raise  # This worker is cut off, which is no reason to stop the others.
         experiment.stop(str(error))
         return False

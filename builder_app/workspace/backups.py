@@ -15,7 +15,7 @@ from builder_app.store.settings import SettingStore
 from builder_app.store.sqlite import SqliteFile
 from builder_app.store.vault import Vault
 from builder_app.template.problems import Refusal
-from builder_app.workspace.turns import TASK_QUEUE
+from builder_app.workspace.shifts import TASK_QUEUE
 
 _PROOF = "backup_proof"
 """Something sealed with the backup's key, by which to tell whether another machine has it."""

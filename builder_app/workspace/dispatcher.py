@@ -20,8 +20,8 @@ from builder_app.store.runs import RunStore, RunSummary
 from builder_app.telemetry.reporter import Reporter
 from builder_app.trace.events import Opening, RunEnded
 from builder_app.trace.run import Run
+from builder_app.workspace.shifts import Shift
 from builder_app.workspace.ticker import Ticker
-from builder_app.workspace.turns import Turn
 
 STOP_POLL_SECONDS = 0.2
 INTERRUPTED = "The run was interrupted before it could finish. It can be resumed."
@@ -90,7 +90,7 @@ class Dispatcher:
 
     def is_alive(self, run: RunSummary) -> bool:
         """Whether anyone is still executing a run that is stored as running."""
-        if Turn.of(run.owner):
+        if Shift.of(run.owner):
             return True  # If its worker is not, Temporal is about to find it another.
         if run.owner == self._owners.mine:
             return run.id in self._live

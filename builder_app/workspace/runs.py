@@ -30,7 +30,7 @@ from builder_app.trace.values import Alone, Chat, Extent, ForkPoint, Trial
 from builder_app.workspace.dispatcher import Dispatcher
 from builder_app.workspace.history import IMPORTED, POLL_SECONDS, History
 from builder_app.workspace.replies import Reply, open_questions
-from builder_app.workspace.turns import current_turn
+from builder_app.workspace.shifts import current_shift
 
 STOP_PATIENCE_SECONDS = 10
 
@@ -185,9 +185,9 @@ class Runs:
 
     async def cancel(self, id: str) -> None:
         """Returns once the run has ended. One that had ended already is left as it is."""
-        run, turn = self._history.find(id), current_turn.get()
-        if turn and run.owner not in (None, turn.token):
-            return  # This worker has lost its job, and the run is now the next turn's.
+        run, shift = self._history.find(id), current_shift.get()
+        if shift and run.owner not in (None, shift.token):
+            return  # This worker has lost its job, and the run is now the next shift's.
         is_pending = run.status == "waiting" or (run.is_interrupted and run.is_served)
         if is_pending and not self._history.call_off(run):
             await self.cancel(run.id)
@@ -232,8 +232,8 @@ class Runs:
         return self._history.follow(id, after)
 
     def _is_served(self) -> bool:
-        """The runs of a worker's job are for the job's next turn to resume, and for no server."""
-        return self.are_served and not current_turn.get()
+        """The runs of a worker's job are for the job's next shift to resume, and for no server."""
+        return self.are_served and not current_shift.get()
 
     def _answering(self, run: str, answers: Mapping[str, Reply]) -> Iterator[Executable]:
         for step, reply in answers.items():

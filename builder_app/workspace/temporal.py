@@ -26,7 +26,7 @@ from builder_app.trace.events import Opening, RunEnded, Warned
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatcher import Dispatcher, interruption
 from builder_app.workspace.outages import Outage
-from builder_app.workspace.turns import TASK_QUEUE, Turn, current_turn
+from builder_app.workspace.shifts import TASK_QUEUE, Shift, current_shift
 
 try:
     from temporalio.api.enums.v1 import TaskQueueType
@@ -130,8 +130,8 @@ class ThroughTemporal(Dispatcher):
         return len(found.pollers)
 
     async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
-        if turn := current_turn.get():
-            await super().launch(plan, opening, past, replace(first, writer=turn.token))
+        if shift := current_shift.get():
+            await super().launch(plan, opening, past, replace(first, writer=shift.token))
             return
         # A burst waits here. Sent all at once, it would time out at Temporal instead.
         async with self._doors.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(AT_ONCE)):
@@ -141,7 +141,7 @@ class ThroughTemporal(Dispatcher):
         # A resume always asks, so that an outage is met while the run is still as it was.
         has_workers = await self._has_workers(trust=0 if first.after else WORKERS_TRUSTED_SECONDS)
         notices = [] if has_workers else [Warned(at=opening.at, message=NO_WORKER)]
-        queued = Turn(f"{first.run}-{first.after + 1}")
+        queued = Shift(f"{first.run}-{first.after + 1}")
         journal = RunJournal(self._writer, past, replace(first, writer=queued.token))
         for event in (opening, *notices):
             past.apply(event)
@@ -165,7 +165,7 @@ class ThroughTemporal(Dispatcher):
     async def audit(self) -> None:
         """Ends the runs whose job never reached Temporal, or was lost or terminated there."""
         for run in self._store.running(quiet_since=datetime.now(UTC) - QUIET):
-            if (turn := Turn.of(run.owner)) and not await self.is_going(turn.workflow):
+            if (shift := Shift.of(run.owner)) and not await self.is_going(shift.workflow):
                 self._store.end(run, interruption(run.seconds))
 
     async def _until_idle(self) -> None:
@@ -176,7 +176,7 @@ class ThroughTemporal(Dispatcher):
 
     def _end_queued(self, id: str, ending: RunEnded) -> bool:
         run = self._store.get(id)
-        if not (run and (turn := Turn.of(run.owner)) and not turn.attempt):
+        if not (run and (shift := Shift.of(run.owner)) and not shift.attempt):
             return False
         return self._store.end(run, ending.model_copy(update={"at": run.seconds}))
 

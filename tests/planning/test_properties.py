@@ -158,7 +158,9 @@ async def test_any_proposals_end_within_the_limits_with_a_reason(caplog):
     for seed in SEEDS:
         made, limits, run = await unruly_run(seed)
         # The engine logs a fault in a kind's code, which is no reason that a person could use.
-        assert not [each for each in caplog.records if each.name.startswith("builder_app.engine")], seed
+        assert not [
+            each for each in caplog.records if each.name.startswith("builder_app.engine")
+        ], seed
         assert run.status == "succeeded" or (run.status == "failed" and len(run.error) > 20), seed
         assert run.usage.calls <= limits["budget"]["calls"], seed
         for event in (each for each in made.journal.events if isinstance(each, TemplateEntered)):

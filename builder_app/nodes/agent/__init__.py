@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from builder_app.engine.calls import Question
+from builder_app.engine.calls import ModelQuestion
 from builder_app.engine.context import StepContext
 from builder_app.engine.toolkit import ASK_PERSON, Toolkit, shown
-from builder_app.nodes.agent.dialects import ANSWER, Constrained, Dialect, Native, Turn
+from builder_app.nodes.agent.dialects import ANSWER, AgentTurn, Constrained, Dialect, Native
 from builder_app.nodes.tooled import TooledKind, Tools
 from builder_app.template.kinds import Settings, Text, Verbatim, hints, reading
 from builder_app.template.schema import Location
@@ -52,7 +52,7 @@ class Agent(TooledKind):
         toolkit = Toolkit(step, self.tools, can_ask=self.can_ask)
         await toolkit.narrow(self.task, self.max_tools)
         dialect = await self._dialect(step, toolkit)
-        past: list[Turn] = []
+        past: list[AgentTurn] = []
         after: list[str] = []
         number = 0
         while True:
@@ -67,7 +67,7 @@ class Agent(TooledKind):
                 break
             requests = [ToolRequest(**each) for each in said["calls"]]
             results, after = await toolkit.call_all(key, requests, at_once=self.parallel)
-            past.append(Turn(said["thought"], requests, list(map(self._cut, results))))
+            past.append(AgentTurn(said["thought"], requests, list(map(self._cut, results))))
         calls = [
             {"tool": request.name, "arguments": shown(request), "result": result}
             for turn in past
@@ -126,9 +126,9 @@ class Agent(TooledKind):
 
 
 async def _take_turn(
-    dialect: Dialect, question: Question, has_tools: bool, step: StepContext
+    dialect: Dialect, question: ModelQuestion, has_tools: bool, step: StepContext
 ) -> dict[str, Any]:
-    async def ask() -> Turn:
+    async def ask() -> AgentTurn:
         return dialect.turn(await step.complete(question))
 
     turn = await step.persist(ask)

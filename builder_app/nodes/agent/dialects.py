@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Protocol
 
-from builder_app.engine.calls import Question, Reply
+from builder_app.engine.calls import ModelQuestion, Reply
 from builder_app.engine.replies import read_matching, record
 from builder_app.template.jinja import to_json
 from builder_app.template.json_text import parse_json
@@ -20,7 +20,7 @@ _WRAP_UP = "Now answer from what you have, in plain words and with no more tools
 
 
 @dataclass(frozen=True)
-class Turn:
+class AgentTurn:
     text: str
     """Its thought, or if it asks for no tool, its answer."""
     requests: Sequence[ToolRequest] = ()
@@ -33,22 +33,22 @@ class Turn:
 
 class Dialect(Protocol):
     def question(
-        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
-    ) -> Question:
+        self, past: Sequence[AgentTurn], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> ModelQuestion:
         """With no tools, it asks for the answer."""
         ...
 
-    def turn(self, reply: Reply) -> Turn: ...
+    def turn(self, reply: Reply) -> AgentTurn: ...
 
 
 @dataclass(frozen=True)
 class Native:
-    opening: Question
+    opening: ModelQuestion
     every_tool: Sequence[ToolSpec]
 
     def question(
-        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
-    ) -> Question:
+        self, past: Sequence[AgentTurn], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> ModelQuestion:
         messages = [*self.opening.messages, *chain(*map(self._exchange, past))]
         if tools or not past:
             choice = "required" if tools and must_call else None
@@ -56,10 +56,10 @@ class Native:
         messages.append(Message(role="user", content=_WRAP_UP))
         return replace(self.opening, messages=messages, tools=self.every_tool, tool_choice="none")
 
-    def turn(self, reply: Reply) -> Turn:
-        return Turn(reply.text.strip(), reply.tool_requests)
+    def turn(self, reply: Reply) -> AgentTurn:
+        return AgentTurn(reply.text.strip(), reply.tool_requests)
 
-    def _exchange(self, turn: Turn) -> list[Message]:
+    def _exchange(self, turn: AgentTurn) -> list[Message]:
         asked = Message(
             role="assistant", content=turn.text, tool_requests=list(map(_resendable, turn.requests))
         )
@@ -80,12 +80,12 @@ def _resendable(request: ToolRequest) -> ToolRequest:
 
 @dataclass(frozen=True)
 class Constrained:
-    opening: Question
+    opening: ModelQuestion
     is_parallel: bool
 
     def question(
-        self, past: Sequence[Turn], tools: Sequence[ToolSpec], *, must_call: bool
-    ) -> Question:
+        self, past: Sequence[AgentTurn], tools: Sequence[ToolSpec], *, must_call: bool
+    ) -> ModelQuestion:
         *standing, task = self.opening.messages
         if not tools:
             prompt = "\n\n".join([*_findings(past), f"Question: {task.content}"])
@@ -105,18 +105,18 @@ class Constrained:
             read=lambda text: read_matching(text, _ENVELOPE),
         )
 
-    def turn(self, reply: Reply) -> Turn:
+    def turn(self, reply: Reply) -> AgentTurn:
         if reply.data is None:
-            return Turn(reply.text.strip())
+            return AgentTurn(reply.text.strip())
         calls = reply.data["calls"]
         # An answer beside other calls was written before their results, so it is dropped.
         wanted = [(c["tool"], to_json(c["arguments"])) for c in calls if c["tool"] != ANSWER]
         if not wanted:
-            return Turn(calls[0]["arguments"]["text"].strip())
+            return AgentTurn(calls[0]["arguments"]["text"].strip())
         requests = [ToolRequest(name=n, arguments=a) for n, a in dict.fromkeys(wanted)]
-        return Turn(reply.data.get("thought", ""), requests)
+        return AgentTurn(reply.data.get("thought", ""), requests)
 
-    def _exchange(self, turn: Turn) -> list[Message]:
+    def _exchange(self, turn: AgentTurn) -> list[Message]:
         calls = [{"tool": r.name, "arguments": parse_json(r.arguments)} for r in turn.requests]
         told = (f"Result of {each.name}:\n{result}" for each, result in turn.pairs)
         return [
@@ -148,7 +148,7 @@ class Constrained:
         return whole | ({"$defs": shared} if shared else {})
 
 
-def _findings(past: Sequence[Turn]) -> Iterator[str]:
+def _findings(past: Sequence[AgentTurn]) -> Iterator[str]:
     """A small model copies any JSON in sight, so here arguments only tell calls apart."""
     pairs = [pair for turn in past for pair in turn.pairs]
     uses = Counter(request.name for request, _ in pairs)

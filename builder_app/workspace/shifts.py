@@ -1,7 +1,7 @@
 """Who owns a run in a cluster: not a process, but one of Temporal's attempts at a job.
 
-Only a later turn of the same job may take a run over. So a worker that wakes from a freeze, and
-finds an old turn in its hands, cannot evict the one that replaced it.
+Only a later shift of the same job may take a run over. So a worker that wakes from a freeze, and
+finds an old shift in its hands, cannot evict the one that replaced it.
 """
 
 from contextvars import ContextVar
@@ -15,7 +15,7 @@ _MARK = "temporal"
 
 
 @dataclass(frozen=True)
-class Turn:
+class Shift:
     job: str
     """The id of a Temporal workflow. For an experiment, a slash and the chunk follow."""
     attempt: int = 0
@@ -36,9 +36,9 @@ class Turn:
         return self.job.partition("/")[0]
 
     def succeeds(self, owner: str | None) -> bool:
-        earlier = Turn.of(owner)
+        earlier = Shift.of(owner)
         return bool(earlier and earlier.job == self.job and earlier.attempt < self.attempt)
 
 
-current_turn = ContextVar[Turn | None]("current_turn", default=None)
+current_shift = ContextVar[Shift | None]("current_shift", default=None)
 """Set while a worker does a job. Runs that the job launches stay in that worker."""
