@@ -25,7 +25,7 @@ from builder_app.template.reads import chat_paths, paths_read, references_in
 from builder_app.template.schema import Edge, Node, Template
 from builder_app.template.structure import Round, Structure
 from builder_app.template.syntax import Path, spell
-from builder_app.template.workflows import named_in, with_snapshot
+from builder_app.template.workflows import reached_from, with_snapshot
 
 if TYPE_CHECKING:
     from builder_app.engine.node import NodeKind
@@ -178,15 +178,8 @@ def _trimmed(node: Node, covered: Collection[str]) -> Node:
 
 def _workflows_below(analysis: Analysis, placed: Placed) -> dict[str, Template]:
     """Those that a node may run, and those that they may."""
-    pending = (
-        [name for _, name in placed.kind.workflows(placed.node.settings)] if placed.kind else []
-    )
-    found: dict[str, Template] = {}
-    while pending:
-        if (name := pending.pop()) not in found:
-            found[name] = analysis.workflow(name)
-            pending += named_in(found[name], analysis.catalogue)
-    return found
+    named = placed.kind.workflows(placed.node.settings) if placed.kind else ()
+    return reached_from((name for _, name in named), analysis.catalogue, analysis.workflow)
 
 
 def _plan_node(analysis: Analysis, placed: Placed, kind: "type[NodeKind]") -> PlannedNode:

@@ -1,6 +1,5 @@
 """API keys. Only a hash of each is kept; a key is 256 random bits, so a fast hash is enough."""
 
-import hashlib
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from sqlalchemy import Row, bindparam, delete, insert, or_, select, update
 from ulid import ULID
 
 from builder_app.store.database import Database
+from builder_app.store.hashing import hashed
 from builder_app.store.tables import api_keys
 from builder_app.template.problems import Refusal
 
@@ -55,7 +55,7 @@ class ApiKeys:
         statement = insert(api_keys).values(
             id=str(ULID()),
             name=name,
-            hash=_hash(key),
+            hash=hashed(key),
             ending=key[-4:],
             workflow=workflow,
             scopes=" ".join(scope for scope in SCOPES if scope in scopes),
@@ -78,16 +78,12 @@ class ApiKeys:
 
     def check(self, presented: str) -> ApiKey | None:
         with self._database.transaction() as connection:
-            row = connection.execute(_WITH_HASH, {"hash": _hash(presented)}).first()
+            row = connection.execute(_WITH_HASH, {"hash": hashed(presented)}).first()
         now = datetime.now(UTC)
         if row and (not row.used or now - row.used > USE_NOTED_EVERY):
             with self._database.transaction() as connection:
                 connection.execute(update(api_keys).filter_by(id=row.id).values(used=now))
         return _key(row) if row else None
-
-
-def _hash(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
 
 
 def _key(row: Row[Any]) -> ApiKey:

@@ -1,6 +1,5 @@
 """Counts attempts to sign in. They are rows, so that several servers allow no more than one."""
 
-import hashlib
 import math
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +7,7 @@ from sqlalchemy import delete, update
 from sqlalchemy.dialects.postgresql import insert
 
 from builder_app.store.database import Database
+from builder_app.store.hashing import hashed
 from builder_app.store.tables import attempts
 from builder_app.template.problems import Refusal
 
@@ -51,4 +51,4 @@ class Attempts:
 
 def _key(subject: str) -> str:
     """Hashed, because people type their password into the wrong field."""
-    return hashlib.sha256(subject.encode()).hexdigest()
+    return hashed(subject)

@@ -1,6 +1,5 @@
 """The people of a team, their invitations and their sessions. Tokens are kept only as hashes."""
 
-import hashlib
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select,
 
 from builder_app.store import locks
 from builder_app.store.database import Database, upsert
+from builder_app.store.hashing import hashed
 from builder_app.store.tables import invitations, people, sessions
 from builder_app.template.problems import Refusal
 
@@ -151,13 +151,9 @@ def _has_admin(connection: Connection) -> bool:
 def _issue(connection: Connection, table: Table, life: timedelta, **values: str) -> str:
     token, now = secrets.token_urlsafe(32), datetime.now(UTC)
     connection.execute(delete(table).where(table.c.expires <= now))
-    connection.execute(insert(table).values(hash=_hash(token), expires=now + life, **values))
+    connection.execute(insert(table).values(hash=hashed(token), expires=now + life, **values))
     return token
 
 
 def _opened_by(table: Table, token: str) -> ColumnElement[bool]:
-    return (table.c.hash == _hash(token)) & (table.c.expires > datetime.now(UTC))
-
-
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+    return (table.c.hash == hashed(token)) & (table.c.expires > datetime.now(UTC))

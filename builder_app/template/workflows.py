@@ -1,6 +1,7 @@
 """The other workflows that a template runs. A catalogue may offer them beside its kinds."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from builder_app.template.kinds import Catalogue
@@ -45,6 +46,19 @@ def named_in(template: Template, catalogue: Catalogue) -> Iterator[str]:
     for _, node, _ in template.walk():
         if kind := catalogue.get(node.kind):
             yield from (name for _, name in kind.workflows(node.settings))
+
+
+def reached_from(
+    names: Iterable[str], catalogue: Catalogue, find: FindWorkflow
+) -> dict[str, Template]:
+    """These workflows, and all that they may run in turn."""
+    pending, found = list(names), dict[str, Template]()
+    while pending:
+        if (name := pending.pop()) not in found:
+            with suppress(Refusal):  # The checker reports one that is gone.
+                found[name] = find(name)
+                pending += named_in(found[name], catalogue)
+    return found
 
 
 def outputs_of(template: Template, catalogue: Catalogue) -> dict[str, str]:

@@ -6,7 +6,7 @@ out of date before anything is run again.
 
 import hashlib
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -15,9 +15,8 @@ from pydantic_core import to_json
 from builder_app.template.access import variables_read, variables_written
 from builder_app.template.analysis import Analysis, Placed
 from builder_app.template.kinds import Catalogue, Kind, read_after_body
-from builder_app.template.problems import Refusal
 from builder_app.template.reads import references_in
-from builder_app.template.workflows import find_workflow, named_in
+from builder_app.template.workflows import find_workflow, reached_from
 
 Pinned = Mapping[str, tuple[dict[str, Any], str | None]]
 """Each pinned node's output and port."""
@@ -71,26 +70,16 @@ def _decisive(
     kind, settings = placed.kind or Kind, placed.node.settings
     late = read_after_body(kind)
     own = {name: settings[name] for name in sorted(settings.keys() - Kind.model_fields.keys())}
+    named = (name for _, name in kind.workflows(settings))
+    below = reached_from(named, catalogue, partial(find_workflow, catalogue))
     early = [
         placed.node.kind,
         {name: value for name, value in own.items() if name not in late},
-        _workflows(catalogue, [name for _, name in kind.workflows(settings)]),
+        {name: template.substance() for name, template in below.items()},
         model if None in kind.models(settings) else None,
         inputs if kind.role == "start" else None,
     ]
     return early, [own, sorted(edge.id for edge in placed.node.edges)]
-
-
-def _workflows(catalogue: Catalogue, names: list[str]) -> dict[str, Any]:
-    """What these workflows do, and those that they run in turn."""
-    found: dict[str, Any] = {}
-    while names:
-        if (name := names.pop()) not in found:
-            with suppress(Refusal):  # The checker reports one that is gone.
-                template = find_workflow(catalogue, name)
-                found[name] = template.substance()
-                names += named_in(template, catalogue)
-    return found
 
 
 def _digests(needs: nx.DiGraph) -> dict[tuple[str, str], str]:
