@@ -3,6 +3,8 @@
 A file of the wrong shape is refused. Given a catalogue, the refusal lists its other errors too.
 """
 
+import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +21,12 @@ from builder_app.template.validation import problems_from
 
 MAX_FILE_BYTES = 5_000_000
 MAX_NODES = 20_000
+
+_NODES_BLOCK = re.compile(
+    r"""^nodes:[ \r]*\n (?:[ ]*(?:\#.*)?\r?\n)*+     # Then blank lines and comments,
+    (?P<lines> (?P<indent>[ ]+) .* (?:\n(?![^\s#]).*)*+ )  # and all up to the next key.""",
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,7 @@ def decode(data: bytes) -> str:
 
 def read_text(text: str, catalogue: Catalogue | None = None) -> Source:
     _limit_size(len(text))
+    _limit_nodes(_evident_nodes(text))
     document, lines = yaml_text.parse(text)
     try:
         return Source(from_document(document, catalogue), lines, text)
@@ -78,8 +87,7 @@ def from_document(document: Any, catalogue: Catalogue | None = None) -> Template
         message = f"The file has format {version!r}, and this Wayline reads format {FORMAT}."
         hint = "Upgrade Wayline, or correct the number."
         raise InvalidTemplate([Problem("format", message, hint, location=("format",))])
-    if _count_nodes(document) > MAX_NODES:
-        raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
+    _limit_nodes(_count_nodes(document))
     given = document | {"format": FORMAT}
     try:
         return Template.model_validate(given, by_name=False)
@@ -94,6 +102,17 @@ def _count_nodes(graph: Any) -> int:
     return len(nodes) + sum(map(_count_nodes, nodes.values())) if isinstance(nodes, dict) else 0
 
 
+def _evident_nodes(text: str) -> int:
+    """Those that can be counted without parsing YAML, which takes seconds for too many."""
+    if text.count(":") <= MAX_NODES:
+        return 0
+    if yaml_text.is_json(text):
+        return _count_nodes(json.loads(text))
+    if not (block := _NODES_BLOCK.search(text)):
+        return 0
+    return len(re.findall(rf"(?m)^{block['indent']}\w+:", block["lines"]))
+
+
 def write_text(template: Template) -> str:
     return yaml_text.dump(template.to_document())
 
@@ -102,6 +121,11 @@ def _limit_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         message = f"A template file may be at most {MAX_FILE_BYTES // 1_000_000} MB."
         raise InvalidTemplate([Problem("too-large", message)])
+
+
+def _limit_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise InvalidTemplate([Problem("too-large", f"A template may have {MAX_NODES:,} nodes.")])
 
 
 def _on_node(problem: Problem) -> Problem:

@@ -9,6 +9,7 @@ from builder_app.template.analysis import Analysis
 from builder_app.template.check import check
 from builder_app.template.files import from_document, read_text, write_text
 from builder_app.template.problems import InvalidTemplate
+from builder_app.template.yaml_text import dump
 from tests.seeds import seeded
 
 TEXT = st.text() | st.text("a \n\t#:-'\"{}\x85\u2028")
@@ -57,6 +58,22 @@ def test_any_draft_can_be_checked(nodes, edges):
 def test_a_pasted_file_is_told_what_came_along(text, words):
     with pytest.raises(InvalidTemplate, match=words):
         read_text(text)
+
+
+@pytest.mark.parametrize("form", ["yaml", "windows", "json"])
+def test_too_many_nodes_are_refused_unparsed_and_nothing_else_is_taken_for_one(form, monkeypatch):
+    def text_of(count):
+        node = {"kind": "llm", "prompt": "a: 1\nb: 2\n"}
+        ids = [f"n{n}" for n in range(count)]
+        document = {"nodes": dict.fromkeys(ids, node), "layout": dict.fromkeys(ids, (0, 0))}
+        text = dump(json.loads(json.dumps(document))).replace("nodes:\n", "nodes:\n\n# All.\n")
+        return {"yaml": text, "windows": text.replace("\n", "\r\n"), "json": json.dumps(document)}
+
+    monkeypatch.setattr("builder_app.template.files.MAX_NODES", 3)
+    assert len(read_text(text_of(3)[form]).template.nodes) == 3
+    monkeypatch.setattr("builder_app.template.yaml_text.parse", pytest.fail)
+    with pytest.raises(InvalidTemplate, match="may have 3 nodes"):
+        read_text(text_of(4)[form])
 
 
 def test_a_bad_edge_hides_no_other_problem():
