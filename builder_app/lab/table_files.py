@@ -194,7 +194,11 @@ def _header_row(rows: Rows, keys: set[str]) -> int:
     if named and not (named == 1 < len(keys) and filled.get(number - 1) == filled[number]):
         return number
     first, *later = (n for n in filled if filled[n] * 2 > max(filled.values()))
-    if later and (filled[first] < filled[later[0]] or filled[first] == 1 < later[0] - first):
+    if later and (
+        filled[first] < filled[later[0]]
+        or filled[first] == 1 < later[0] - first
+        or number == later[0]  # Right under the top row, though, it may be a header's second row.
+    ):
         raise Unreadable(
             f"The names of its columns may be in row {first} or row {later[0]}. "
             "Say which (--header-row)."

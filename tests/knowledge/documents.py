@@ -39,8 +39,8 @@ def docx(heading, paragraph):
     return _zip({"word/document.xml": f"<w:document {space}><w:body>{body}</w:body></w:document>"})
 
 
-def xlsx(sheet, rows, also=None):
-    """`also` names one more cell to fill."""
+def xlsx(also=None, **sheets):
+    """Each sheet is its rows. `also` names one more cell to fill."""
 
     def cell(value):
         is_text = isinstance(value, str)
@@ -48,19 +48,28 @@ def xlsx(sheet, rows, also=None):
             f'<c t="inlineStr"><is><t>{value}</t></is></c>' if is_text else f"<c><v>{value}</v></c>"
         )
 
-    def relations(type, target):
-        one = f'<Relationship Id="r" Type="{RELATION}/{type}" Target="{target}"/>'
-        return f'<Relationships xmlns="{OFFICE}/package/2006/relationships">{one}</Relationships>'
+    def relations(type, *targets):
+        each = '<Relationship Id="{0}" Type="{1}/{2}" Target="{0}"/>'
+        links = "".join(each.format(target, RELATION, type) for target in targets)
+        return f'<Relationships xmlns="{OFFICE}/package/2006/relationships">{links}</Relationships>'
 
-    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-    data += f'<row><c r="{also}"><v>1</v></c></row>' if also else ""
-    sheets = f'<sheets><sheet name="{sheet}" sheetId="1" r:id="r"/></sheets>'
+    def worksheet(rows):
+        data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+        data += f'<row><c r="{also}"><v>1</v></c></row>' if also else ""
+        return f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+
+    parts = {name: f"worksheets/{name}.xml" for name in sheets}
+    names = "".join(
+        f'<sheet name="{name}" sheetId="{number}" r:id="{parts[name]}"/>'
+        for number, name in enumerate(sheets, 1)
+    )
+    book = f'<workbook xmlns:r="{RELATION}"><sheets>{names}</sheets></workbook>'
     return _zip(
         {
             "_rels/.rels": relations("officeDocument", "xl/workbook.xml"),
-            "xl/workbook.xml": f'<workbook xmlns:r="{RELATION}">{sheets}</workbook>',
-            "xl/_rels/workbook.xml.rels": relations("worksheet", "worksheets/one.xml"),
-            "xl/worksheets/one.xml": f"<worksheet><sheetData>{data}</sheetData></worksheet>",
+            "xl/workbook.xml": book,
+            "xl/_rels/workbook.xml.rels": relations("worksheet", *parts.values()),
+            **{f"xl/{parts[name]}": worksheet(rows) for name, rows in sheets.items()},
         }
     )
 

@@ -32,7 +32,7 @@ def chunks(name, data):
         ("a.html", PAGE.encode("gbk"), [Chunk("A b", section="茶")]),
         (
             "a.xlsx",
-            xlsx("Staff", [["Name", "Age"], ["Ann", 29]]),
+            xlsx(Staff=[["Name", "Age"], ["Ann", 29]]),
             [Chunk("Name: Ann; Age: 29", section="Staff")],
         ),
         (

@@ -1,12 +1,11 @@
-import io
 import json
-import zipfile
 
 import pytest
 
 from builder_app import Refusal
 from builder_app.lab.numbers import read_column
 from builder_app.lab.table_files import Reading, column_key, read_table
+from tests.knowledge.documents import xlsx
 
 ROWS = [{"order id": "007", "reply": "NA"}, {"order id": "1e3", "reply": 'Sí, "a;b"\nbye'}]
 WANTED = ["order_id", "reply"]
@@ -56,6 +55,12 @@ def test_a_cell_of_tab_separated_text_may_begin_with_a_quotation():
         (CLEAN.encode("cp1252"), "not UTF-8.*--encoding", {"encoding": "cp1252"}, ROWS[0]),
         (CLEAN.encode("utf-16"), "not UTF-8.*--encoding", {"encoding": "utf-16"}, ROWS[0]),
         ("a,b;c\n1,5;2\n", "commas or semicolons", {"delimiter": ";"}, {"a,b": "1,5", "c": "2"}),
+        (
+            "In,Out\nid,reply\n7,Hi\n",
+            "row 1 or row 2",
+            {"header_row": 2},
+            {"id": "7", "reply": "Hi"},
+        ),
         ("Jokes\n\ntopic\ncats\n", "row 1 or row 3", {"header_row": 3}, {"topic": "cats"}),
         (
             "reply\nYes, please\n",
@@ -90,43 +95,8 @@ def test_a_broken_table_is_refused(name, text, message):
         read(name, text)
 
 
-def workbook(**sheets):
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
-
-    def relations(*targets):
-        listed = (
-            f'<Relationship Id="r{n}" Type="{kind}" Target="{to}"/>'
-            for n, (kind, to) in enumerate(targets)
-        )
-        return f"<Relationships>{''.join(listed)}</Relationships>"
-
-    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        names = (
-            f'<sheet name="{name}" sheetId="{n + 1}" r:id="r{n}"/>' for n, name in enumerate(sheets)
-        )
-        book.writestr("_rels/.rels", relations((f"{kinds}/officeDocument", "xl/workbook.xml")))
-        book.writestr(
-            "xl/workbook.xml",
-            f'<workbook xmlns:r="{kinds}"><sheets>{"".join(names)}</sheets></workbook>',
-        )
-        parts = ((f"{kinds}/worksheet", f"worksheets/{name}.xml") for name in sheets)
-        book.writestr("xl/_rels/workbook.xml.rels", relations(*parts))
-        for name, rows in sheets.items():
-            data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-            book.writestr(
-                f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
-            )
-    return file.getvalue()
-
-
 def test_a_workbooks_sheet_is_found_by_its_columns():
-    data = workbook(
-        Notes=[["About"], ["May"]], Cases=[["Orders"], ["Order ID", "Reply"], ["007", 18]]
-    )
+    data = xlsx(Notes=[["About"], ["May"]], Cases=[["Orders"], ["Order ID", "Reply"], ["007", 18]])
     assert read("t.xlsx", data) == [{"order id": "007", "reply": "18"}]
     with pytest.raises(Refusal, match=r"sheets Notes, Cases.*--sheet"):
         read("t.xlsx", data, [])

@@ -129,7 +129,7 @@ def test_an_archive_that_expands(refusal_of):
 
 @pytest.mark.parametrize("cell", ["XFD1048576", "ALL90000"])
 def test_a_small_sheet_with_one_far_cell(refusal_of, cell):
-    assert "too much memory" in refusal_of("a.xlsx", xlsx("Sheet", [[1]], also=cell))
+    assert "too much memory" in refusal_of("a.xlsx", xlsx(Sheet=[[1]], also=cell))
 
 
 def test_an_input(refusal_of):
