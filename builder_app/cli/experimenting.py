@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import typer
 
+from builder_app.cli.files import trying_to
 from builder_app.cli.lab_progress import watch
 from builder_app.cli.lab_report import paragraphs
 from builder_app.cli.terminal import FAILED, note, say, say_json
@@ -44,11 +45,8 @@ def conclude(
 ) -> NoReturn:
     report = report_of(experiment)
     if export:
-        try:
-            with export.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(WRITERS[export.suffix.lower()](experiment))
-        except OSError as error:
-            raise Refusal(f"Cannot write {export}: {error.strerror}.") from None
+        with trying_to("write", export), export.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(WRITERS[export.suffix.lower()](experiment))
     if as_json:
         say_json(report.model_dump(mode="json"))
     elif report.variants:

@@ -18,7 +18,7 @@ def wayline(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
         with pytest.raises(SystemExit) as leaving:
             main()
-        out = capsys.readouterr().out
+        out, call.progress = capsys.readouterr()
         return leaving.value.code or 0, json.loads(out) if "--json" in arguments else out
 
     return call

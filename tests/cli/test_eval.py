@@ -8,6 +8,16 @@ nodes:
   done: {kind: output, values: {id: "{{ same.value }}"}}
 edges: [{from: start, to: same}, {from: same, to: done}]
 """
+SORTING = """
+nodes:
+  start: {kind: input, fields: {n: {type: number}}}
+  pick: {kind: router, by: rules, routes: {big: {when: "{{ start.n > 5 }}"}, small: {when: true}}}
+  done: {kind: output, values: {id: "{{ pick.route }}"}}
+edges:
+  - {from: start, to: pick}
+  - {from: pick, port: big, to: done}
+  - {from: pick, port: small, to: done}
+"""
 EVAL = ("eval", "flow.yaml", "--data", "cases.csv", "--expect", "id=expected")
 
 
@@ -42,3 +52,15 @@ def test_eval_scores_a_table_and_can_fail_a_build(wayline):
     }.items():
         status, refusal = wayline(*EVAL, *options, "--json")
         assert (status, message in refusal["error"]) == (2, True)
+
+
+def test_a_routers_confusion_matrix_is_printed(wayline):
+    Path("flow.yaml").write_text(SORTING)
+    Path("cases.csv").write_text("n,expected\n9,big\n8,Big\n2,big\n1,small\n")
+    _, text = wayline(*EVAL)
+    (matrix,) = (each for each in text.split("\n\n") if each.startswith("Routes of pick"))
+    assert [line.split() for line in matrix.splitlines()[1:]] == [
+        ["Expected", "\\", "chosen", "big", "small"],
+        ["big", "2", "1"],
+        ["small", "·", "1"],
+    ]

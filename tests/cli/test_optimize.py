@@ -24,6 +24,12 @@ def test_optimize_writes_the_best_candidate_and_leaves_the_original(wayline, pro
     resume = ("optimize", "--resume", stopped["optimisation"], "--budget", "calls=99")
     status, text = wayline(*resume, "-o", "best.yaml")
     assert status == 0
+    heading, plan, *trials, ending = wayline.progress.splitlines()
+    assert heading == f"Optimisation {stopped['optimisation']}" and "to learn from" in plan
+    trials = [line for line in trials if " · " in line]  # A slow run also tells how far it is.
+    assert trials[0] == "The original · 1.000" and len(trials) == len(set(trials))
+    assert any("Remove idle · 1.000 · Kept" in line for line in trials), trials
+    assert ending == "Wrote Candidate 1 to best.yaml."
     assert "Candidate 1: Remove idle." in text and "Candidate 1 is cheaper by 100%" in text
     assert list(read_text(Path("best.yaml").read_text()).template.nodes) == ["start", "done"]
     assert Path("flow.yaml").read_text() == FLOW

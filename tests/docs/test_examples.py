@@ -1,18 +1,25 @@
 """The manual's commands, names and snippets, held against the product."""
 
+import ast
 import json
 import os
 import re
 import shlex
 from pathlib import Path
 
+import pytest
 import typer
 from ruamel.yaml import YAML
 
+from builder_app import NodeKind
 from builder_app.cli import app
+from builder_app.lab.design import Check
 from builder_app.planning import proposals
 from builder_app.workspace.sources import gallery
 from tests.docs.pages import DOCS, ROOT, examples, read
+from tests.engine.test_asking import People
+from tests.harness import Bench, wired
+from tests.lab.support import table, through, tried
 from tests.serving import WAYLINE
 from tests.tools.support import step_of
 
@@ -76,3 +83,31 @@ def test_the_scripted_models_own_test_passes(tmp_path, monkeypatch):
     (source,), names = examples("models.md", "python"), {}
     exec(source, names)
     names["test_a_refund_reaches_payment"](tmp_path)
+
+
+async def test_a_kind_asks_a_person_as_the_manual_shows():
+    _, lines = examples("your-own-nodes.md", "python")
+    code = compile(lines, "your-own-nodes.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+    class Curious(NodeKind):
+        name, label = "curious", "Curious"
+
+        async def run(self, step):
+            await eval(code, names := {"step": step})
+            return {"city": names["answer"].value}
+
+    bench = Bench(wired({"it": "{kind: curious}"}, "start>it"), kinds=[Curious], answers=People())
+    asked = (await bench.run()).steps["it"].questions["city"]
+    assert asked.due == pytest.approx(asked.time + 3600, abs=1)
+    bench.services.answers.say("it", key="city", value="Oslo")
+    assert (await bench.resume()).steps["it"].output == {"city": "Oslo"}
+
+
+async def test_the_labs_scorer_scores(workspace):
+    (source,) = examples("lab.md", "python")
+    check = Check(output="a", column="a", scorer="code", source=source)
+    words = through('{kind: transform, value: "{{ start.q.split() }}"}', "work.value")
+    experiment, _ = await tried(
+        workspace, [words], table(("a b", "b a"), ("a", "b")), checks=[check]
+    )
+    assert [result.score for result in experiment.results(0)] == [1, 0]
