@@ -58,7 +58,8 @@ def seconds_to_open(person, workflow):
     link.wait_for()
     start = time.perf_counter()
     link.click()
-    person.page.locator(".canvas [data-node]").first.wait_for()
+    # Checked at every frame. A locator would look only every half second.
+    person.page.wait_for_function("document.querySelector('.canvas [data-node]')")
     person.page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
     return time.perf_counter() - start
 

@@ -26,6 +26,10 @@ from tests.serving import Server
 
 RUNS, CHUNKS = 200, 75
 
+# Checked at every frame. A locator would look only every half second.
+LISTS_WORKFLOW = "document.querySelector('.workflow-row')"
+SHOWS_FORM = "id => document.querySelector('aside [aria-label=Id]')?.textContent === id"
+
 
 def open_to_all(home, text):
     """Publishes a workflow with no limit in the way, and gives a caller's headers."""
@@ -42,8 +46,7 @@ def seconds_to_start(server, page):
     start = time.perf_counter()
     server.start()
     page.goto(server.url)
-    # The row comes from the database. A locator would look for it only every half second.
-    page.wait_for_function("document.querySelector('.workflow-row')")
+    page.wait_for_function(LISTS_WORKFLOW)
     return time.perf_counter() - start
 
 
@@ -90,7 +93,7 @@ def main(home, model, page):
         def select(number):
             id = ("rest", "done")[number % 2]
             person.card(id).locator(".card-title").click()
-            person.field("Id").filter(has_text=id).wait_for()
+            page.wait_for_function(SHOWS_FORM, arg=id)
 
         model.script(Reply("word " * CHUNKS, delay=0.2))
         statuses, took = while_asking(server, headers, RUNS, select)
