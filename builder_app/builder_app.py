@@ -1,5 +1,6 @@
 """The Reflex app: wires the pages, the API and the guard together."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -34,6 +35,8 @@ from builder_app.ui.reconnection import Reconnection
 
 @asynccontextmanager
 async def look_after_workspace() -> AsyncIterator[None]:
+    # The home page will ask for it, once the browser has got through the page's scripts.
+    threading.Thread(target=workspace.current().gallery, daemon=True).start()
     try:
         async with workspace.current().caretaker.on_duty(news.info):
             yield
