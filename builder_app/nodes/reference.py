@@ -1,7 +1,7 @@
 """Writes docs/nodes.md from the kinds: `python -m builder_app.nodes.reference > docs/nodes.md`."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from builder_app.engine.node import ModelKind
 from builder_app.nodes import catalogue
+from builder_app.template.docstrings import help_for
 from builder_app.template.jinja import to_json
 from builder_app.template.kinds import Kind
 from builder_app.template.validation import model_in
@@ -30,18 +31,20 @@ def reference() -> str:
 
 
 def _table(kind: type[Kind], base: type[Kind] | None = None) -> str:
-    own = {k: v for k, v in kind.model_fields.items() if not base or k not in base.model_fields}
-    return "\n".join(["| Setting | Default | Meaning |", "| --- | --- | --- |", *_rows(own, "")])
+    own = [key for key in kind.model_fields if not base or key not in base.model_fields]
+    rows = _rows(kind, own, "")
+    return "\n".join(["| Setting | Default | Meaning |", "| --- | --- | --- |", *rows])
 
 
-def _rows(fields: Mapping[str, FieldInfo], prefix: str) -> Iterator[str]:
-    for key, field in fields.items():
+def _rows(model: type[BaseModel], keys: Iterable[str], prefix: str) -> Iterator[str]:
+    for key in keys:
+        field = model.model_fields[key]
         name, origin = prefix + (field.alias or key), get_origin(field.annotation)
         choices = f"One of {_listed(get_args(field.annotation))}." if origin is Literal else ""
-        meaning = " ".join(filter(None, [field.description, choices]))
+        meaning = " ".join(filter(None, [help_for(model, key), choices]))
         yield f"| `{name}` | {_default(field)} | {meaning} |"
         if inner := model_in(field.annotation):
-            yield from _rows(inner.model_fields, name + _WITHIN.get(origin, "."))
+            yield from _rows(inner, inner.model_fields, name + _WITHIN.get(origin, "."))
 
 
 def _default(field: FieldInfo) -> str:

@@ -1,0 +1,33 @@
+"""A field's help is the docstring under it, read when it is first asked for.
+
+pydantic's `use_attribute_docstrings` reads them all at import, which is a seventh of a start.
+"""
+
+import ast
+import inspect
+from functools import cache
+from itertools import pairwise
+
+from pydantic import BaseModel
+
+
+def help_for(model: type[BaseModel], name: str) -> str:
+    declaring = next(each for each in model.__mro__ if name in inspect.get_annotations(each))
+    return model.model_fields[name].description or _docstrings(declaring).get(name, "")
+
+
+@cache
+def _docstrings(model: type) -> dict[str, str]:
+    try:
+        source = inspect.getsource(model)
+    except (OSError, TypeError):  # It was typed at a prompt, or made by a program.
+        return {}
+    # An indented class cannot be dedented if one of its texts has a line at the margin.
+    statements = ast.walk(ast.parse(f"if True:\n{source}" if source[0].isspace() else source))
+    body = next(each.body for each in statements if isinstance(each, ast.ClassDef))
+    found = {}
+    for pair in pairwise(body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = inspect.cleandoc(text)
+    return found
