@@ -4,12 +4,13 @@ import asyncio
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from builder_app.cli.terminal import note, shorten_logs
+from builder_app.cli.terminal import note
+from builder_app.cli.working import work_in
 from builder_app.workspace import Workspace
 
 REFRESH_SECONDS = 0.5
@@ -21,9 +22,6 @@ Look = Callable[[], tuple[float, str]]
 
 def watch(workspace: Workspace, work: Awaitable[None], look: Look) -> None:
     """Ctrl+C stops it, and what was finished can still be reported."""
-    shorten_logs()
-    if warning := workspace.settings.warning():
-        note(f"warning: {warning}", "yellow")
 
     async def both() -> None:
         showing = asyncio.create_task(_show(look))
@@ -32,10 +30,9 @@ def watch(workspace: Workspace, work: Awaitable[None], look: Look) -> None:
         finally:
             showing.cancel()
             await asyncio.wait([showing])
-            await workspace.aclose()
 
-    with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):
-        asyncio.run(both())
+    with suppress(KeyboardInterrupt):
+        work_in(workspace, both)
 
 
 async def _show(look: Look) -> None:

@@ -73,7 +73,9 @@ class ProgressView:
                 self._going.pop(event.step, None)
                 self._step_ended(self._run.steps[event.step])
             case events.AttemptFailed():
-                again = f"Trying again in {duration(event.delay)}."
+                again = (
+                    f"Trying again in {duration(event.delay)}." if event.delay else "Trying again."
+                )
                 self._line(f"↻ {event.step}  {one_line(event.error)} {again}", "yellow")
             case events.Decided():
                 colour = "yellow" if event.problems else None

@@ -1,10 +1,8 @@
 """Sees several tests of one node through, and prints how their results differ."""
 
 import asyncio
-import sys
 import textwrap
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing, redirect_stdout
 from dataclasses import asdict
 from typing import Any, NoReturn
 
@@ -12,8 +10,9 @@ import typer
 
 from builder_app.cli.outcome import outputs_text
 from builder_app.cli.progress import ProgressView
-from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json, shorten_logs
+from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json
 from builder_app.cli.words import duration, spending
+from builder_app.cli.working import work_in
 from builder_app.template.words import counted
 from builder_app.trace.report import report
 from builder_app.trace.run import Run
@@ -25,9 +24,7 @@ Launch = Callable[[], Awaitable[dict[str, list[str]]]]
 
 
 def watch_spreads(workspace: Workspace, launch: Launch, *, as_json: bool) -> NoReturn:
-    shorten_logs()
-    with redirect_stdout(sys.stderr):
-        trials = asyncio.run(_watch(workspace, launch))
+    trials = work_in(workspace, lambda: _watch(workspace, launch))
     if as_json:
         say_json({"trials": [_report(model, runs) for model, runs in trials.items()]})
     else:
@@ -38,17 +35,16 @@ def watch_spreads(workspace: Workspace, launch: Launch, *, as_json: bool) -> NoR
 
 async def _watch(workspace: Workspace, launch: Launch) -> dict[str, list[Run]]:
     runs = workspace.runs
-    async with aclosing(workspace):
-        with ProgressView(Run()) as view:
-            workspace.models.on_progress = view.show_download
-            started = await launch()
-            results = {id: asyncio.create_task(runs.wait(id)) for v in started.values() for id in v}
-            note(f"Started {counted(len(results), 'run')}.")
-            try:
-                await asyncio.wait(results.values())
-            except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
-                await asyncio.gather(*map(runs.cancel, results))
-            return {model: [await results[id] for id in ids] for model, ids in started.items()}
+    with ProgressView(Run()) as view:
+        workspace.models.on_progress = view.show_download
+        started = await launch()
+        results = {id: asyncio.create_task(runs.wait(id)) for v in started.values() for id in v}
+        note(f"Started {counted(len(results), 'run')}.")
+        try:
+            await asyncio.wait(results.values())
+        except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
+            await asyncio.gather(*map(runs.cancel, results))
+        return {model: [await results[id] for id in ids] for model, ids in started.items()}
 
 
 def _lines(model: str, runs: list[Run]) -> Iterator[str]:

@@ -1,16 +1,15 @@
 """Sees a run through from the terminal, for the commands that start one."""
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing, redirect_stdout
 from typing import NoReturn
 
 import typer
 
 from builder_app.cli.outcome import outputs_text, verdict
 from builder_app.cli.progress import ProgressView
-from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json, shorten_logs
+from builder_app.cli.terminal import FAILED, WAITING, note, say, say_json
+from builder_app.cli.working import work_in
 from builder_app.trace.report import report
 from builder_app.trace.run import Run
 from builder_app.workspace import Workspace
@@ -30,12 +29,7 @@ def watch(
     then: Callable[[Run], None] | None = None,
 ) -> NoReturn:
     """`past` is the id of the run, if it is being resumed. `then` hears how it ended."""
-    shorten_logs()
-    if warning := workspace.settings.warning():
-        note(f"warning: {warning}", "yellow")
-    # Whatever a library or a node prints must not get in among the results.
-    with redirect_stdout(sys.stderr):
-        run = asyncio.run(_watch(workspace, launch, past))
+    run = work_in(workspace, lambda: _watch(workspace, launch, past))
     status, colour = ENDINGS.get(run.status, (FAILED, "red"))
     note("\n".join(verdict(run)), colour)
     if then:
@@ -50,21 +44,20 @@ def watch(
 async def _watch(workspace: Workspace, launch: Launch, past: str | None) -> Run:
     runs = workspace.runs
     seen = runs.summary(past).sequence if past else 0
-    async with aclosing(workspace):
-        with ProgressView(runs.get(past) if past else Run()) as view:
-            workspace.models.on_progress = view.show_download
-            id = await launch()
-            result = asyncio.create_task(runs.wait(id))
-            note(f"Run {id}")
+    with ProgressView(runs.get(past) if past else Run()) as view:
+        workspace.models.on_progress = view.show_download
+        id = await launch()
+        result = asyncio.create_task(runs.wait(id))
+        note(f"Run {id}")
 
-            async def follow() -> None:
-                async for _, event in runs.events(id, seen):
-                    view.show(event)
+        async def follow() -> None:
+            async for _, event in runs.events(id, seen):
+                view.show(event)
 
-            following = asyncio.create_task(follow())
-            try:
-                await asyncio.wait([following, result])
-            except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
-                await runs.cancel(id)
-            await following
-            return await result
+        following = asyncio.create_task(follow())
+        try:
+            await asyncio.wait([following, result])
+        except asyncio.CancelledError:  # This is how asyncio delivers the first Ctrl+C.
+            await runs.cancel(id)
+        await following
+        return await result

@@ -92,7 +92,8 @@ def _gallery_files() -> dict[str, Path]:
 def _gallery_file(name: str) -> Path:
     files = _gallery_files()
     if name not in files:
-        raise NotFound(f"The gallery has no '{name}'. {did_you_mean(name, files)}".strip())
+        hint = did_you_mean(name, files) or f"Choose from: {', '.join(files)}."
+        raise NotFound(f"The gallery has no '{name}'. {hint}")
     return files[name]
 
 
