@@ -1,9 +1,13 @@
 import os
+import shutil
 import signal
+from contextlib import closing
 
 import pytest
 
 from builder_app.garbage import uncollected
+from builder_app.store.database import Database
+from builder_app.store.sqlite import SqliteFile
 from builder_app.testing import ScriptedModel
 from builder_app.workspace import Workspace
 from tests.servers import Postgres
@@ -13,6 +17,8 @@ THEIR_SETTINGS = ("WAYLINE_MODEL", "WAYLINE_DATABASE_URL", "WAYLINE_TEMPORAL", "
 
 # A suite that is started in the background ignores Ctrl+C, and so would every child that it tests.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# With this set, every worker and child would compile the whole project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -63,8 +69,19 @@ def database_kind(request, home, monkeypatch):
     return kind
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """To copy, which is several times quicker than migrating another."""
+    folder = tmp_path_factory.mktemp("empty")
+    with closing(Database(folder, SqliteFile(folder / "wayline.db"))) as database:
+        database.open()
+    return folder / "wayline.db"
+
+
 @pytest.fixture
-async def workspace(home, database_kind):
+async def workspace(home, database_kind, empty_database):
+    if database_kind == "sqlite" and not any(home.iterdir()):
+        shutil.copy(empty_database, home)
     opened = Workspace(home)
     yield opened
     await opened.aclose()

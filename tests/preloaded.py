@@ -1,10 +1,29 @@
 """What `tests.warm` loads once. Reflex is left out, since it reads its settings as it loads."""
 
-import builder_app.cli
-import builder_app.server.api
-from builder_app.models.library import litellm
+import asyncio
+import threading
 
-litellm()
-litellm.cache_clear()  # Each child has an environment of its own to prepare.
+from builder_app.garbage import uncollected
+from builder_app.models.library import litellm, rehearsal
 
-__all__ = ["builder_app"]
+
+async def rehearse():
+    await rehearsal()
+
+
+with uncollected(for_good=True):
+    import alembic.command
+
+    import builder_app.cli
+    import builder_app.nodes
+    import builder_app.server.api
+
+    builder_app.nodes.catalogue()
+    asyncio.run(rehearse())
+
+assert threading.active_count() == 1, "A fork would lose the other threads."
+# Each child has an environment of its own to prepare, and its own event loop.
+litellm.cache_clear()
+rehearsal.cache_clear()
+
+__all__ = ["alembic", "builder_app"]

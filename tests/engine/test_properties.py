@@ -180,6 +180,6 @@ async def test_a_reference_with_no_warning_is_never_missing():
         template = template_of(root, lambda box, read, w=warned: (box.id, ".".join(read)) in w)
         bench = Bench(template, model(seed))
         await bench.run()
-        assert not [e for e in bench.journal.events if "is missing" in str(e)], seed
+        assert not [e for e in bench.journal.events if "is missing" in e.model_dump_json()], seed
         unguarded += sum(len(box.reads) for box in root.walk()) - len(warned)
     assert unguarded > SEEDS

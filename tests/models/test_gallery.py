@@ -29,10 +29,12 @@ EXPECTED = {
 def gateway():
     """It never samples, since so small a model now and then rambles until a step fails."""
     gateway = gateway_with(stall_seconds=300)
-    complete = gateway.complete
-    gateway.complete = lambda request, on_text: complete(
-        request.model_copy(update={"temperature": 0}), on_text
-    )
+
+    def steadily(request, on_text, complete=gateway.complete):
+        brief = {} if request.json_schema else {"max_tokens": 24}  # Nothing reads its prose.
+        return complete(request.model_copy(update={"temperature": 0, **brief}), on_text)
+
+    gateway.complete = steadily
     yield gateway
     asyncio.run(gateway.aclose())
 
