@@ -15,7 +15,7 @@ import time
 from contextlib import asynccontextmanager
 from itertools import pairwise
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from ulid import ULID
 
@@ -133,9 +133,12 @@ def compare(ask):
 
 
 def grow():
+    def cost(shape, size):
+        """Over 10,000 steps at either size, or a full collection would fall on one side only."""
+        return mean(asyncio.run(whole_cost(shape, size)) for _ in range(10_000 // size))
+
     for shape in (chain, fan_out, loop):
-        sizes = (1_000, 10_000)
-        turns = [[asyncio.run(whole_cost(shape, size)) for size in sizes] for _ in range(3)]
+        turns = [[cost(shape, size) for size in (1_000, 10_000)] for _ in range(3)]
         small, large = (median(column) * 1000 for column in zip(*turns, strict=True))
         figures = f"{small:.3f} ms a step at 1,000, {large:.3f} at 10,000: {large / small:.2f}"
         yield f"{shape.__name__}, loaded and checked: {figures}", large / small <= GROWTH
