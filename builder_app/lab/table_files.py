@@ -82,7 +82,15 @@ def _decoded(data: bytes, reading: Reading) -> str:
             f"It is not {encoding} text. Save it as UTF-8, or name its encoding "
             "(--encoding cp1252, --encoding utf-16)."
         )
-    return text
+    return _unfenced(text)
+
+
+def _unfenced(text: str) -> str:
+    """A table that was copied from a chat with a model often has its code fence around it."""
+    first, _, rest = text.strip().partition("\n")
+    inner, _, last = rest.rpartition("\n")
+    # The empty line keeps the rows' numbers.
+    return f"\n{inner}\n" if first.startswith("```") and last.strip() == "```" else text
 
 
 def _check(columns: list[str], rows: Rows) -> None:

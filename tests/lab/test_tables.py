@@ -26,6 +26,8 @@ def read(name, content, wanted=WANTED, **reading):
         ("t.csv", CLEAN),
         ("t.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("t.csv", SEMICOLONS),
+        ("t.csv", f"```csv\n{CLEAN}```\n"),
+        ("t.json", f"```json\r\n{json.dumps(ROWS)}\r\n```"),
         ("t.csv", "sep=;\n" + SEMICOLONS),
         ("t.csv", "Orders of May;\n;\n" + SEMICOLONS + ";\n\n"),
         ("t.csv", "reply\n\n" + CLEAN.replace("NA\n", "NA\n\n,\norder id,reply\n")),
