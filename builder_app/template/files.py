@@ -24,7 +24,7 @@ MAX_NODES = 20_000
 
 _NODES_BLOCK = re.compile(
     r"""^nodes:[ \r]*\n (?:[ ]*(?:\#.*)?\r?\n)*+     # Then blank lines and comments,
-    (?P<lines> (?P<indent>[ ]+) .* (?:\n(?![^\s#]).*)*+ )  # and all up to the next key.""",
+    (?P<lines> (?P<indent>[ ]{1,16}) .* (?:\n(?![^\s#]).*)*+ )  # and all up to the next key.""",
     re.MULTILINE | re.VERBOSE,
 )
 
