@@ -80,7 +80,7 @@ def _take_proof(copy: Database, file: Path) -> str:
 
 def _is_intact(file: Path) -> bool:
     """SQLite finds damage only where it reads, and takes the missing end of a page for zeros."""
-    facts = "SELECT * FROM pragma_integrity_check(1), pragma_page_count, pragma_page_size"
+    facts = "SELECT * FROM pragma_integrity_check, pragma_page_count, pragma_page_size"
     try:
         with closing(sqlite3.connect(file)) as connection:
             verdict, pages, page_size = connection.execute(facts).fetchone()

@@ -79,6 +79,19 @@ def use(server, page):
     assert (hosts, errors) == ({server.url.split("/")[2]}, [])
 
 
+def move(server, folder):
+    """Each Python brings its own SQLite, and the suite meets only one of them."""
+    backup, elsewhere = folder / "backup.db", {"WAYLINE_HOME": str(folder / "new home")}
+
+    def wayline(*arguments, **variables):
+        env = server.environment | variables
+        return subprocess.check_output([serving.WAYLINE, *arguments], env=env)
+
+    wayline("backup", backup)
+    wayline("restore", backup, **elsewhere)
+    assert b"Prompt chain" in wayline("runs", **elsewhere)
+
+
 def check(source, python, folder):
     package = install(source, python, folder)
     installed = files_in(package)
@@ -98,6 +111,7 @@ def check(source, python, folder):
         finally:
             server.stop()
             print(server.output, end="")
+        move(server, folder)
     assert "Traceback" not in server.output
     assert not list(empty.iterdir())
     assert files_in(package) == installed, "It wrote into its own installation."
