@@ -48,13 +48,13 @@ def team(session_model, tmp_path_factory):
 
 
 @pytest.fixture
-def me(page, page_faults, team, model):
+def me(page, allowed_faults, team, model):
     server, session = team
     model.script(reply)
     page.context.add_cookies([{"name": COOKIE, "value": session, "url": server.url}])
     page.emulate_media(reduced_motion="reduce")
-    yield Tour(page, server)
-    page_faults[:] = [fault for fault in page_faults if not fault.endswith("/404)")]
+    allowed_faults.append(r"/404\)$")
+    return Tour(page, server)
 
 
 def findings(page):

@@ -1,6 +1,7 @@
 """Real Chromium against a real server. Only the model provider is scripted."""
 
 import asyncio
+import re
 import shutil
 import subprocess
 import sys
@@ -15,9 +16,9 @@ from playwright.sync_api import expect, sync_playwright
 from builder_app.frontend.bundles import current_bundle
 from builder_app.testing import ScriptedModel
 from builder_app.workspace import Workspace
+from tests.browser.drawing import PATIENCE_MS
 from tests.serving import Server
 
-PATIENCE_MS = 40_000  # A server's first model call imports litellm, slowly on a busy machine.
 # The headless shell has no window to draw, so it is the cheapest.
 CHROMIUM_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
@@ -94,12 +95,24 @@ def start_server(tmp_path_factory):
 
 @pytest.fixture
 def page_faults():
-    """What has gone wrong in `page`. A test that causes faults on purpose clears the list."""
+    """What has gone wrong in `page`."""
     return []
 
 
 @pytest.fixture
-def page(browser, page_faults):
+def allowed_faults():
+    """Patterns for the faults that a test causes on purpose, however late the browser tells."""
+    return []
+
+
+@pytest.fixture
+def outage(allowed_faults):
+    """For a test that takes the server or the network away."""
+    allowed_faults += ["^Console error", "Failed to fetch"]
+
+
+@pytest.fixture
+def page(browser, page_faults, allowed_faults):
     """Fails the test on a script error, a console error or a request to another origin."""
 
     def note_request(request):
@@ -119,5 +132,5 @@ def page(browser, page_faults):
         page.on("console", note_message)
         page.on("pageerror", lambda error: page_faults.append(f"Script error: {error}"))
         yield page
-        faults = list(page_faults)
+        faults = [f for f in page_faults if not any(re.search(a, f) for a in allowed_faults)]
     assert not faults, "\n".join(faults)

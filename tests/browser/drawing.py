@@ -1,10 +1,15 @@
 """A person at the editor, with a real mouse. It counts its actions."""
 
+import time
+
 from playwright.sync_api import expect
 
 from builder_app.template.files import read_text
 from builder_app.template.schema import Template
 from builder_app.workspace import Workspace
+
+PATIENCE_MS = 40_000  # A server's first model call imports litellm, slowly on a busy machine.
+THREE_FRAMES = "async () => { for (let n = 3; n--; ) await new Promise(requestAnimationFrame) }"
 
 
 class Person:
@@ -27,11 +32,8 @@ class Person:
         return self.workspace.workflows.get(self.workflow).template
 
     def until_saved(self, holds):
-        for _ in range(300):
-            if holds(self.saved):
-                return self.saved
-            self.page.wait_for_timeout(50)
-        raise AssertionError(f"The draft is still {self.saved.to_document()}")
+        until(self.page, lambda: holds(self.saved), lambda: self.saved.to_document())
+        return self.saved
 
     def card(self, id):
         return self.page.locator(f'.canvas [data-node="{id}"]')
@@ -95,7 +97,24 @@ class Person:
         self.click(dialog.get_by_role("button", name="Run"))
 
 
+def until(page, holds, instead=lambda: "It never came to hold."):
+    """For what `expect` cannot see. The page's events are heard meanwhile."""
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while not holds():
+        assert time.monotonic() < deadline, instead()
+        page.wait_for_timeout(50)
+
+
+def step_back_until_gone(page, cards):
+    """Each step is drawn before the next is taken, or it would go back too far."""
+    while cards.count():
+        button(page, "Step back").click()
+        page.evaluate(THREE_FRAMES)
+
+
 def middle(locator):
+    """Once it is at rest, since the view glides."""
+    locator.element_handle().wait_for_element_state("stable")
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 

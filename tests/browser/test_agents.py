@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from builder_app.testing import Reply
 from tests.agents.support import ADD, answer, calling
-from tests.browser.drawing import Person
+from tests.browser.drawing import Person, step_back_until_gone
 
 TRIP = """
 name: Agent and search
@@ -71,6 +71,7 @@ def test_an_agent_and_a_search_from_form_to_replay(page, server, model):
     expect(card("agent/turn1/tool1")).to_contain_text("sum: 23")
     expect(card("agent/turn1/tool2")).to_contain_text("The person refused")
     expect(card("search/thought2.2")).to_contain_text("score 0.8")
+    expect(pruned).to_have_count(2)
     assert [each.get_attribute("data-step") for each in pruned.all()] == [
         "search/thought1",
         "search/thought2.1",
@@ -86,9 +87,5 @@ def test_an_agent_and_a_search_from_form_to_replay(page, server, model):
     expect(panel).to_contain_text("gave up this branch")
 
     # Replayed backwards, a thought is there before it is pruned.
-    for _ in range(60):
-        if not pruned.count():
-            break
-        page.get_by_role("button", name="Step back").click()
-    expect(pruned).to_have_count(0)
+    step_back_until_gone(page, pruned)
     expect(card("search/thought1")).to_contain_text("score 0.2")

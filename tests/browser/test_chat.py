@@ -11,6 +11,7 @@ def open_chat(page, server, name):
     page.goto(server.url)
     page.get_by_role("region", name="Gallery").get_by_role("button", name=name).click()
     page.get_by_role("tab", name="Chat").click()
+    expect(page.get_by_role("textbox", name="Message")).to_be_visible()
 
 
 def say(page, message):
@@ -55,7 +56,8 @@ def test_a_chat_streams_remembers_and_forgets(page, server, model):
     expect(memory.get_by_role("link")).to_have_attribute("href", re.compile(r"\?step=keep$"))
     memory.get_by_role("button", name="Forget this").click()
     page.get_by_role("button", name="Delete").click()
-    expect(memory).to_have_count(0)
+    # By its text, since no role is found behind the dialog even before anything is deleted.
+    expect(page.get_by_text("I keep bees.")).to_have_count(0)
     page.goto(editor)
     page.get_by_role("tab", name="Chat").click()
     expect(say(page, "And now?").get_by_text("?", exact=True)).to_be_visible()

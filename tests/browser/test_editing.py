@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person, middle
+from tests.browser.drawing import Person, middle, until
 
 CHAIN = """
 name: Chain
@@ -144,14 +144,11 @@ def test_a_node_is_dropped_into_a_container_and_dragged_out(person):
     expect(person.card("llm").get_by_role("img", name="only be read inside")).to_be_visible()
 
 
-def test_a_pasted_container_brings_its_nodes_which_refer_to_each_other(person):
+def test_a_pasted_container_brings_its_nodes_which_refer_to_each_other(person, page):
     person.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     person.open(FAN_OUT).select("work")
     person.page.keyboard.press("ControlOrMeta+c")
-    for _ in range(100):
-        if "kind: for_each" in person.page.evaluate("navigator.clipboard.readText()"):
-            break
-        person.page.wait_for_timeout(50)
+    until(page, lambda: "kind: for_each" in page.evaluate("navigator.clipboard.readText()"))
     person.page.keyboard.press("ControlOrMeta+v")
     expect(person.card("check_2")).to_be_attached()
     copy = person.saved.nodes["work_2"]
@@ -230,7 +227,7 @@ def test_a_stale_tab_goes_on_in_a_copy(person):
     assert prompt(workflows.get(person.page.url.rpartition("/")[2]).template) == "Older tab"
 
 
-def test_edits_made_while_the_browser_is_offline_arrive(person, page, page_faults):
+def test_edits_made_while_the_browser_is_offline_arrive(person, page, outage):
     person.open(CHAIN).select("write")
     page.context.set_offline(True)
     x, y = person.title("done")
@@ -242,10 +239,9 @@ def test_edits_made_while_the_browser_is_offline_arrive(person, page, page_fault
 
     person.until_saved(lambda template: template.layout["done"][1] > 100)
     assert person.title("done") == pytest.approx(moved, abs=1)
-    page_faults.clear()
 
 
-def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_faults):
+def test_edits_made_while_the_server_is_away_arrive(page, start_server, outage):
     person = Person(page, start_server()).open(CHAIN)
     person.select("write")
     canvas = page.query_selector(".canvas")
@@ -262,7 +258,6 @@ def test_edits_made_while_the_server_is_away_arrive(page, start_server, page_fau
     expect(person.card("write")).to_contain_text("Typed offline")
     assert canvas.evaluate("canvas => canvas.isConnected"), "The canvas was drawn anew."
     assert person.title("done") == pytest.approx(moved, abs=1)
-    page_faults.clear()
 
 
 ROUTED = """

@@ -30,7 +30,7 @@ FAULTY = "work[8]/check"
 
 
 def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
-    page, page_faults, server, model, tmp_path
+    page, allowed_faults, server, model, tmp_path
 ):
     def reply(request):
         return Reply("Busy", status=500) if request.prompt == "Check 8" else "All in order"
@@ -65,6 +65,7 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     page.get_by_label("Status").select_option("succeeded")
     expect(page.get_by_text("No run matches")).to_be_visible()
     page.get_by_label("Status").select_option("failed")
+    expect(page).to_have_url(re.compile("status=failed"))
     link(page, "Zoë Müller").click()
 
     # It opens at its failure, on the template as it was.
@@ -147,7 +148,7 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     (junk := tmp_path / "junk.json").write_text("{}")
     page.locator("[type=file]").set_input_files(junk)
     expect(page.get_by_text("This file is not a run")).to_be_visible()
-    page_faults.remove(next(fault for fault in page_faults if "422" in fault))
+    allowed_faults.append("status of 422")
     page.locator("[type=file]").set_input_files(file)
     expect(panel).to_have_attribute("data-step", FAULTY)
     expect(page).to_have_url(address)
@@ -173,7 +174,7 @@ def test_the_editor_opens_on_a_run_that_is_going(page, server):
     expect(button(page, "Run")).to_be_visible()
 
 
-def test_an_open_page_sees_its_run_through_a_crash(page, page_faults, start_server):
+def test_an_open_page_sees_its_run_through_a_crash(page, outage, start_server):
     server = start_server()
     Person(page, server).open(ECHO_TEXT).run(pause="600")
     expect(page.locator("[data-run-node=rest]")).to_have_attribute("data-run-status", "running")
@@ -189,4 +190,3 @@ def test_an_open_page_sees_its_run_through_a_crash(page, page_faults, start_serv
     page.get_by_label("Keep runs").select_option("30")
     expect(page.get_by_text("Saved.")).to_be_visible()
     assert Workspace(server.home).archive.retention() == 30
-    page_faults[:] = [fault for fault in page_faults if fault.startswith("Script error")]

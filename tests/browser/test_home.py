@@ -22,7 +22,7 @@ def test_each_gallery_card_has_its_note_and_its_graph(page, server, workspace):
         expect(card.locator("svg path")).to_have_count(len(template.edges))
 
 
-def test_an_open_page_says_when_the_server_stops_and_reconnects(page, page_faults, start_server):
+def test_an_open_page_says_when_the_server_stops_and_reconnects(page, outage, start_server):
     server = start_server()
     page.goto(server.url)
     expect(page.get_by_text("No workflows yet")).to_be_visible()
@@ -36,7 +36,6 @@ def test_an_open_page_says_when_the_server_stops_and_reconnects(page, page_fault
     expect(page.get_by_text("Wayline is not answering")).to_have_count(0)
     page.wait_for_timeout(500)  # For the new server's state, which should change nothing.
     assert shown.evaluate("shown => shown.isConnected"), "The page was drawn anew."
-    page_faults.clear()
 
 
 def test_new_workflow_opens_an_empty_one(page, server, workspace):

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
-from tests.browser.test_history import button, link, run_elsewhere
+from tests.browser.drawing import button, link
+from tests.browser.elsewhere import run_elsewhere
 from tests.lab.support import table, variant
 
 TRIAGE = """

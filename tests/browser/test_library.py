@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person, button
+from tests.browser.drawing import Person, button, until
 
 TEXT = """\
 # Ask legal before changing this.
@@ -41,14 +41,6 @@ def type_after(page, line, text):
 
 def prompt(template):
     return template.nodes["write"].settings["prompt"]
-
-
-def until(page, holds):
-    for _ in range(400):
-        if holds():
-            return
-        page.wait_for_timeout(50)
-    raise AssertionError("It never came to hold.")
 
 
 def test_the_yaml_view_and_the_canvas_edit_one_template(page, server, model):
@@ -142,7 +134,7 @@ def test_versions_are_named_compared_and_restored(page, server):
     expect(person.card("shout")).to_be_visible()
 
 
-def test_import_rename_duplicate_export_and_the_bin(page, server, page_faults):
+def test_import_rename_duplicate_export_and_the_bin(page, server, allowed_faults):
     def choose(name, action):
         button(page, f"Actions for {name}").press("Enter")
         page.get_by_role("menuitem", name=action).press("Enter")
@@ -168,7 +160,7 @@ def test_import_rename_duplicate_export_and_the_bin(page, server, page_faults):
     page.evaluate(DROP, [["Dropped.json", '{"nodes": {}}'], ["bad.yaml", "nodes:\n\ta: 1"]])
     expect(page.get_by_role("alert")).to_contain_text(re.compile("bad.yaml was not .*line 2"))
     expect(button(page, "Actions for Dropped")).to_be_visible()
-    page_faults[:] = [fault for fault in page_faults if "422" not in fault]
+    allowed_faults.append("status of 422")
 
     choose("Dropped", "Move to the bin")
     button(page, "Undo").click()
@@ -178,8 +170,9 @@ def test_import_rename_duplicate_export_and_the_bin(page, server, page_faults):
     page.get_by_role("button", name="Bin (").click()
     button(page, "Delete Dropped for ever").click()
     page.get_by_role("alertdialog").get_by_role("button", name="Delete").click()
-    expect(button(page, "Restore Dropped")).to_have_count(0)
+    expect(page.get_by_label("Restore Dropped")).to_have_count(0)
     button(page, f"Restore {copy}").click()
+    expect(button(page, f"Restore {copy}")).to_have_count(0)
     page.reload()
     expect(button(page, f"Actions for {copy}")).to_be_visible()
 

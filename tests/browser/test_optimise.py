@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from builder_app.workspace import RunFilter
-from tests.browser.test_history import button, link
+from tests.browser.drawing import button, link
 from tests.lab.support import echoes, variant
 from tests.lab.test_optimisers import case_in, llm, output, script
 
@@ -30,6 +30,7 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     link(page, "Optimise").click()
     link(page, "New optimisation").click()
     page.get_by_label("Dataset").select_option(dataset)
+    expect(page.get_by_label("Dataset")).to_have_value(dataset)
     page.get_by_label("Train, validation, test").fill("1, 1")
     button(page, "Review the plan").click()
     expect(page.get_by_role("alert")).to_contain_text("A split is three whole numbers")

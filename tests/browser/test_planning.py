@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from builder_app.template.files import write_text
 from builder_app.workspace.sources import gallery
-from tests.browser.drawing import Person, button
+from tests.browser.drawing import Person, button, step_back_until_gone
 from tests.planning.support import Proposer, add, around, edits, llm, plan, swap
 
 
@@ -43,8 +43,8 @@ def test_an_edited_run_replays_with_its_nodes_appearing_and_struck_out(page, ser
 
     # Back to just before the edit, and then through it.
     expect(live).to_have_attribute("data-removed", "true")
-    while printed.count():
-        button(page, "Step back").click()
+    expect(printed).to_be_attached()
+    step_back_until_gone(page, printed)
     expect(live).not_to_have_attribute("data-removed", "true")
     expect(live).to_have_attribute("data-status", "failed")
     expect(step(page, "help/answer")).to_have_attribute("data-status", "planned")

@@ -102,7 +102,7 @@ def open_page(page, server, id, kind):
     page.goto(section(page, "Page").locator("code").inner_text())
 
 
-def test_a_visitor_fills_in_the_form(page, page_faults, server, workspace):
+def test_a_visitor_fills_in_the_form(page, allowed_faults, server, workspace):
     id = publish(workspace, LETTER)
     open_page(page, server, id, "form")
     hostile = "<img src=x onerror=alert(1)> ![a](/logo.svg) [b](javascript:alert(1))"
@@ -114,7 +114,7 @@ def test_a_visitor_fills_in_the_form(page, page_faults, server, workspace):
     )
     page.get_by_role("button", name="Run").click()
     expect(page.get_by_label("Days late")).to_have_accessible_description(re.compile("a number"))
-    assert "422" in page_faults.pop()
+    allowed_faults.append("status of 422")
     page.get_by_label("Days late").fill("2")
     page.get_by_role("button", name="Run").click()
     result = page.get_by_role("log")

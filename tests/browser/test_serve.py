@@ -6,7 +6,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -45,8 +44,7 @@ def test_it_opens_the_browser_on_a_page_that_answers_and_stops_quietly(start_ser
     )
     browser.chmod(0o755)
     server = start_server({"BROWSER": str(browser)}, flags=())
-    while not (seen.exists() and seen.read_text()):
-        time.sleep(0.05)
+    until(lambda: seen.exists() and seen.read_text())
     assert seen.read_text() == f"200 {server.url}"
     assert server.stop() == 0
     assert server.output == f"Wayline is running at {server.url} (press Ctrl+C to stop)\n"

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.servers import until
+from tests.browser.drawing import until
 
 PASSWORD = "a long enough password"
 ANSWER = (
@@ -21,7 +21,7 @@ INLINE_SCRIPT = """() => {
 def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, start_server, model):
     model.script(lambda request: ANSWER)
     server = start_server(model.env, flags=("--no-browser", "--team"))
-    until(lambda: "/join/" in server.output)
+    until(page, lambda: "/join/" in server.output)
     page.goto(re.search(r"http\S+/join/\S+", server.output)[0])
     page.get_by_label("Email").fill("admin@example.com")
     page.get_by_label("Password").fill(PASSWORD)
@@ -38,7 +38,7 @@ def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, st
     editor = page.url
     assert not page_faults
     assert page.evaluate(INLINE_SCRIPT) is None
-    until(lambda: page.evaluate("1") and page_faults)
+    until(page, lambda: page_faults)
     assert "Content Security Policy" in page_faults.pop()
 
     page.get_by_role("link", name="Settings").click()

@@ -91,7 +91,8 @@ class SetupState(LabState):
 
     @rx.event
     def choose_dataset(self, id: str) -> None:
-        self._use(str(id))
+        if id != self.dataset:
+            self._use(str(id))
 
     @rx.event
     def add_check(self) -> None:
