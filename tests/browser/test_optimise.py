@@ -30,7 +30,6 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     link(page, "Optimise").click()
     link(page, "New optimisation").click()
     page.get_by_label("Dataset").select_option(dataset)
-    expect(page.get_by_label("Dataset")).to_have_value(dataset)
     page.get_by_label("Train, validation, test").fill("1, 1")
     button(page, "Review the plan").click()
     expect(page.get_by_role("alert")).to_contain_text("A split is three whole numbers")

@@ -120,7 +120,13 @@ class SetupState(LabState):
         await self._offer(self._estimate())
 
     def _take(self, form: dict[str, Any]) -> None:
-        self._form, self.fault = {str(k): str(v or "") for k, v in form.items()}, ""
+        # Until a choice has been to the server and back, its menu still shows the one before.
+        chosen = {"dataset": self.dataset} | {
+            f"check{check.key}:{part}": getattr(check, part)
+            for check in self.checks
+            for part in ("output", "scorer", "column")
+        }
+        self._form, self.fault = {str(k): str(v or "") for k, v in form.items()} | chosen, ""
         self.is_estimating = True  # The first look at a model's price loads litellm.
 
     async def _offer(self, quote: Awaitable[Quote]) -> None:
