@@ -18,7 +18,7 @@ from reflex.state import (
 from reflex.utils.format import format_event_handler
 
 from builder_app.server.identity import needs_role, person_behind
-from builder_app.store.people import Role
+from builder_app.store.people import Person, Role
 from builder_app.ui.chat.state import ChatState
 from builder_app.ui.compare.state import CompareState
 from builder_app.ui.editor.filing import FilingState
@@ -108,13 +108,20 @@ def role_for(event: str) -> Role:
 
 
 def may_send(state: BaseState, event: str) -> bool:
-    person = person_behind(state.router_data.get("headers", {}))
+    return _allows(_sender(state), event)
+
+
+def _sender(state: BaseState) -> Person | None:
+    return person_behind(state.router_data.get("headers", {}))
+
+
+def _allows(person: Person | None, event: str) -> bool:
     return bool(person and person.may_act_as(role_for(event)))
 
 
 class Access(rx.Middleware):
     async def preprocess(self, app: Any, state: BaseState, event: Event) -> StateUpdate | None:
-        if not (person := person_behind(state.router_data.get("headers", {}))):
+        if not (person := _sender(state)):
             return _instead(_RELOAD)  # The guard then leads to the sign-in page, and back.
         visitor = await state.get_state(Visitor)
         is_another = (visitor.email, visitor.role) != (person.email, person.role)
@@ -124,8 +131,8 @@ class Access(rx.Middleware):
             return _instead(_RELOAD)
         if not visitor._is_known:
             visitor.email, visitor.role, visitor._is_known = person.email, person.role, True
-        if not person.may_act_as(role := role_for(event.name)):
-            return _instead(rx.toast.error(needs_role(role), id="role"))
+        if not _allows(person, event.name):
+            return _instead(rx.toast.error(needs_role(role_for(event.name)), id="role"))
         return None
 
 

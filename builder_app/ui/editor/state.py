@@ -89,7 +89,7 @@ class EditorState(rx.State):
                 self._join_run()
                 self.palette = sections(current)
                 self.palette_folds = len(self._draft.template.nodes) > FEW_NODES
-                self.offers = [offer for section in sections(current) for offer in section.offers]
+                self.offers = [offer for section in self.palette for offer in section.offers]
         except Refusal as refusal:
             self._draft, self.workflow, self.missing = None, "", str(refusal)
             return []
