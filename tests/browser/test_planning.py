@@ -54,6 +54,15 @@ def test_an_edited_run_replays_with_its_nodes_appearing_and_struck_out(page, ser
     button(page, "To the end").click()
     expect(printed).to_have_attribute("data-status", "succeeded")
 
+    # A dialog that is left open stays with its run.
+    button(page, "Whole run").click()
+    button(page, "Freeze").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    person.open("nodes: {done: {kind: output}}")
+    button(page, "Run").click()
+    expect(button(page, "Freeze")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
 
 def test_a_generated_plan_is_approved_frozen_and_run_without_planning(page, server, model):
     steps = llm("facts", "Facts on otters"), llm("joke"), llm("essay", "Use {{ facts }}", "joke")

@@ -21,7 +21,6 @@ ENDED = ("succeeded", "failed", "stopped", "cancelled")
 
 class FreezeState(RunState):
     frozen_name: rx.Field[str] = rx.field("")
-    """The dialog is closed while this is empty."""
     frozen_notes: rx.Field[list[str]] = rx.field(default_factory=list)
     frozen_size: rx.Field[int] = rx.field(0)
     keeps_branches: rx.Field[bool] = rx.field(False)
@@ -41,20 +40,17 @@ class FreezeState(RunState):
         self.frozen_notes = frozen.notes[:MAX_SHOWN_NOTES] + [f"And {more:,} more."] * (more > 0)
         self.frozen_size = sum(1 for _ in frozen.template.walk())
         self.frozen_name = workspace.current().library.unused_name(frozen.template.name)
+        self.dialog = "freeze"
         return None
 
     @rx.event
     async def save_frozen(self, form: dict[str, Any]) -> EventSpec | None:
-        if not (usual := self.frozen_name):
+        if self.dialog != "freeze":
             return None  # A second click.
         template = (await asyncio.to_thread(self._frozen)).template
-        named = template.model_copy(update={"name": str(form.get("name", "")).strip() or usual})
-        self.frozen_name = ""
+        name = str(form.get("name", "")).strip() or self.frozen_name
+        named, self.dialog = template.model_copy(update={"name": name}), ""
         return rx.redirect(f"/w/{workspace.current().workflows.create(named).id}")
-
-    @rx.event
-    def close_freeze(self) -> None:
-        self.frozen_name = ""
 
     def _frozen(self) -> FrozenRun:
         space = workspace.current()
@@ -112,4 +108,4 @@ def freeze_dialog() -> rx.Component:
         on_submit=FreezeState.save_frozen,
         class_name="run-form",
     )
-    return dialog(FreezeState.frozen_name != "", FreezeState.close_freeze, form, max_width="540px")
+    return dialog(RunState.dialog == "freeze", RunState.close_dialog, form, max_width="540px")

@@ -17,7 +17,7 @@ UNITS = {"usd": "dollars"}
 
 class ResumeState(Watching):
     unit: rx.Field[str] = rx.field("")
-    """Of the limit that is to be raised. Empty while the form is closed."""
+    """Of the limit that is to be raised."""
     allowed: rx.Field[str] = rx.field("")
     suggested: rx.Field[str] = rx.field("")
     fault: rx.Field[str] = rx.field("")
@@ -35,6 +35,7 @@ class ResumeState(Watching):
         allowed = getattr(DEFAULT_BUDGET.overridden_by(run.budget), run.limit)
         self._limit, self.unit, self.fault = run.limit, UNITS.get(run.limit, run.limit), ""
         self.allowed, self.suggested = f"{allowed:.12g}", f"{allowed * 2 or 1:.12g}"
+        self.dialog = "resume"
 
     @rx.event
     async def raise_limit(self, form: dict[str, Any]) -> None:
@@ -43,12 +44,8 @@ class ResumeState(Watching):
         except Refusal as refusal:
             self.fault = str(refusal)
             return
-        self.unit = ""
+        self.dialog = ""
         await self._show(self.run_id)
-
-    @rx.event
-    def close(self) -> None:
-        self.unit = ""
 
     def _raised(self, form: dict[str, Any]) -> Budget:
         try:
@@ -70,7 +67,7 @@ def resume_button() -> rx.Component:
             title="Go on with the workflow as it was then, keeping the finished steps",
             on_click=ResumeState.begin.throttle(600),
         ),
-        dialog(ResumeState.unit != "", ResumeState.close, _form(), max_width="400px"),
+        dialog(Watching.dialog == "resume", Watching.close_dialog, _form(), max_width="400px"),
     )
 
 

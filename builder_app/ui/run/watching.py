@@ -56,6 +56,8 @@ class Watching(rx.State):
     unanswered: rx.Field[int] = rx.field(0)
     """How many are open in the whole run."""
     is_imported: rx.Field[bool] = rx.field(False)
+    dialog: rx.Field[str] = rx.field("")
+    """The one that is open about this run. It closes with the run, or it would act on the next."""
 
     _workflow: str = ""
     _playhead: Playhead | None = None
@@ -109,6 +111,10 @@ class Watching(rx.State):
         self._describe()
 
     @rx.event
+    def close_dialog(self) -> None:
+        self.dialog = ""
+
+    @rx.event
     async def stop(self) -> EventSpec | None:
         runs = workspace.current().runs
         try:
@@ -143,7 +149,7 @@ class Watching(rx.State):
     async def _show_newest(self, workflow_id: str) -> None:
         if workflow_id != self._workflow:
             self._workflow, self.view, self.node = workflow_id, "template", ""
-            self.run_id = ""
+            self.run_id = self.dialog = ""
         if not (run := run_to_show(workflow_id)):
             self.run_id = self.stream_url = self.status = self.step = ""
             self._playhead, self.questions, self.unanswered = None, [], 0
@@ -153,6 +159,8 @@ class Watching(rx.State):
 
     async def _show(self, run_id: str) -> Run:
         run = workspace.current().runs.summary(run_id)
+        if run.id != self.run_id:
+            self.dialog = ""
         self.run_id, self.status, self.step = run.id, run.status, ""
         self.stream_url, self._sequence = overlay_url(run.id), run.sequence
         self._is_parked = run.status != "running"

@@ -16,7 +16,7 @@ _sheet = cast(Sheet, ForkState.sheet)
 
 def fork_dialog() -> rx.Component:
     return dialog(
-        _sheet.step != "",
+        ForkState.dialog == "fork",
         ForkState.close_fork,
         rx.el.div(
             dialog_head(

@@ -61,6 +61,7 @@ class ForkState(RunState):
             space.models.warm_up()
         self.models = ["local", *(provider.example_model for provider in KNOWN)]
         await self._present()
+        self.dialog = "fork"
 
     @rx.event
     async def write(self, name: str, text: str) -> None:
@@ -98,7 +99,7 @@ class ForkState(RunState):
         except Refusal as refusal:
             await self._present(refusal)
             return
-        self._forking, self.sheet = None, Sheet()
+        self._forking, self.sheet, self.dialog = None, Sheet(), ""
         self._pick("")
         if self.router.url.path.startswith("/runs/"):
             yield rx.redirect(f"/runs/{id}")
@@ -107,7 +108,7 @@ class ForkState(RunState):
 
     @rx.event
     def close_fork(self) -> None:
-        self._forking, self.sheet = None, Sheet()
+        self._forking, self.sheet, self.dialog = None, Sheet(), ""
 
     async def _present(self, refusal: Refusal | None = None) -> None:
         if self._forking:
