@@ -26,7 +26,8 @@ def expect_steps(cards, ids):
 
 
 def test_a_router_that_merges(person, model):
-    model.script(lambda request: Reply(data={"route": "complaint"}) if request.schema else "Sorry!")
+    apology = "## Sorry!\n\n**We** owe *you* `2**3 * 4` [coins](/c), a_b_c **" + "and more " * 9
+    model.script(lambda request: Reply(data={"route": "complaint"}) if request.schema else apology)
     person.drop("input", person.point(140, 300))
     person.drop("router", person.point(420, 300))
     person.wire("input", "router")
@@ -45,7 +46,7 @@ def test_a_router_that_merges(person, model):
     expect(person.card("output")).to_have_attribute("data-status", "succeeded")
     assert person.actions <= MOST_ACTIONS
     expect(person.card("llm")).to_have_attribute("data-status", "skipped")
-    expect(person.card("llm_2")).to_contain_text("Sorry!")
+    expect(person.card("llm_2")).to_contain_text("Sorry! We owe you 2**3 * 4 coins, a_b_c and")
     expect(person.edge("router:complaint:llm_2")).to_have_attribute("data-state", "taken")
     expect(person.edge("router:question:llm")).to_have_attribute("data-state", "skipped")
     expect(person.page.get_by_role("complementary")).to_contain_text("Sorry!")

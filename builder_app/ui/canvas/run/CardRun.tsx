@@ -1,6 +1,7 @@
 // What a card shows under its title. Its height is fixed, so that nothing moves during a run.
 
 import { useRow, useRun, useTicking } from "./hooks";
+import { plain } from "./plain";
 import type { Line, Standing, Usage } from "./rows";
 import { AWAITING_MODEL, cost, duration, plural, STATUSES, tokens } from "./words";
 
@@ -51,6 +52,7 @@ export function CardRun({ node, summary }: { node: string; summary: string }) {
 export const StruckOut = () => <span className="run-badge">{STATUSES.removed.label}</span>;
 
 export function RunLine({ line, otherwise = "" }: { line: Line; otherwise?: string }) {
+  const isQuoted = line.tone === "error" || line.tone === "retry";
   return (
     <div
       className="run-line"
@@ -58,7 +60,7 @@ export function RunLine({ line, otherwise = "" }: { line: Line; otherwise?: stri
       data-tone={line.text ? line.tone : "summary"}
       title={line.tone === "left-out" ? line.text : undefined}
     >
-      <span>{line.text || otherwise}</span>
+      <span>{line.text ? (isQuoted ? line.text : plain(line.text)) : otherwise}</span>
     </div>
   );
 }
