@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person, middle, until
+from tests.browser.drawing import Person, link, middle, until
 
 CHAIN = """
 name: Chain
@@ -209,9 +209,12 @@ def test_a_note_is_kept_duplicated_and_tidied(person):
 
 
 def test_a_graph_that_is_all_in_view_stays_so_in_a_smaller_window(person):
-    person.open(CHAIN).page.set_viewport_size({"width": 1000, "height": 500})
-    for id in ("start", "done"):
-        expect(person.card(id)).to_be_in_viewport(ratio=1)
+    page = person.open(CHAIN).page
+    for width, height in ((1000, 500), (720, 860)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (person.card("start"), person.card("done"), link(page, "Publish")):
+            expect(part).to_be_in_viewport(ratio=1)
+        assert page.locator(".canvas").bounding_box()["width"] > 450
 
 
 def test_a_stale_tab_goes_on_in_a_copy(person):

@@ -68,7 +68,7 @@ export function commands(surface: Surface) {
     note: command("Add a note", "sticky-note", ["n"], () =>
       send({ type: "note", position: toPoint(surface.centre()) }),
     ),
-    tidy: command("Tidy up the layout", "wand-sparkles", ["shift+l"], () => tidyUp(surface)),
+    tidy: command("Tidy up the layout", "layout-grid", ["shift+l"], () => tidyUp(surface)),
     fit: command(
       "Fit to view",
       "maximize",

@@ -31,7 +31,8 @@ def register(app: rx.App) -> None:
 
 
 def traffic_page() -> rx.Component:
-    about = f"The latest real runs ({Traffic.runs}), drawn on the workflow as it is now."
+    runs = rx.cond(Traffic.runs == 1, "real run", f"{Traffic.runs} real runs")
+    about = f"The latest {runs}, drawn on the workflow as it is now."
     nothing = empty_state(
         "flame",
         "No runs yet",
