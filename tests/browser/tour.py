@@ -134,7 +134,8 @@ def editing(me):
     me.page.get_by_label("What you want").fill("Put it into French")
     me.press("Propose", "Propose again")
     yield "proposal"
-    me.press("Accept", "french")
+    button(me.page, "Accept").click()
+    expect(me.page.get_by_role("dialog")).to_have_count(0)
     me.select("reply")
     me.write("Prompt", "{{ start.querry }} {{")
     me.see("1 error")
