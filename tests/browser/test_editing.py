@@ -71,6 +71,16 @@ def test_a_problem_shows_on_the_card_and_the_field_and_is_saved_all_the_same(per
     assert prompt(person.saved) == "{{ start.topik }}"
 
 
+def test_a_problem_that_stops_a_run_leads_to_its_card_and_the_top_of_its_form(person, page):
+    person.open(CHAIN.replace("start.topic", "start.topik").replace("800", "5000")).select("start")
+    page.set_viewport_size({"width": 1440, "height": 500})
+    page.get_by_text("Advanced").scroll_into_view_if_needed()
+    button(page, "Run").click()
+    page.get_by_role("dialog").get_by_role("button", name="Did you mean").click()
+    expect(page.get_by_role("heading", name="LLM")).to_be_in_viewport()
+    until(page, lambda: person.card("write").bounding_box()["width"] > 150)
+
+
 def test_the_prompt_editor_completes_references(person):
     person.open(CHAIN).select("write")
     person.write("Prompt", "On ")

@@ -288,7 +288,9 @@ function notePositions(nodes: FlowNode[]) {
   );
 }
 
-/** Moves the view only if the middle of one of these nodes is outside it. */
+const ZOOM = { unreadable: 0.3, readable: 0.75 };
+
+/** Moves the view only if the middle of a node is outside it, or a lone one is too small to find. */
 function reveal(flow: Flow, ids: string[], root: HTMLElement | null) {
   const view = root?.getBoundingClientRect();
   const shown = ids.filter((id) => flow.getInternalNode(id));
@@ -300,10 +302,11 @@ function reveal(flow: Flow, ids: string[], root: HTMLElement | null) {
     });
     return view && (x < view.left || x > view.right || y < view.top || y > view.bottom);
   };
-  if (shown.some(isOutside))
+  const isLost = shown.length === 1 && flow.getZoom() < ZOOM.unreadable;
+  if (isLost || shown.some(isOutside))
     void flow.fitView({
       nodes: shown.map((id) => ({ id })),
-      maxZoom: flow.getZoom(),
+      maxZoom: isLost ? ZOOM.readable : flow.getZoom(),
       duration: 250,
     });
 }

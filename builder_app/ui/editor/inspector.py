@@ -35,7 +35,8 @@ def inspector() -> rx.Component:
                 rx.tabs.trigger("Chat", value="chat"),
                 size="2",
             ),
-            rx.tabs.content(settings, value="settings"),
+            # A new form for each node: no text, undo history or scroll position is carried across.
+            rx.tabs.content(settings, value="settings", key=SHOWN.node),
             rx.tabs.content(test_tab(), value="test"),
             rx.tabs.content(last_run, value="run"),
             rx.tabs.content(chat_tab(EditorState.workflow), value="chat"),
@@ -71,8 +72,6 @@ def _node_settings() -> rx.Component:
             ),
             rx.foreach(SHOWN.advanced, field),
         ),
-        # A new form for each node, so that no field carries its text or its undo history across.
-        key=SHOWN.node,
         class_name="inspector-form",
     )
 

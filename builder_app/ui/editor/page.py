@@ -31,7 +31,7 @@ def editor_page() -> rx.Component:
         file_notices(),
         rx.cond(EditorState.missing, missing),
         rx.cond(EditorState.workflow, _editor()),
-        run_dialog(),
+        run_dialog(EditorState.go_to),
         describe_dialog(),
     )
 

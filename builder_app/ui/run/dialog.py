@@ -1,5 +1,7 @@
 """The Run dialog."""
 
+from typing import Any
+
 import reflex as rx
 from reflex.event import passthrough_event_spec
 
@@ -20,12 +22,13 @@ class InputForm(rx.Component):
     on_piece: rx.EventHandler[passthrough_event_spec(dict)]
 
 
-def run_dialog() -> rx.Component:
+def run_dialog(go_to: Any) -> rx.Component:
+    """`go_to` is given the node of a problem that is clicked, or "" for the workflow's own."""
     return dialog(
         RunState.stage != "",
         RunState.dismiss,
         rx.fragment(
-            rx.match(RunState.stage, ("inputs", _inputs()), ("model", _model()), _problems())
+            rx.match(RunState.stage, ("inputs", _inputs()), ("model", _model()), _problems(go_to))
         ),
         max_width="480px",
         on_interact_outside=rx.prevent_default,
@@ -36,22 +39,23 @@ def _refusal() -> rx.Component:
     return rx.cond(RunState.refusal, notice("error", RunState.refusal))
 
 
-def _problems() -> rx.Component:
+def _problems(go_to: Any) -> rx.Component:
+    def row(problem: tuple[str, str]) -> rx.Component:
+        node, text = problem[0], problem[1]
+        return rx.el.li(
+            rx.el.button(
+                icon("circle-x", 14),
+                rx.el.span(rx.cond(node, rx.el.strong(node)), text),
+                on_click=[RunState.dismiss, go_to(node)],
+            )
+        )
+
     return rx.el.div(
         dialog_head(
-            "This workflow cannot run yet", "Fix what is listed here, then press Run again."
+            "This workflow cannot run yet", "Click a problem to mend it, then press Run again."
         ),
         _refusal(),
-        rx.el.ul(
-            rx.foreach(
-                RunState.problems,
-                lambda problem: rx.el.li(
-                    icon("circle-x", 14),
-                    rx.el.p(rx.cond(problem[0], rx.el.strong(problem[0])), problem[1]),
-                ),
-            ),
-            class_name="run-problems",
-        ),
+        rx.el.ul(rx.foreach(RunState.problems, row), class_name="run-problems"),
         dialog_footer(close_button("Close")),
         class_name="run-form",
     )
