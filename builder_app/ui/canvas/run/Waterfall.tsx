@@ -148,7 +148,7 @@ export function Waterfall({ store, onSelect, onSeek }: Props) {
         </span>
         <span className="waterfall-axis" onPointerDown={seek} onPointerMove={seek}>
           {[0, 0.25, 0.5, 0.75, 1].map((share) => (
-            <span key={share}>{share ? duration(share * total) : "0"}</span>
+            <span key={share}>{share ? tick(share * total, total) : "0"}</span>
           ))}
         </span>
       </div>
@@ -169,3 +169,7 @@ export function Waterfall({ store, onSelect, onSeek }: Props) {
     </div>
   );
 }
+
+/** Tenths of a second would give a short run's axis the same label twice. */
+const tick = (seconds: number, total: number) =>
+  total < 1 ? `${Math.round(seconds * 1000)}ms` : duration(seconds);

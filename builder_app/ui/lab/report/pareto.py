@@ -75,11 +75,14 @@ def plot_of(variants: Sequence[VariantReport], axis: str) -> Plot:
         score, cost = variant.task.score, costs[variant.number]
         x, y = round(100 * cost / across[-1], 2), height(score.value)
         is_crowded = any(d.is_labelled and abs(d.x - x) < 25 and abs(d.y - y) < 7 for d in dots)
+        hidden = (
+            sum((v.task.score.value, costs[v.number]) == (score.value, cost) for v in placed) - 1
+        )
         dots.append(
             Dot(
                 number=variant.number,
                 key=str(variant.number),
-                name=variant.name,
+                name=f"{variant.name} and {hidden} more" if hidden else variant.name,
                 told=f"{variant.name}: score {score.value:.3f}, {shown(cost)}",
                 x=x,
                 y=y,
