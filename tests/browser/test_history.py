@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from builder_app.template.files import read_text
 from builder_app.testing import Reply
 from builder_app.workspace import Workspace
-from tests.browser.drawing import Person, button, link
+from tests.browser.drawing import THREE_FRAMES, Person, button, link
 from tests.browser.elsewhere import run_elsewhere
 from tests.samples import ECHO_TEXT
 
@@ -27,6 +27,14 @@ nodes:
 edges: [{from: start, to: greet}, {from: greet, to: work}, {from: work, to: done}]
 """
 FAULTY = "work[8]/check"
+# As if Back had been pressed while the server was answering.
+LEAVE_AFTER = """(handler) => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    send.call(this, message);
+    if (String(message).includes(handler)) history.replaceState(history.state, "", "/inbox");
+  };
+}"""
 
 
 def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
@@ -154,6 +162,24 @@ def test_a_failed_run_is_found_replayed_rated_resumed_and_moved(
     expect(page).to_have_url(address)
     expect(button(page, "Thumbs down")).to_have_attribute("aria-pressed", "true")
     expect(button(panel, "Resume")).to_have_count(0)
+
+
+def test_a_late_answer_leaves_the_next_pages_address_alone(page, server):
+    def stays_once(answered):
+        expect(answered).to_be_visible()
+        page.evaluate(THREE_FRAMES)
+        assert page.evaluate("location.href") == f"{server.url}/inbox"
+
+    run = run_elsewhere(server.home, ECHO_TEXT, {"text": "Late"})
+    page.goto(f"{server.url}/runs/{run}")
+    page.evaluate(LEAVE_AFTER, "select_step")
+    page.locator("[data-row=rest][data-kind=step]").click()
+    stays_once(page.locator(".run-panel[data-step=rest]"))
+
+    page.goto(f"{server.url}/runs")
+    page.evaluate(LEAVE_AFTER, "filter_by")
+    page.get_by_label("Search runs").fill("unheard-of")
+    stays_once(page.get_by_text("No run matches"))
 
 
 def test_the_editor_opens_on_a_run_that_is_going(page, server):

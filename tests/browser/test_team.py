@@ -16,6 +16,16 @@ INLINE_SCRIPT = """() => {
   document.head.append(Object.assign(document.createElement("script"), {text: "window.ran = 1"}));
   return window.ran;
 }"""
+EDITORS_ONLY = re.compile(
+    r"^(Run|Describe|Import|New|Add|Delete|Remove|Save|Restore|Send|Undo|Tidy|Thumbs|Fork|Freeze"
+    r"|Resume|Test|Publish)\b"
+)
+
+
+def expect_nothing_to_change(page, once):
+    expect(once).to_be_visible()
+    for role in ("button", "link", "tab"):
+        expect(page.get_by_role(role, name=EDITORS_ONLY)).to_have_count(0)
 
 
 def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, start_server, model):
@@ -59,19 +69,24 @@ def test_a_team_from_its_first_admin_to_a_removal(page, page_faults, browser, st
         guest.get_by_label("Password").fill(PASSWORD)
         guest.get_by_role("button", name="Join").click()
         expect(guest.get_by_text("View only")).to_be_visible()
+        expect_nothing_to_change(guest, guest.get_by_role("link", name="Chat with memory"))
         guest.goto(editor)
         guest.locator(".react-flow__node").first.click()
-        for tab in ("Chat", "Last run"):
+        expect_nothing_to_change(guest, guest.get_by_label("Id", exact=True))
+        for tab, shown in (
+            ("Chat", guest.get_by_role("tabpanel", name="Chat")),
+            ("Last run", guest.locator(".run-panel")),
+        ):
             guest.get_by_role("tab", name=tab).click()
-        expect(guest.locator(".run-panel")).to_be_visible()
+            expect_nothing_to_change(guest, shown)
         guest.get_by_role("link", name="Lab", exact=True).click()
-        expect(guest.get_by_text("No experiments yet")).to_be_visible()
-        expect(guest.get_by_role("link", name="New experiment")).to_have_count(0)
-        for tab in ("Versions", "Runs"):
+        expect_nothing_to_change(guest, guest.get_by_text("No experiments yet"))
+        for tab, shown in (("Versions", ".version-details"), ("Runs", ".history-table")):
             guest.get_by_role("link", name=tab, exact=True).click()
-            expect(guest.locator("[aria-current=page]").first).to_have_text(tab)
+            expect_nothing_to_change(guest, guest.locator(shown))
         guest.locator("a[href^='/runs/']").first.click()
         expect(guest.locator(".run-panel strong").first).to_have_text("water")
+        expect_nothing_to_change(guest, guest.locator(".replay-tools"))
         assert frames
         assert not [each for each in frames if "Only an " in each]
 
