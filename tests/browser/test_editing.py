@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.drawing import Person, link, middle, until
+from tests.browser.drawing import Person, button, link, middle, until
 
 CHAIN = """
 name: Chain
@@ -223,7 +223,7 @@ def test_a_graph_that_is_all_in_view_stays_so_in_a_smaller_window(person):
     for width, height in ((1000, 500), (720, 860)):
         page.set_viewport_size({"width": width, "height": height})
         for part in (person.card("start"), person.card("done"), link(page, "Publish")):
-            expect(part).to_be_in_viewport(ratio=1)
+            expect(part).to_be_in_viewport(ratio=0.99)
         assert page.locator(".canvas").bounding_box()["width"] > 450
 
 

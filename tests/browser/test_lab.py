@@ -9,6 +9,7 @@ from builder_app.testing import Reply
 from builder_app.workspace import Workspace
 from tests.browser.drawing import button, link
 from tests.browser.elsewhere import run_elsewhere
+from tests.browser.pictures import take_picture
 from tests.lab.support import table, variant
 
 TRIAGE = """
@@ -101,6 +102,7 @@ def test_from_a_table_to_a_failing_cases_replay(page, server, model):
     cheap, good = rules.bounding_box(), by_model.bounding_box()
     assert good["x"] > cheap["x"] and good["y"] < cheap["y"]
     expect(page.get_by_role("table", name="Task")).to_contain_text("2 better, 0 worse")
+    take_picture(page, "lab")
     expect(page.get_by_role("table", name="Robustness")).to_contain_text("rate limits (30%)")
     matrix = page.get_by_role("table", name="Confusion matrix of pick")
     expect(matrix.locator("tbody td")).to_have_text(["1", "2", "", "2"])

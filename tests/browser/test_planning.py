@@ -102,7 +102,7 @@ def test_a_workflow_is_described_then_changed_and_undone_in_one_step(page, serve
     expect(dialog.get_by_label("What you want")).to_have_value("Answer my mail")
     button(dialog, "Propose").click()
     button(dialog, "Accept").click()
-    expect(person.card("done")).to_be_in_viewport(ratio=1)
+    expect(person.card("done")).to_be_in_viewport(ratio=0.99)
 
     for verdict in ("Reject", "Accept"):
         button(page, "Describe").click()

@@ -1,20 +1,17 @@
 """Follows docs/tutorial.md. With WAYLINE_TEST_PICTURES=1, it also takes that page's pictures."""
 
-import io
 import itertools
-import os
 import re
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from builder_app.testing import Reply
 from tests.browser.drawing import Person, button, link
+from tests.browser.pictures import TAKES_PICTURES, take_picture
 from tests.browser.test_building import MOST_ACTIONS, expect_steps, realized
-from tests.docs.pages import DOCS, examples, read
+from tests.docs.pages import examples, read
 
 PAGE = "tutorial.md"
-TAKES_PICTURES = bool(os.environ.get("WAYLINE_TEST_PICTURES"))
 LONG = (
     "Discover the natural goodness of {}, every day.",
     "Make room in your life for the quiet joy of {}.",
@@ -53,12 +50,7 @@ class Reader(Person):
 
     def picture(self, name):
         assert f"(pictures/tutorial-{name}.png)" in read(PAGE)
-        if TAKES_PICTURES:
-            self.page.mouse.move(700, 0)
-            self.page.wait_for_timeout(1000)  # The view glides.
-            taken = Image.open(io.BytesIO(self.page.screenshot())).convert("RGB")
-            small = taken.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
-            small.save(DOCS / "pictures" / f"tutorial-{name}.png", optimize=True)
+        take_picture(self.page, f"tutorial-{name}")
 
 
 def test_the_tutorial(page, server, model):
