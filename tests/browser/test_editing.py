@@ -30,6 +30,14 @@ nodes:
 edges:
   - {from: start, to: work}
 """
+# The last move and the release come within one frame.
+FLICK = """(card) => {
+  const { x, y } = card.getBoundingClientRect();
+  for (const [type, down] of [["down", 9], ["move", 15], ["move", 165], ["up", 165]]) {
+    const at = { clientX: x + 9, clientY: y + down, bubbles: true, view: window };
+    card.dispatchEvent(new MouseEvent(`mouse${type}`, at));
+  }
+}"""
 
 
 @pytest.fixture
@@ -139,6 +147,11 @@ def test_a_node_dropped_on_an_edge_goes_into_it(person):
         "transform:next:done",
     ]
     assert person.saved.nodes["transform"].settings == {"value": "{{ write.text }}"}
+
+
+def test_a_flicked_node_is_saved_where_it_was_let_go(person):
+    person.open(CHAIN).card("done").evaluate(FLICK)
+    person.until_saved(lambda template: template.layout["done"][1] > 140)
 
 
 def test_a_node_is_dropped_into_a_container_and_dragged_out(person):

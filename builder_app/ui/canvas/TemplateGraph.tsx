@@ -132,8 +132,10 @@ export function TemplateGraph(props: TemplateGraphProps) {
     (event: MouseEvent | TouchEvent | React.MouseEvent, _: FlowNode, dragged: FlowNode[]) => {
       isDragging.current = false;
       const moving = new Set(dragged.map((node) => node.id));
-      const placements = dragged.filter(isCard).map(({ id }) => {
-        const corner = rectOf(flow, id);
+      const placements = dragged.filter(isCard).map(({ id, position, parentId }) => {
+        // From the drag itself: after a quick one, the flow's own nodes are a move behind.
+        const origin = parentId ? rectOf(flow, parentId) : { x: 0, y: 0 };
+        const corner = { x: origin.x + position.x, y: origin.y + position.y };
         const grip = { x: corner.x + CARD.width / 2, y: corner.y + CARD.height / 2 };
         return { id, ...spotIn(flow, corner, containerAt(flow, grip, moving)) };
       });
