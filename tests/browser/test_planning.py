@@ -58,7 +58,7 @@ def test_an_edited_run_replays_with_its_nodes_appearing_and_struck_out(page, ser
     button(page, "Whole run").click()
     button(page, "Freeze").click()
     expect(page.get_by_role("dialog")).to_be_visible()
-    person.open("nodes: {done: {kind: output}}")
+    person.open("nodes: {start: {kind: input}}")
     button(page, "Run").click()
     expect(button(page, "Freeze")).to_be_visible()
     expect(page.get_by_role("dialog")).to_have_count(0)
