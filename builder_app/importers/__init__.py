@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from builder_app.importers.foreign import maker_of
 from builder_app.importers.report import Remark
 from builder_app.template import yaml_text
-from builder_app.template.files import decode, read_text, write_text
+from builder_app.template.files import decode, parse_text, read_parsed, write_text
 from builder_app.template.kinds import Catalogue
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
@@ -24,12 +24,12 @@ def read(data: bytes, catalogue: Catalogue, name: str = "") -> Imported:
     from builder_app.importers import dify  # Slow to load, and seldom needed.
 
     text = decode(data)
-    document, _ = yaml_text.parse(text)
+    document, lines = parse_text(text)
     if dify.recognises(document):
         return Imported(*dify.convert(document, catalogue, name))
     if what := maker_of(document):
         raise Refusal(f"This is {what}. Wayline imports its own templates and Dify's workflows.")
-    template = read_text(text).template
+    template = read_parsed(text, document, lines).template
     if name and "name" not in template.model_fields_set:
         template = template.model_copy(update={"name": name})
     return Imported(template, write_text(template) if yaml_text.is_json(text) else text)

@@ -69,9 +69,19 @@ def decode(data: bytes) -> str:
 
 
 def read_text(text: str, catalogue: Catalogue | None = None) -> Source:
+    return read_parsed(text, *parse_text(text), catalogue)
+
+
+def parse_text(text: str) -> tuple[Any, Mapping[Location, int]]:
+    """Any file's value and lines, within the limits of a template."""
     _limit_size(len(text))
     _limit_nodes(_evident_nodes(text))
-    document, lines = yaml_text.parse(text)
+    return yaml_text.parse(text)
+
+
+def read_parsed(
+    text: str, document: Any, lines: Mapping[Location, int], catalogue: Catalogue | None = None
+) -> Source:
     try:
         return Source(from_document(document, catalogue), lines, text)
     except InvalidTemplate as error:
