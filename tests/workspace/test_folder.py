@@ -46,6 +46,7 @@ def test_edits_go_both_ways_and_keep_the_files_form(workspace, folder, file, id)
 
     file.write_bytes(saved_by_notepad(TEXT.replace("Echo", "Outside")))
     file.chmod(0o640)
+    mode = file.stat().st_mode
     folder.sync()
     assert workspace.workflows.get(id).template.name == "Outside"
     assert workspace.versions.list(id) == []
@@ -53,7 +54,7 @@ def test_edits_go_both_ways_and_keep_the_files_form(workspace, folder, file, id)
     edit(workspace, id, name="Inside")
     assert files(folder) == ["mine.yaml"]
     assert file.read_bytes() == saved_by_notepad(TEXT.replace("Echo", "Inside"))
-    assert file.stat().st_mode & 0o777 == 0o640
+    assert file.stat().st_mode == mode
 
     file.write_text(TEXT)  # From an editor that had not noticed.
     folder.sync()
@@ -130,7 +131,7 @@ def test_a_change_is_taken_only_once_the_files_are_still(workspace, folder, file
 def test_a_folder_that_vanishes_deletes_nothing(workspace, folder, id, tmp_path_factory):
     folder.path.rename(tmp_path_factory.mktemp("away") / "folder")
     folder.sync()
-    assert "No such file" in folder.trouble_with(id)
+    assert f"Cannot use {folder.path}" in folder.trouble_with(id)
     assert workspace.workflows.binned() == []
 
 

@@ -42,7 +42,7 @@ async def run(code: str, args: dict[str, Any], seconds: float) -> Ending:
         finally:
             _end(process)
             await process.communicate()
-        text = printed.decode(errors="replace")
+        text = printed.decode(errors="replace").replace(os.linesep, "\n")
         if not (error or report.exists()):
             error = f"Python ended with status {process.returncode} before main had returned."
         return (
