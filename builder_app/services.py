@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from pydantic import BaseModel
 
+from builder_app.template.words import counted
 from builder_app.trace.events import Event
 from builder_app.trace.values import Answer, ModelRequest, Price, Source, ToolRequest, Usage
 
@@ -185,7 +186,8 @@ class Findings(BaseModel):
 
     def explain(self, min_similarity: float) -> list[str]:
         """What each stage of the search did, a sentence for each."""
-        lines = [f"Took {self.candidates:,} candidates from {self.chunks:,} chunks."]
+        took = counted(self.candidates, "candidate")
+        lines = [f"Took {took} from {counted(self.chunks, 'chunk')}."]
         if min_similarity:
             lines.append(f"Left out {self.too_far:,} with a similarity below {min_similarity:g}.")
         if self.reranked:

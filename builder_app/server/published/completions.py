@@ -36,7 +36,7 @@ class Part(BaseModel):
     text: str = ""
 
 
-class Turn(BaseModel):
+class ChatMessage(BaseModel):
     role: str
     content: str | list[Part] | None = None
 
@@ -56,7 +56,7 @@ class Completion(BaseModel):
     """Other parameters are ignored: the workflow's nodes have their own."""
 
     model: str
-    messages: Annotated[list[Turn], Field(min_length=1)]
+    messages: Annotated[list[ChatMessage], Field(min_length=1)]
     stream: bool | None = False
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = 1
