@@ -188,6 +188,21 @@ def test_a_pasted_container_brings_its_nodes_which_refer_to_each_other(person, p
         expect(elsewhere.edge("write:next:check")).to_be_attached()
 
 
+PASTE_AT_FIRST_SIGHT = """new MutationObserver((_, observer) => {
+  if (!document.querySelector(".react-flow__pane")) return;
+  observer.disconnect();
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", %r);
+  const paste = new ClipboardEvent("paste", { clipboardData, bubbles: true });
+  requestAnimationFrame(() => document.body.dispatchEvent(paste));
+}).observe(document, { childList: true, subtree: true })"""
+
+
+def test_a_paste_in_the_canvass_first_frame_is_drawn_with_its_edges(person, page):
+    page.add_init_script(PASTE_AT_FIRST_SIGHT % FAN_OUT)
+    expect(person.open().edge("write:next:check")).to_be_attached()
+
+
 def test_an_area_is_selected_and_deleted(person):
     person.open(CHAIN)
     (left, top), (right, _) = person.title("start"), person.title("write")

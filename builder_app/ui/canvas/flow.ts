@@ -140,6 +140,8 @@ export function flowNodes(
     return {
       ...old,
       ...size,
+      // Or the flow forgets the ports of a card that changes as it appears, and draws no edges.
+      measured: size,
       id: node.id,
       type: node.isContainer ? "container" : "card",
       parentId: node.parent ?? undefined,

@@ -1,5 +1,5 @@
 // The canvas's share of the page's keyboard, clipboard, and drags and clicks from the palette.
-import { type RefObject, useEffect, useRef } from "react";
+import { type RefObject, useLayoutEffect, useRef } from "react";
 import { append, type Command, commands, place, type Surface } from "./actions";
 import { clearOf, edgeAt, spotAround } from "./geometry";
 import { fitsInMessage } from "./messages";
@@ -11,7 +11,8 @@ export function useInput(root: RefObject<HTMLElement | null>, surface: Surface |
   const latest = useRef(surface);
   latest.current = surface;
 
-  useEffect(() => {
+  // Before the canvas is painted, or a key that is pressed at the sight of it could be lost.
+  useLayoutEffect(() => {
     const stop = new AbortController();
     const on = <Name extends keyof DocumentEventMap>(
       name: Name,
