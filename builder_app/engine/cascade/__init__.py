@@ -11,7 +11,6 @@ from builder_app.engine.cascade.scoring import score_of
 from builder_app.engine.compiler import PlannedNode
 from builder_app.engine.steps.context import StepContext
 from builder_app.engine.steps.deadline import Deadline
-from builder_app.engine.tool_calls.effects import Given
 from builder_app.services import Outcome
 from builder_app.template.cascades import Cascade, why_retired
 from builder_app.template.schema import NEXT
@@ -29,7 +28,7 @@ _PORT = "left by"
 
 async def perform_with_cascade(
     run: Run, planned: PlannedNode, step: StepContext, node: "NodeKind"
-) -> Given:
+) -> Outcome:
     """One attempt of any node. Without a cascade, it is just performed."""
     cascade: Cascade | None = getattr(node, "cascade", None)
     if not (cascade and cascade.model and planned.kind.models(planned.settings)):
@@ -41,17 +40,13 @@ async def perform_with_cascade(
     async def ask_cheap(child: StepContext) -> dict[str, Any]:
         child.deadline = Deadline(node.timeout, is_transient=False)
         cheap = node.model_copy(update={"model": cascade.model, "fallbacks": []})
-        given = await child.perform(cheap, child.deadline)
-        return given.output | {_PORT: given.port} if isinstance(given, Outcome) else given
+        outcome = await child.perform(cheap, child.deadline)
+        return outcome.output | ({} if outcome.port == NEXT else {_PORT: outcome.port})
 
     part = Part(title="Cheap answer", icon="feather")
     outputs = dict(await step.child(CHEAP, part, ask_cheap, keeps_failure=True))
     decision = _decide(cascade, run, run.steps[f"{step.id}/{CHEAP}"])
-
-    async def show(_: StepContext) -> dict[str, Any]:
-        return decision
-
-    if (await step.child(CHECK, _card(decision), show, after=[CHEAP]))["escalated"]:
+    if (await step.show(CHECK, _card(decision), decision, after=[CHEAP]))["escalated"]:
         step.prune(CHEAP)
         return await step.perform(node, step.deadline)
     port = outputs.pop(_PORT, NEXT)

@@ -12,6 +12,7 @@ from typing import Any
 from builder_app.dataclass import dataclass
 from builder_app.trace.run import Run
 from builder_app.trace.step import Step
+from builder_app.values.scripts import UNSPACED
 
 MEASURES = 18
 ENDS, SHAPES, ANSWER_WORDS, REQUEST_WORDS = 512, 512, 1_024, 512
@@ -21,8 +22,7 @@ HALF_READ = 4_000
 END_CHARACTERS = 40
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
 """In scripts that put no spaces between words, each character counts as one."""
 
 

@@ -12,7 +12,6 @@ from builder_app.engine.model_calls import ModelQuestion
 from builder_app.engine.node_kind import NodeKind
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.steps.context import StepContext
-from builder_app.engine.tool_calls.effects import Given
 from builder_app.template.expressions.expression import Values
 from builder_app.trace.step import Step, early_key
 
@@ -51,8 +50,9 @@ class _DryContext(StepContext):
     def knowledge(self) -> NoReturn:
         _stop()
 
-    async def perform(self, node: NodeKind, deadline: object) -> Given:
-        return await node.run(self)
+    async def perform(self, node: NodeKind, deadline: object) -> NoReturn:
+        await node.run(self)
+        _stop()
 
     async def complete(self, question: ModelQuestion, key: str = "reply") -> NoReturn:
         self.questions[early_key(self.id, key)] = self._as_sent(question)

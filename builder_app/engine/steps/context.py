@@ -30,7 +30,7 @@ from builder_app.engine.steps.retries import pause, persist
 from builder_app.engine.steps.retrieval import Retrieval
 from builder_app.engine.steps.setup_time import allowing_delays
 from builder_app.engine.steps.variables import variables_in
-from builder_app.engine.tool_calls.effects import Effects, Given
+from builder_app.engine.tool_calls.effects import Effects
 from builder_app.off_loop import calls_database
 from builder_app.services import Outcome
 from builder_app.template.expressions import expression
@@ -39,7 +39,7 @@ from builder_app.template.json_paths import pick
 from builder_app.template.kinds import is_built_in
 from builder_app.template.problems import Refusal
 from builder_app.template.roles import HasTools, StartsRun, has_role
-from builder_app.template.schema import Template
+from builder_app.template.schema import NEXT, Template
 from builder_app.template.subflows import find_workflow
 from builder_app.template.tools import ApproveWrites, Identity, ToolGuard
 from builder_app.template.validation import problems_from
@@ -188,7 +188,7 @@ class StepContext:
         with allowing_delays(self._recorder, self._step, self.deadline):
             return await self._effects.call_tool(self._step, key, tool, arguments)
 
-    async def perform(self, node: "NodeKind", deadline: Deadline) -> Given:
+    async def perform(self, node: "NodeKind", deadline: Deadline) -> Outcome:
         """One attempt of a node or a tool in this step, under the rule for reads and writes."""
         self._effects = Effects(self._recorder, node)
         given = await self._effects.around(self._step, lambda: deadline.applied_to(node.run(self)))
@@ -196,8 +196,8 @@ class StepContext:
         if isinstance(node, StartsRun):
             await files.keep_typed(self.inputs)
         given = _copied_for_plugin(type(node), given)
-        output = files.checked(given.output if isinstance(given, Outcome) else given, self.warn)
-        return replace(given, output=output) if isinstance(given, Outcome) else output
+        output, port = (given.output, given.port) if isinstance(given, Outcome) else (given, NEXT)
+        return Outcome(files.checked(output, self.warn), port)
 
     def own_settings(self) -> "NodeKind":
         """Its node, with the expressions evaluated. Raises StepError or ExpressionError."""
@@ -260,6 +260,16 @@ class StepContext:
         return await run_child(
             self._recorder, self._step, key, part, begin, after, keeps_failure, reads or {}
         )
+
+    async def show(
+        self, key: str, part: Part, output: dict[str, Any], *, after: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        """A child that does no work, so that a decision has a card. Gives what it recorded."""
+
+        async def work(_: StepContext) -> dict[str, Any]:
+            return output
+
+        return await self.child(key, part, work, after=after)
 
     def prune(self, key: str) -> None:
         """Marks a child as given up, which fades its card."""

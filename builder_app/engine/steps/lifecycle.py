@@ -204,8 +204,7 @@ async def _attempt(recorder: Recorder, node: PlannedNode, context: StepContext) 
         perform = partial(perform_with_cascade, recorder.run, node, context, configured)
         if node.shortcut:
             perform = partial(answer_or_ask, recorder, context, configured, node.shortcut, perform)
-        result = await perform()
-        outcome = result if isinstance(result, Outcome) else Outcome(result)
+        outcome = await perform()
         output = outcome.output
         piece = recorder.run.pool.pack(output, is_final=True) if is_large(output) else None
         if (piece.size if piece else len(to_json(output))) > (most := node.kind.max_output_bytes):

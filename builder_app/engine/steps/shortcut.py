@@ -8,7 +8,6 @@ from builder_app.engine.compiler import PlannedShortcut
 from builder_app.engine.node_kind import ModelKind, NodeKind
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.steps.context import StepContext
-from builder_app.engine.tool_calls.effects import Given
 from builder_app.services import ModelError, Outcome, Prediction
 from builder_app.template.roles import TakesShortcut
 from builder_app.template.shortcuts import RETIRED, SHORTCUT, other_model, why_unsuitable
@@ -29,8 +28,8 @@ async def answer_or_ask(
     step: StepContext,
     node: NodeKind,
     planned: PlannedShortcut,
-    ask: Callable[[], Awaitable[Given]],
-) -> Given:
+    ask: Callable[[], Awaitable[Outcome]],
+) -> Outcome:
     """The decision is recorded, so a resume or a replay needs no examples."""
     assert isinstance(node, TakesShortcut)
     if not step.recall(SHORTCUT):
@@ -39,7 +38,7 @@ async def answer_or_ask(
     decision, answer = found["decision"], found.get("answer")
     shown = {"reason": found["reason"]}  # A card shows the first output.
     shown |= {name: value for name, value in found.items() if name not in _FOR_LEARNING}
-    await _show(step, SHORTCUT, Part(title=_TITLES[decision], icon="fast-forward"), shown)
+    await step.show(SHORTCUT, Part(title=_TITLES[decision], icon="fast-forward"), shown)
     if decision == "answered":
         return Outcome(*node.result_for(answer))
     if decision == "retired":
@@ -49,13 +48,13 @@ async def answer_or_ask(
             step.warn(warning)
     # The drawn runs stand for the node's own model, so no cascade may answer them.
     is_drawn = found["is_drawn"] and decision != "retired"
-    given = await (step.perform(node, step.deadline) if is_drawn else ask())
+    outcome = await (step.perform(node, step.deadline) if is_drawn else ask())
     if decision == "audited" and planned.question:
-        models = planned.question.answer_in(given.output if isinstance(given, Outcome) else given)
+        models = planned.question.answer_in(outcome.output)
         part = Part(title="Audit agrees" if models == answer else "Audit disagrees", icon="scale")
         verdict = {"agrees": models == answer, "shortcut": answer, "model": models}
-        await _show(step, AUDIT, part, verdict, SHORTCUT)
-    return given
+        await step.show(AUDIT, part, verdict, after=[SHORTCUT])
+    return outcome
 
 
 async def _decide(
@@ -107,12 +106,3 @@ async def _predict(
 def _draw(run: str, step: str) -> float:
     """From 0 to 1, and the same in every resume, replay and backtest of the run."""
     return int.from_bytes(hashlib.sha256(f"{run}/{step}".encode()).digest()[:6]) / (1 << 48)
-
-
-async def _show(
-    step: StepContext, key: str, part: Part, output: dict[str, Any], *after: str
-) -> None:
-    async def work(_: StepContext) -> dict[str, Any]:
-        return output
-
-    await step.child(key, part, work, after=after)

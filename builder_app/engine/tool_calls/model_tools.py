@@ -44,14 +44,13 @@ class OfferedTool:
         """Arguments are data, never expressions. Raises StepError."""
         node = self.node_for(step, arguments)
 
-        async def attempt() -> Outcome | dict[str, Any]:
+        async def attempt() -> Outcome:
             return await step.perform(node, Deadline(node.timeout, is_transient=False))
 
         try:
-            result = await step.persist(attempt)
+            return (await step.persist(attempt)).output
         except StepFailed as failure:
             raise StepError(str(failure)) from None
-        return result.output if isinstance(result, Outcome) else result
 
     def node_for(self, step: StepContext, arguments: Any) -> NodeKind:
         """Raises StepError, in words that let a model mend its call."""

@@ -6,12 +6,13 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from builder_app.values.scripts import UNSPACED
+
 MAX_ALIGNED = 4_000
 """Aligning is quadratic. Past this many words, lines are aligned; past this many lines, nothing."""
 
-# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"(?:[^\W{_UNSPACED}]+(?:['’.][^\W{_UNSPACED}]+)*|\S)\s*|\s+")
+# In a script that puts no spaces between words, each character counts as one.
+_WORD = re.compile(rf"(?:[^\W{UNSPACED}]+(?:['’.][^\W{UNSPACED}]+)*|\S)\s*|\s+")
 
 Change = Literal["same", "removed", "added"]
 
