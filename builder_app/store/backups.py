@@ -6,21 +6,13 @@ from builder_app.store import postgres_locks
 from builder_app.store.database import Database
 from builder_app.store.files import held_files
 from builder_app.store.runs import search_words
-from builder_app.store.tables import (
-    Row,
-    alert_messages,
-    attempts,
-    callers,
-    files,
-    invitations,
-    leases,
-    notices,
-    questions,
-    runs,
-    sessions,
-    triggers,
-    uploads,
-)
+from builder_app.store.tables import whole_schema
+from builder_app.store.tables.alerts import alert_messages
+from builder_app.store.tables.files import files, uploads
+from builder_app.store.tables.publishing import callers
+from builder_app.store.tables.runs import notices, questions, runs
+from builder_app.store.tables.team import attempts, invitations, sessions
+from builder_app.store.tables.triggers import leases, triggers
 
 ROWS_AT_ONCE = 500
 _LEFT_TO_THE_ORIGINAL = {
@@ -54,7 +46,7 @@ def copy(source: Database, target: Database) -> dict[str, int]:
         writing.execute(update(questions).values(needs_notice=False))
         unsent = update(alert_messages).where(alert_messages.c.next_try.is_not(None))
         writing.execute(unsent.values(_LEFT_TO_THE_ORIGINAL))
-        for table in Row.metadata.sorted_tables if target.is_postgres else ():
+        for table in whole_schema().sorted_tables if target.is_postgres else ():
             _move_counter_on(writing, table)
     return counts
 
@@ -63,7 +55,7 @@ def _tables() -> list[TableClause]:
     # A restore must not bring back a session or a link that has since been ended.
     passing = {sessions, invitations, notices, attempts, callers, leases, uploads}
     return [
-        *(each for each in Row.metadata.sorted_tables if each not in passing),
+        *(each for each in whole_schema().sorted_tables if each not in passing),
         search_words.TABLE,
     ]
 

@@ -11,7 +11,8 @@ from builder_app.off_loop import off_loop
 from builder_app.records.chat import Conversation, Turn
 from builder_app.records.runs import DELETED
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import conversations, runs, turns
+from builder_app.store.tables.memory import conversations, turns
+from builder_app.store.tables.runs import runs
 
 ERASED = "This turn went when its run was deleted."
 STARTING = "starting"

@@ -22,8 +22,8 @@ from sqlalchemy import (
 from builder_app.off_loop import off_loop
 from builder_app.store import postgres_locks
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import file_holders as holders
-from builder_app.store.tables import files, uploads
+from builder_app.store.tables.files import file_holders as holders
+from builder_app.store.tables.files import files, uploads
 from builder_app.values.files import File, hash_of
 
 UPLOAD_LIFETIME = timedelta(hours=1)

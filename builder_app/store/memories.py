@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, delete, func, or_, select, update
 from builder_app.off_loop import off_loop
 from builder_app.records.knowledge import Holder, Memory
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import memories
+from builder_app.store.tables.memory import memories
 
 _IS_REAL = memories.c.scratch.is_(None)
 

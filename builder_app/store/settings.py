@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, select
 
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database, insert_if_new, upsert
-from builder_app.store.tables import settings
+from builder_app.store.tables.team import settings
 
 _SETTING = select(settings.c.data).where(settings.c.name == bindparam("name"))
 

@@ -10,17 +10,11 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, sel
 from builder_app.off_loop import off_loop
 from builder_app.records.runs import DELETED
 from builder_app.store.database import Database, insert_if_new, insert_rows
-from builder_app.store.tables import (
-    deleted_examples,
-    example_sets,
-    examples,
-    experiment_parts,
-    releases,
-    run_vectors,
-    runs,
-    versions,
-    workflows,
-)
+from builder_app.store.tables.lab import experiment_parts
+from builder_app.store.tables.publishing import releases
+from builder_app.store.tables.runs import runs
+from builder_app.store.tables.shortcuts import deleted_examples, example_sets, examples, run_vectors
+from builder_app.store.tables.workflows import versions, workflows
 from builder_app.template.files.shortcut_examples import ExampleSet
 
 RUNS_AT_ONCE = 500

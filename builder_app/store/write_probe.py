@@ -4,7 +4,7 @@ from sqlalchemy import delete, insert
 from ulid import ULID
 
 from builder_app.store.database import Database
-from builder_app.store.tables import settings
+from builder_app.store.tables.team import settings
 
 PROBE_CHARACTERS = 32_000
 """About what a small run takes. A full disk may yet have room for less."""

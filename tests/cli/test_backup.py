@@ -8,8 +8,8 @@ from sqlalchemy import select
 
 from builder_app.records.runs import RunFilter
 from builder_app.services import KnowledgeQuery
-from builder_app.store import tables
 from builder_app.store.accounts.people import People
+from builder_app.store.tables import whole_schema
 from builder_app.workspace import Workspace, backups, current
 from builder_app.workspace.publishing.admission import ChatRequest
 from tests.samples import ECHO
@@ -21,7 +21,7 @@ def rows(database):
     with database.transaction() as connection:
         return {
             table.name: sorted(map(tuple, connection.execute(select(table))), key=repr)
-            for table in tables.Row.metadata.sorted_tables
+            for table in whole_schema().sorted_tables
         }
 
 

@@ -6,8 +6,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from builder_app import Refusal
-from builder_app.store import migrations, tables
+from builder_app.store import migrations
 from builder_app.store.database import Database
+from builder_app.store.tables import whole_schema
 from tests.servers import free_port
 from tests.workspace.runs.test_service import sql
 
@@ -19,7 +20,7 @@ def test_the_migrations_equal_the_tables(home):
     with closing(Database(home)) as database, database.transaction() as connection:
         options = {"include_name": lambda name, *_: not str(name).startswith(SEARCH_TABLES)}
         context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, tables.Row.metadata) == []
+        assert compare_metadata(context, whole_schema()) == []
         scripts = ScriptDirectory.from_config(migrations.configuration(connection))
         assert scripts.get_current_head() == migrations.HEAD
 

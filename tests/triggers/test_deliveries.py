@@ -6,8 +6,8 @@ import pytest
 from sqlalchemy import select, update
 
 from builder_app.records.publishing import InputChoices
-from builder_app.store.tables import deliveries as rows
-from builder_app.store.tables import files
+from builder_app.store.tables.files import files
+from builder_app.store.tables.triggers import deliveries as rows
 from builder_app.store.triggers import deliveries
 from builder_app.template.problems import Refusal
 from builder_app.triggers.base import Polled, TriggerEvent

@@ -6,7 +6,7 @@ from sqlalchemy import func, update
 from builder_app.records.errors import NotFound
 from builder_app.records.publishing import InputChoices
 from builder_app.records.triggers import RemovesTriggers
-from builder_app.store.tables import releases as stored_releases
+from builder_app.store.tables.publishing import releases as stored_releases
 from builder_app.template.problems import Refusal
 from builder_app.workspace import Workspace
 from tests.server.published.samples import GREET, edit, publish, save

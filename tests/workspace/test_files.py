@@ -14,7 +14,7 @@ from builder_app.lab.datasets import archive
 from builder_app.lab.experiments.design import Check, Variant
 from builder_app.lab.service import Lab
 from builder_app.store import files as file_store
-from builder_app.store.tables import files
+from builder_app.store.tables.files import files
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.expressions.expression import render
 from builder_app.template.files.read_write import read_text

@@ -18,7 +18,8 @@ from builder_app.records.team import (
 )
 from builder_app.store import postgres_locks
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import api_keys, invitations, people, sessions
+from builder_app.store.tables.publishing import api_keys
+from builder_app.store.tables.team import invitations, people, sessions
 from builder_app.store.token_hashes import hashed
 from builder_app.template.problems import Refusal
 

@@ -7,7 +7,7 @@ from sqlalchemy import delete, update
 from builder_app.off_loop import off_loop
 from builder_app.records.team import Throttled
 from builder_app.store.database import Database, insert_on_conflict
-from builder_app.store.tables import attempts
+from builder_app.store.tables.team import attempts
 from builder_app.store.token_hashes import hashed
 
 WINDOW = timedelta(minutes=15)

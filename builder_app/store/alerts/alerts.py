@@ -9,7 +9,8 @@ from ulid import ULID
 from builder_app.off_loop import off_loop
 from builder_app.records.alerts import Alert
 from builder_app.store.database import Database
-from builder_app.store.tables import alerts, workflows
+from builder_app.store.tables.alerts import alerts
+from builder_app.store.tables.workflows import workflows
 from builder_app.trace.payloads import Audience
 
 

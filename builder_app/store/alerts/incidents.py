@@ -16,8 +16,9 @@ from builder_app.off_loop import off_loop
 from builder_app.records.alerts import AlertMessage, Incident, Trouble
 from builder_app.store.database import Database, insert_if_new
 from builder_app.store.outbox import OutboxStore, new_messages
-from builder_app.store.tables import alert_messages as messages
-from builder_app.store.tables import alerts, incidents, workflows
+from builder_app.store.tables.alerts import alert_messages as messages
+from builder_app.store.tables.alerts import alerts, incidents
+from builder_app.store.tables.workflows import workflows
 from builder_app.trace.payloads import Audience
 
 _TROUBLE = [each.name for each in fields(Trouble)]

@@ -12,7 +12,8 @@ from builder_app.off_loop import off_loop
 from builder_app.records.runs import NOT_TRAFFIC
 from builder_app.store.database import Database
 from builder_app.store.runs.questions import IS_LIVE, is_open
-from builder_app.store.tables import questions, runs, workflows
+from builder_app.store.tables.runs import questions, runs
+from builder_app.store.tables.workflows import workflows
 from builder_app.trace.failure_cause import FAILURES
 
 FROM_EDITOR = ("canvas", "fork")

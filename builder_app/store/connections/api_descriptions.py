@@ -12,8 +12,8 @@ from ulid import ULID
 from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database
-from builder_app.store.tables import api_descriptions as descriptions
-from builder_app.store.tables import connections
+from builder_app.store.tables.connections import api_descriptions as descriptions
+from builder_app.store.tables.connections import connections
 from builder_app.store.vault import Vault
 
 UNUSED_SECONDS = 86_400

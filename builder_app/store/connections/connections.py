@@ -10,7 +10,7 @@ from ulid import ULID
 from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import connections
+from builder_app.store.tables.connections import connections
 from builder_app.store.vault import Vault
 
 

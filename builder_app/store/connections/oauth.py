@@ -10,7 +10,7 @@ from ulid import ULID
 from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database, insert_if_new, upsert
-from builder_app.store.tables import oauth_sign_ins, oauth_tokens
+from builder_app.store.tables.oauth import oauth_sign_ins, oauth_tokens
 from builder_app.store.token_hashes import hashed
 from builder_app.store.vault import Vault
 

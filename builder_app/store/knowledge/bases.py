@@ -24,13 +24,8 @@ from builder_app.records.knowledge import Base, Chunk, Document
 from builder_app.store import files
 from builder_app.store.database import Database, insert_if_new
 from builder_app.store.knowledge import queue
-from builder_app.store.tables import (
-    chunks,
-    documents,
-    file_holders,
-    knowledge_bases,
-    queued_documents,
-)
+from builder_app.store.tables.files import file_holders
+from builder_app.store.tables.knowledge import chunks, documents, knowledge_bases, queued_documents
 from builder_app.template.names import name_key
 from builder_app.template.problems import Refusal
 from builder_app.values.files import hash_of

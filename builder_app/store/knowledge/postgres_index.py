@@ -16,7 +16,7 @@ from builder_app.records.knowledge import Base
 from builder_app.store import postgres_locks
 from builder_app.store.database import Database
 from builder_app.store.knowledge.bases import ChunkKey
-from builder_app.store.tables import chunks
+from builder_app.store.tables.knowledge import chunks
 
 _UNINDEXED = text("""
     SELECT id FROM documents WHERE base = :base

@@ -10,8 +10,8 @@ from builder_app.records.errors import NotFound
 from builder_app.records.knowledge import QueuedDocument
 from builder_app.store import files
 from builder_app.store.database import Database
-from builder_app.store.tables import knowledge_bases
-from builder_app.store.tables import queued_documents as queue
+from builder_app.store.tables.knowledge import knowledge_bases
+from builder_app.store.tables.knowledge import queued_documents as queue
 
 
 @off_loop

@@ -11,8 +11,9 @@ from builder_app.records.batches import RowState, StoredRow
 from builder_app.store.database import Database
 from builder_app.store.lab.experiments import NO_RUN, Cost
 from builder_app.store.runs.reader import NOT_DELETED
-from builder_app.store.tables import cells, charges, runs
-from builder_app.store.tables import experiment_parts as parts
+from builder_app.store.tables.lab import cells, charges
+from builder_app.store.tables.lab import experiment_parts as parts
+from builder_app.store.tables.runs import runs
 
 _PURPOSE = literal("0/") + cast(parts.c.number, String) + "/0/0"
 _ROWS = (

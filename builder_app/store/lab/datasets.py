@@ -14,8 +14,8 @@ from builder_app.records.datasets import DatasetSummary, Table, Values
 from builder_app.records.errors import NotFound
 from builder_app.store import files
 from builder_app.store.database import Database, insert_if_new, insert_rows
-from builder_app.store.tables import dataset_lines as lines
-from builder_app.store.tables import dataset_sources, datasets
+from builder_app.store.tables.lab import dataset_lines as lines
+from builder_app.store.tables.lab import dataset_sources, datasets
 from builder_app.values.files import TAG, files_in, from_cell
 
 T = TypeVar("T")

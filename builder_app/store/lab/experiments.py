@@ -27,8 +27,9 @@ from builder_app.records.runs import Rating
 from builder_app.store import files
 from builder_app.store.database import Database, insert_if_new
 from builder_app.store.runs.reader import NOT_DELETED
-from builder_app.store.tables import cells, charges, experiments, runs
-from builder_app.store.tables import experiment_parts as parts
+from builder_app.store.tables.lab import cells, charges, experiments
+from builder_app.store.tables.lab import experiment_parts as parts
+from builder_app.store.tables.runs import runs
 
 State = Literal["running", "stopped", "finished"]
 PartKind = Literal["variant", "case", "search", "record", "batch"]

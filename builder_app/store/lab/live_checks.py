@@ -12,7 +12,9 @@ from builder_app.records.live_checks import Claim, LiveCheck, Meter, Sampling, V
 from builder_app.store.database import Database, insert_if_new, storable_text
 from builder_app.store.monitor.scores import set_score
 from builder_app.store.runs.reader import NOT_DELETED
-from builder_app.store.tables import checked_runs, live_checks, runs, workflows
+from builder_app.store.tables.live_checks import checked_runs, live_checks
+from builder_app.store.tables.runs import runs
+from builder_app.store.tables.workflows import workflows
 from builder_app.template.problems import Refusal
 
 LATELY = timedelta(minutes=15)

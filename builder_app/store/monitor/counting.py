@@ -40,7 +40,9 @@ from builder_app.records.runs import DELETED, NOT_TRAFFIC, RunSummary
 from builder_app.store.database import Database, upsert
 from builder_app.store.monitor.used import UsedSet, keep_sets
 from builder_app.store.runs.reader import summary_of
-from builder_app.store.tables import figures, run_scores, runs, settings
+from builder_app.store.tables.monitor import figures, run_scores
+from builder_app.store.tables.runs import runs
+from builder_app.store.tables.team import settings
 
 PARTS = ("totals", "failures", "models", "edges", "nodes")
 MAX_CAUSES = 50

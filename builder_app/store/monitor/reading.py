@@ -10,7 +10,10 @@ from builder_app.off_loop import off_loop
 from builder_app.records.monitor import ALL_WORKFLOWS, Cell, Grain, Tally
 from builder_app.store.database import Database
 from builder_app.store.runs.reader import NOT_DELETED
-from builder_app.store.tables import figures, releases, runs, workflows
+from builder_app.store.tables.monitor import figures
+from builder_app.store.tables.publishing import releases
+from builder_app.store.tables.runs import runs
+from builder_app.store.tables.workflows import workflows
 
 
 @off_loop

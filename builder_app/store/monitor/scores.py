@@ -3,7 +3,8 @@
 from sqlalchemy import Connection, delete, update
 
 from builder_app.store.database import upsert
-from builder_app.store.tables import run_scores, runs
+from builder_app.store.tables.monitor import run_scores
+from builder_app.store.tables.runs import runs
 
 
 def set_score(connection: Connection, run: str, name: str, value: float | None) -> None:

@@ -14,7 +14,8 @@ from sqlalchemy import ColumnElement, Connection, select
 from builder_app.records.monitor import Tally
 from builder_app.records.runs import RunFilter
 from builder_app.store.database import insert_rows
-from builder_app.store.tables import runs, used_sets
+from builder_app.store.tables.monitor import used_sets
+from builder_app.store.tables.runs import runs
 
 MOST_NAMED = 500
 """Of sets in one query. A node that is in more of them is common, and any plan soon finds it."""

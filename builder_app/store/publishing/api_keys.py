@@ -10,7 +10,7 @@ from ulid import ULID
 from builder_app.off_loop import off_loop
 from builder_app.records.publishing import ApiKey
 from builder_app.store.database import Database
-from builder_app.store.tables import api_keys
+from builder_app.store.tables.publishing import api_keys
 from builder_app.store.token_hashes import hashed
 
 USE_NOTED_EVERY = timedelta(minutes=1)

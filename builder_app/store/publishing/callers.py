@@ -14,7 +14,8 @@ from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database
 from builder_app.store.publishing.tickets import REMEMBERED, lock_publication
-from builder_app.store.tables import callers, runs, tickets
+from builder_app.store.tables.publishing import callers, tickets
+from builder_app.store.tables.runs import runs
 from builder_app.trace.payloads import GOING
 
 RETRY_WINDOW = timedelta(seconds=20)

@@ -32,7 +32,8 @@ from builder_app.records.publishing import (
 )
 from builder_app.store import files
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import publications, releases, versions, workflows
+from builder_app.store.tables.publishing import publications, releases
+from builder_app.store.tables.workflows import versions, workflows
 from builder_app.store.triggers import states
 from builder_app.store.workflows.versions import content_digest
 from builder_app.template.schema import DRAWING, Template

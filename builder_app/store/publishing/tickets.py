@@ -23,7 +23,8 @@ from builder_app.records.errors import NotFound, StoreError
 from builder_app.records.publishing import Limits, OverLimit, TokenReused
 from builder_app.services import JournalError
 from builder_app.store.database import Database
-from builder_app.store.tables import publications, runs, tickets
+from builder_app.store.tables.publishing import publications, tickets
+from builder_app.store.tables.runs import runs
 from builder_app.template.problems import Refusal
 from builder_app.trace.payloads import GOING
 from builder_app.values.wording import exact_dollars

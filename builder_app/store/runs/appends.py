@@ -17,7 +17,7 @@ from builder_app.store import files
 from builder_app.store.database import insert_rows
 from builder_app.store.runs import large_values, search_words
 from builder_app.store.runs.packing import PackedEvent
-from builder_app.store.tables import events, runs
+from builder_app.store.tables.runs import events, runs
 from builder_app.trace.events import VERSION
 from builder_app.trace.payloads import RunStatus, Usage
 from builder_app.values.files import files_in, is_only_files

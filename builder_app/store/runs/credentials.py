@@ -7,7 +7,8 @@ from sqlalchemy import insert, select
 from builder_app.off_loop import off_loop
 from builder_app.services import KeptToken
 from builder_app.store.database import Database
-from builder_app.store.tables import tokens, turns
+from builder_app.store.tables.memory import turns
+from builder_app.store.tables.runs import tokens
 from builder_app.store.vault import Vault
 
 

@@ -23,16 +23,10 @@ from builder_app.store.lab import experiments
 from builder_app.store.runs import large_values, search_words
 from builder_app.store.runs.listing import expired
 from builder_app.store.settings import SettingStore
-from builder_app.store.tables import (
-    cache,
-    checked_runs,
-    events,
-    memories,
-    notices,
-    questions,
-    runs,
-    settings,
-)
+from builder_app.store.tables.live_checks import checked_runs
+from builder_app.store.tables.memory import memories
+from builder_app.store.tables.runs import cache, events, notices, questions, runs
+from builder_app.store.tables.team import settings
 from builder_app.store.triggers import deliveries, listens
 
 RUNS_AT_ONCE = 100

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, bindparam, delete, exists, select
 
 from builder_app.store import postgres_locks
 from builder_app.store.database import insert_rows
-from builder_app.store.tables import large_value_parts as links
-from builder_app.store.tables import large_value_uses as uses
-from builder_app.store.tables import large_values as pieces
+from builder_app.store.tables.runs import large_value_parts as links
+from builder_app.store.tables.runs import large_value_uses as uses
+from builder_app.store.tables.runs import large_values as pieces
 from builder_app.values.sharing import Piece, Pool
 
 HASHES_AT_ONCE = 500

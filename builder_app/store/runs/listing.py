@@ -24,7 +24,8 @@ from builder_app.store.monitor.scores import set_score
 from builder_app.store.monitor.used import having_used
 from builder_app.store.runs import search_words
 from builder_app.store.runs.reader import NOT_DELETED, id_starts_with, summary_of
-from builder_app.store.tables import run_scores, runs
+from builder_app.store.tables.monitor import run_scores
+from builder_app.store.tables.runs import runs
 from builder_app.trace.payloads import GOING
 
 SHORTEST_ID = 8

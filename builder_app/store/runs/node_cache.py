@@ -12,7 +12,7 @@ from builder_app.off_loop import off_loop
 from builder_app.records.errors import StoreError
 from builder_app.services import Cached, Outcome
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import cache
+from builder_app.store.tables.runs import cache
 from builder_app.trace.payloads import Source
 
 _FOR_GOOD = timedelta(days=100 * 365).total_seconds()

@@ -15,7 +15,7 @@ from builder_app.records.runs import BATCH, DELETED, LAB, OpenQuestion
 from builder_app.store.database import Database
 from builder_app.store.outbox import OutboxStore, new_messages
 from builder_app.store.runs.questions import IS_LIVE, is_open, read_questions
-from builder_app.store.tables import notices, questions, runs
+from builder_app.store.tables.runs import notices, questions, runs
 from builder_app.store.token_hashes import hashed
 from builder_app.trace.payloads import Answer, Audience
 

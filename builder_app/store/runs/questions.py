@@ -25,7 +25,7 @@ from builder_app.records.errors import StoreError
 from builder_app.records.runs import OpenQuestion
 from builder_app.services import JournalError
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import notices, questions, runs
+from builder_app.store.tables.runs import notices, questions, runs
 from builder_app.trace.events import Event, PersonAsked, QuestionClosed
 from builder_app.trace.payloads import GOING, Answer, Ask
 

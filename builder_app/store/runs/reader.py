@@ -16,7 +16,7 @@ from builder_app.store.database import Database, insert_if_new
 from builder_app.store.runs import appends, large_values
 from builder_app.store.runs.packing import Place, fill, pack
 from builder_app.store.runs.search_words import searchable
-from builder_app.store.tables import events, runs, stop_requests
+from builder_app.store.tables.runs import events, runs, stop_requests
 from builder_app.template.problems import Refusal
 from builder_app.trace.events import EVENT, VERSION, Event, RunEnded
 from builder_app.trace.payloads import Usage

@@ -9,7 +9,7 @@ from sqlalchemy import or_, select
 from builder_app.off_loop import off_loop
 from builder_app.records.runs import LAB, STEP_TEST
 from builder_app.store.database import Database
-from builder_app.store.tables import events, runs
+from builder_app.store.tables.runs import events, runs
 from builder_app.trace.ids import StepId
 
 RECENT_RUNS = 20

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class AlertRow(Row, table=True):
@@ -51,3 +51,8 @@ class AlertMessageRow(Row, table=True):
     attempts: int
     error: str = Field(sa_type=Text)
     next_try: datetime | None = Field(index=True)
+
+
+alerts = table_of(AlertRow)
+incidents = table_of(IncidentRow)
+alert_messages = table_of(AlertMessageRow)

@@ -6,7 +6,7 @@
 from sqlalchemy import Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class ConnectionRow(Row, table=True):
@@ -36,3 +36,7 @@ class ApiDescriptionRow(Row, table=True):
     """Encrypted."""
     document: bytes
     """JSON, compressed."""
+
+
+connections = table_of(ConnectionRow)
+api_descriptions = table_of(ApiDescriptionRow)

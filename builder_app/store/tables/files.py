@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class FileRow(Row, table=True):
@@ -35,3 +35,8 @@ class UploadRow(Row, table=True):
     hash: str = Field(foreign_key="files.hash", ondelete="CASCADE", index=True)
     value: str = Field(sa_type=Text)
     expires: datetime
+
+
+files = table_of(FileRow)
+file_holders = table_of(FileHolderRow)
+uploads = table_of(UploadRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class KnowledgeBaseRow(Row, table=True):
@@ -73,3 +73,9 @@ class ChunkRow(Row, table=True):
     """A unit vector, as little-endian float32."""
     terms: bytes
     """The hash of each word, as little-endian uint32."""
+
+
+knowledge_bases = table_of(KnowledgeBaseRow)
+documents = table_of(DocumentRow)
+chunks = table_of(ChunkRow)
+queued_documents = table_of(QueuedDocumentRow)

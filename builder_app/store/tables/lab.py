@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class DatasetRow(Row, table=True):
@@ -94,3 +94,12 @@ class ChargeRow(Row, table=True):
     tokens: int = Field(sa_type=BigInteger)
     usd: float | None
     is_settled: bool
+
+
+datasets = table_of(DatasetRow)
+dataset_lines = table_of(DatasetLineRow)
+dataset_sources = table_of(DatasetSourceRow)
+experiments = table_of(ExperimentRow)
+experiment_parts = table_of(ExperimentPartRow)
+cells = table_of(CellRow)
+charges = table_of(ChargeRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class LiveCheckRow(Row, table=True):
@@ -36,3 +36,7 @@ class CheckedRunRow(Row, table=True):
     """The id for the scorer's own run, if it makes one. That holds a copy of this run's text."""
     score: float | None = None
     note: str = Field(sa_type=Text)
+
+
+live_checks = table_of(LiveCheckRow)
+checked_runs = table_of(CheckedRunRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class ConversationRow(Row, table=True):
@@ -55,3 +55,8 @@ class MemoryRow(Row, table=True):
     embedding_model: str
     vector: bytes
     """A unit vector, as little-endian float32."""
+
+
+conversations = table_of(ConversationRow)
+turns = table_of(TurnRow)
+memories = table_of(MemoryRow)

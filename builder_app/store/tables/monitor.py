@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class FiguresRow(Row, table=True):
@@ -49,3 +49,8 @@ class RunScoreRow(Row, table=True):
     run: str = Field(primary_key=True, foreign_key="runs.id", ondelete="CASCADE")
     name: str = Field(primary_key=True)
     value: float
+
+
+figures = table_of(FiguresRow)
+run_scores = table_of(RunScoreRow)
+used_sets = table_of(UsedSetRow)

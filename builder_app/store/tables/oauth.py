@@ -6,7 +6,7 @@
 from sqlalchemy import Double, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class OAuthTokenRow(Row, table=True):
@@ -32,3 +32,7 @@ class OAuthSignInRow(Row, table=True):
     person: str
     sealed: str = Field(sa_type=Text)
     expires: float = Field(sa_type=Double)
+
+
+oauth_tokens = table_of(OAuthTokenRow)
+oauth_sign_ins = table_of(OAuthSignInRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class PublicationRow(Row, table=True):
@@ -107,3 +107,10 @@ class ApiKeyRow(Row, table=True):
     """The email address of the person who made it, on a team's server."""
     created: datetime
     used: datetime | None = None
+
+
+publications = table_of(PublicationRow)
+releases = table_of(ReleaseRow)
+tickets = table_of(TicketRow)
+callers = table_of(CallerRow)
+api_keys = table_of(ApiKeyRow)

@@ -28,3 +28,8 @@ class Row(SQLModel, metaclass=_Unmapped, registry=registry()):
     """Has a registry of its own, so as to share no tables with a program that imports Wayline."""
 
     model_config = {"defer_build": True}  # No row is ever validated.
+
+
+def table_of(row: type[Row]) -> Table:
+    """Queries use this rather than the ORM, which costs several times as much for each row."""
+    return Row.metadata.tables[str(row.__tablename__)]

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class RunRow(Row, table=True):
@@ -186,3 +186,15 @@ class TokenRow(Row, table=True):
     id: str = Field(primary_key=True)
     run: str = Field(foreign_key="runs.id", ondelete="CASCADE", index=True)
     sealed: str = Field(sa_type=Text)
+
+
+runs = table_of(RunRow)
+events = table_of(EventRow)
+large_values = table_of(LargeValueRow)
+large_value_parts = table_of(LargeValuePartRow)
+large_value_uses = table_of(LargeValueUseRow)
+stop_requests = table_of(StopRequestRow)
+questions = table_of(QuestionRow)
+notices = table_of(NoticeRow)
+cache = table_of(CacheRow)
+tokens = table_of(TokenRow)

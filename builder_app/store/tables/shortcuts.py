@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class ExampleSetRow(Row, table=True):
@@ -48,3 +48,9 @@ class RunVectorRow(Row, table=True):
     """Of the text and the embedding model."""
     vector: bytes
     """A unit vector as little-endian float32, or empty if the model cannot read the text."""
+
+
+example_sets = table_of(ExampleSetRow)
+examples = table_of(ExampleRow)
+deleted_examples = table_of(DeletedExampleRow)
+run_vectors = table_of(RunVectorRow)

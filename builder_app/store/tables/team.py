@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class SettingRow(Row, table=True):
@@ -52,3 +52,10 @@ class AttemptRow(Row, table=True):
     subject: str = Field(primary_key=True)
     made: int
     expires: datetime
+
+
+settings = table_of(SettingRow)
+people = table_of(PersonRow)
+sessions = table_of(SessionRow)
+invitations = table_of(InvitationRow)
+attempts = table_of(AttemptRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class TriggerRow(Row, table=True):
@@ -95,3 +95,10 @@ class LeaseRow(Row, table=True):
     name: str = Field(primary_key=True)
     holder: str
     until: datetime
+
+
+triggers = table_of(TriggerRow)
+webhook_addresses = table_of(WebhookAddressRow)
+deliveries = table_of(DeliveryRow)
+listens = table_of(ListenRow)
+leases = table_of(LeaseRow)

@@ -8,7 +8,7 @@ from datetime import datetime
 from sqlalchemy import Index, Text
 from sqlmodel import Field
 
-from builder_app.store.tables.row import Row
+from builder_app.store.tables.row import Row, table_of
 
 
 class WorkflowRow(Row, table=True):
@@ -58,3 +58,8 @@ class PinRow(Row, table=True):
     output: str = Field(sa_type=Text)
     port: str
     basis: str
+
+
+workflows = table_of(WorkflowRow)
+versions = table_of(VersionRow)
+pins = table_of(PinRow)

@@ -23,7 +23,9 @@ from builder_app.records.publishing import OverLimit
 from builder_app.records.triggers import Delivery, DeliveryState
 from builder_app.store import files
 from builder_app.store.database import Database
-from builder_app.store.tables import deliveries, publications, triggers, workflows
+from builder_app.store.tables.publishing import publications
+from builder_app.store.tables.triggers import deliveries, triggers
+from builder_app.store.tables.workflows import workflows
 from builder_app.values.wording import byte_size
 
 REMEMBERED = timedelta(days=30)

@@ -6,7 +6,7 @@ from sqlalchemy import delete, update
 
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import leases
+from builder_app.store.tables.triggers import leases
 
 LEASE_LIFE = timedelta(seconds=10)
 

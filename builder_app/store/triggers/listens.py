@@ -10,7 +10,7 @@ from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store import files
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import listens
+from builder_app.store.tables.triggers import listens
 from builder_app.store.triggers.deliveries import REASON_LENGTH, SUMMARY_LENGTH, NewDelivery, plain
 
 LISTENS_FOR = timedelta(minutes=15)

@@ -15,8 +15,10 @@ from ulid import ULID
 from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database, upsert
-from builder_app.store.tables import publications, triggers, workflows
-from builder_app.store.tables import webhook_addresses as addresses
+from builder_app.store.tables.publishing import publications
+from builder_app.store.tables.triggers import triggers
+from builder_app.store.tables.triggers import webhook_addresses as addresses
+from builder_app.store.tables.workflows import workflows
 from builder_app.store.triggers import deliveries
 from builder_app.store.triggers.deliveries import IS_LIVE, REASON_LENGTH, NewDelivery, plain
 from builder_app.template.problems import Refusal

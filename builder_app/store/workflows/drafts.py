@@ -14,7 +14,7 @@ from builder_app.records.errors import NotFound
 from builder_app.records.workflows import StaleDraft, Workflow, WorkflowSummary
 from builder_app.store import files
 from builder_app.store.database import Database
-from builder_app.store.tables import workflows
+from builder_app.store.tables.workflows import workflows
 from builder_app.store.triggers.states import forget_cursors
 from builder_app.template.schema import Template
 

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from builder_app.dataclass import dataclass
 from builder_app.off_loop import off_loop
 from builder_app.store.database import Database
-from builder_app.store.tables import workflows
+from builder_app.store.tables.workflows import workflows
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from builder_app.off_loop import off_loop
 from builder_app.records.workflows import Pin
 from builder_app.store import files
 from builder_app.store.database import Database
-from builder_app.store.tables import pins
+from builder_app.store.tables.workflows import pins
 from builder_app.values.files import files_in
 
 

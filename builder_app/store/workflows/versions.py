@@ -15,7 +15,8 @@ from builder_app.off_loop import off_loop
 from builder_app.records.errors import NotFound
 from builder_app.records.workflows import Version, VersionSummary, Workflow
 from builder_app.store.database import Database, insert_if_new
-from builder_app.store.tables import runs, versions, workflows
+from builder_app.store.tables.runs import runs
+from builder_app.store.tables.workflows import versions, workflows
 from builder_app.store.workflows.drafts import load_template
 from builder_app.template.schema import Template
 from builder_app.template.upgrade import as_first_written

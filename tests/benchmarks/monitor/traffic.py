@@ -14,7 +14,8 @@ from sqlalchemy import insert, literal, literal_column, select, text
 from builder_app.records.monitor import HOURS_KEPT, Cell, add, latency, start_of
 from builder_app.store.monitor.counting import figures_row
 from builder_app.store.monitor.used import UsedSet, keep_sets
-from builder_app.store.tables import figures, runs
+from builder_app.store.tables.monitor import figures
+from builder_app.store.tables.runs import runs
 from builder_app.template.schema import Template
 
 DAYS, RUNS_A_DAY, WORKFLOWS, DAYS_A_RELEASE = 89, 11_236, 20, 7

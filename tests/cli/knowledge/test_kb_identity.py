@@ -8,7 +8,8 @@ import pytest
 from sqlalchemy import delete, update
 
 from builder_app.knowledge.encoders import Encoder
-from builder_app.store.tables import documents, file_holders
+from builder_app.store.tables.files import file_holders
+from builder_app.store.tables.knowledge import documents
 from builder_app.workspace import Workspace
 
 

@@ -4,7 +4,7 @@ import openai
 import pytest
 
 from builder_app.records.publishing import Limits
-from builder_app.store.tables import callers
+from builder_app.store.tables.publishing import callers
 from builder_app.testing import Reply
 from tests.engine.tool_calls.shop import ordering, post
 from tests.server.published.samples import ASK, NAP, publish

@@ -17,7 +17,7 @@ from contextlib import closing
 from pathlib import Path
 
 from builder_app.records.runs import LAB, RunFilter
-from builder_app.store.tables import Row
+from builder_app.store.tables import whole_schema
 from builder_app.trace.reports.json_report import report
 from builder_app.workspace import Workspace, backups
 from tests.conftest import THEIR_SETTINGS
@@ -69,7 +69,9 @@ async def write_files(scratch, out):
         finally:
             await space.aclose()
     with closing(sqlite3.connect(space.home / "wayline.db")) as database:
-        empty = {n for n in Row.metadata.tables if not any(database.execute(f"SELECT 1 FROM {n}"))}
+        empty = {
+            n for n in whole_schema().tables if not any(database.execute(f"SELECT 1 FROM {n}"))
+        }
         assert empty <= MAY_BE_EMPTY.keys(), f"No rows: {sorted(empty - MAY_BE_EMPTY.keys())}"
         database.execute("VACUUM INTO ?", [str(out / "wayline.db")])
     shutil.copy(space.home / "secret.key", out)

@@ -9,10 +9,11 @@ from sqlalchemy import select, update
 
 from builder_app.off_loop import off_loop
 from builder_app.records.runs import LAB, STEP_TEST, RunFilter
-from builder_app.store import tables
 from builder_app.store.monitor import counting
 from builder_app.store.monitor.scores import set_score
 from builder_app.store.runs.reader import RunStore
+from builder_app.store.tables import monitor as monitor_tables
+from builder_app.store.tables import runs as run_tables
 from builder_app.template.files.read_write import read_text
 from builder_app.testing import Reply
 from builder_app.trace.payloads import Usage
@@ -172,7 +173,7 @@ async def test_figures_outlive_their_runs_and_hold_none_of_their_text(workspace,
     provider.script(lambda request: Reply(status=400, text=f"Zebedee is {request.prompt}"))
     long_ago = datetime.now(UTC) - timedelta(days=40)
     await ended(workspace, DESK, {"text": "unwell"})
-    aging = update(tables.runs).values(started=long_ago, updated=long_ago)
+    aging = update(run_tables.runs).values(started=long_ago, updated=long_ago)
     in_database(workspace, lambda connection: connection.execute(aging))
     assert len(found(workspace, since=long_ago, until=long_ago + timedelta(hours=1))) == 1
     assert not found(workspace, until=long_ago)
@@ -184,7 +185,9 @@ async def test_figures_outlive_their_runs_and_hold_none_of_their_text(workspace,
     shown = workspace.monitor.overview(None, "quarter")
     assert [figures.failed for figures in shown.whole.over_time.values()] == [1, 1]
     assert {(each.node, each.error) for each in shown.failures} == {("draft", ""), ("", "")}
-    kept = in_database(workspace, lambda c: str(c.execute(select(tables.figures)).all())).lower()
+    kept = in_database(
+        workspace, lambda c: str(c.execute(select(monitor_tables.figures)).all())
+    ).lower()
     assert "draft" in kept and "zebedee" not in kept and "unwell" not in kept
 
 
@@ -222,7 +225,7 @@ async def test_a_changed_score_replaces_the_earlier_one(workspace):
 async def test_a_damaged_trace_and_endless_causes_hold_nothing_up(workspace, provider, monkeypatch):
     monkeypatch.setattr(counting, "MAX_CAUSES", 1)
     damaged = await ended(workspace, ECHO, {})
-    damaging = update(tables.events).filter_by(run=damaged).values(data="{}")
+    damaging = update(run_tables.events).filter_by(run=damaged).values(data="{}")
     in_database(workspace, lambda connection: connection.execute(damaging))
     provider.script(lambda request: Reply(status=400, text=request.prompt))
     for text in ("red", "green", "blue"):
