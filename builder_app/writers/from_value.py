@@ -1,12 +1,12 @@
 """Any value as sheets: records, names with their records, rows, or a table in text."""
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from builder_app.delimiters import DELIMITERS, likely_delimiters, row_reader, without_sep_line
 from builder_app.template.problems import Refusal
 from builder_app.values.json_text import parse_json, unfenced
 from builder_app.values.wording import counted
@@ -79,9 +79,12 @@ def _with_links(cell: Paragraph) -> str:
 
 
 def _csv_rows(text: str) -> list[list[str]]:
-    text = text.removeprefix("\ufeff")
-    delimiter = max(",\t;", key=text.partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    text, delimiter = without_sep_line(text.removeprefix("\ufeff"))
+    if delimiter not in DELIMITERS:
+        # The header is the first row, and it settles a tie, since nobody is there to ask.
+        likely = likely_delimiters(text, lambda rows: (1, min(rows)) if rows else (0, 0))
+        delimiter = max(likely, key=text.partition("\n")[0].count)
+    reader = row_reader(text, delimiter, strict=True)
     try:
         return list(reader)
     except csv.Error as error:

@@ -129,6 +129,23 @@ def test_each_shape_of_table_becomes_a_sheet(content, expected):
     assert sheets(content) == {"Sheet1": expected}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('city, n\n"London, UK", 3', [["city", "n"], ["London, UK", 3]]),
+        ('n, city\r3, "London, UK"', [["n", "city"], [3, "London, UK"]]),
+        ("a|b\n1|2", [["a", "b"], [1, 2]]),
+        ("sep=;\r\na;b\r\n1;2", [["a", "b"], [1, 2]]),
+        ("Price, net;Tax\n1,5;2\n3;4", [["Price, net", "Tax"], ["1,5", 2], ["3", 4]]),
+        ("Id;Price, net;Tax\n7;1,5;2", [["Id", "Price, net", "Tax"], [7, "1,5", 2]]),
+        ('n\tnote\n1\t"big" one', [["n", "note"], [1, '"big" one']]),
+        ("note\na; b\nc; d", [["note"], ["a; b"], ["c; d"]]),
+    ],
+)
+def test_csv_text_is_split_as_a_csv_file_is(text, expected):
+    assert sheets(text) == {"Sheet1": expected}
+
+
 def test_names_with_records_become_sheets():
     content = {"Paid": [{"n": 1}], "Open": [], "Totals": {"sum": 1}}
     assert sheets(content) == {"Paid": [["n"], [1]], "Open": [], "Totals": [["sum"], [1]]}

@@ -6,8 +6,9 @@ No cell is labelled with its column's name, since a wrong guess at the header wo
 from collections.abc import Iterator
 from itertools import groupby
 
+from builder_app.delimiters import Rows
 from builder_app.knowledge.readers.tables import delimited
-from builder_app.knowledge.readers.tables.header import Rows, has_figures, heads_figures
+from builder_app.knowledge.readers.tables.header import has_figures, heads_figures
 
 
 def csv_text(text: str) -> str:

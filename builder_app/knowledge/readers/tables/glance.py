@@ -5,9 +5,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from builder_app.delimiters import TOP_ROWS, Rows, filled_rows
 from builder_app.knowledge.readers import Unreadable, suffix
 from builder_app.knowledge.readers.tables import delimited
-from builder_app.knowledge.readers.tables.header import TOP_ROWS, Rows, filled_rows, header_rows
+from builder_app.knowledge.readers.tables.header import header_rows
 from builder_app.knowledge.readers.tables.json_records import records_in
 from builder_app.values.file_rows import JSON_FILES, WORKBOOKS, is_table
 from builder_app.values.files import is_file

@@ -2,14 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from itertools import islice
 
-TOP_ROWS = 30
-"""How far down a header is looked for."""
-
-Rows = dict[int, list[str]]
-"""The rows that hold anything, by their number in the file."""
+from builder_app.delimiters import TOP_ROWS, Rows
 
 _FIGURE = re.compile(r"\W*\d[\d\W]*")
 """A number, an amount or a date."""
@@ -19,11 +14,6 @@ def column_key(name: str) -> str:
     """Equal for two spellings of one column: `Order ID ` is `order_id`."""
     plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ")
     return " ".join(plain.split())
-
-
-def filled_rows(table: Iterable[list[str]], limit: int | None = None) -> Rows:
-    stripped = ((n, list(map(str.strip, row))) for n, row in enumerate(table, 1))
-    return dict(islice(((n, row) for n, row in stripped if any(row)), limit))
 
 
 def most_named(rows: Rows, keys: set[str]) -> tuple[int, int]:

@@ -10,14 +10,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from builder_app.dataclass import dataclass
+from builder_app.delimiters import DELIMITERS, TOP_ROWS, Rows, without_sep_line
 from builder_app.knowledge import readers
 from builder_app.knowledge.readers import plain
 from builder_app.knowledge.readers.parts import Unreadable
 from builder_app.knowledge.readers.tables import delimited
 from builder_app.knowledge.readers.tables.cell_formats import StoredNumber
 from builder_app.knowledge.readers.tables.header import (
-    TOP_ROWS,
-    Rows,
     column_key,
     has_figures,
     header_rows,
@@ -213,14 +212,14 @@ class GridReader:
         return [each for each, named in zip(seen, found, strict=True) if named == max(found)]
 
     def _from_delimited(self, text: str) -> Grid:
-        text, declared = delimited.without_sep_line(text)
+        text, declared = without_sep_line(text)
         if given := self.options.delimiter or declared:
-            spelled = {name: mark for mark, name in delimited.DELIMITERS.items()} | {"\\t": "\t"}
+            spelled = {name: mark for mark, name in DELIMITERS.items()} | {"\\t": "\t"}
             delimiter = spelled.get(given, given)
         else:
-            delimiter, *others = likely = delimited.likely_delimiters(text, self.keys)
+            delimiter, *others = likely = delimited.fitting_delimiters(text, self.keys)
             if others:
-                either = " or ".join(f"{delimited.DELIMITERS[each]}s" for each in likely)
+                either = " or ".join(f"{DELIMITERS[each]}s" for each in likely)
                 option = self.spell_option("delimiter")
                 raise Unreadable(f"Its columns may be separated by {either}. Say which ({option}).")
         if len(delimiter) != 1 or delimiter in '"\r\n':

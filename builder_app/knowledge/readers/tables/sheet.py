@@ -5,9 +5,9 @@ from dataclasses import field
 from typing import NamedTuple
 
 from builder_app.dataclass import dataclass
+from builder_app.delimiters import Rows
 from builder_app.knowledge.readers.parts import Unreadable
 from builder_app.knowledge.readers.tables.cell_formats import StoredNumber
-from builder_app.knowledge.readers.tables.header import Rows
 
 MAX_CELLS = 10_000_000
 """Of a workbook, with the empty ones between those that hold something."""

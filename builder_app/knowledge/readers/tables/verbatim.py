@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from builder_app.dataclass import dataclass
+from builder_app.delimiters import row_reader, without_sep_line
 from builder_app.knowledge import readers
 from builder_app.knowledge.readers import plain
 from builder_app.knowledge.readers.parts import Unreadable
-from builder_app.knowledge.readers.tables import delimited
 from builder_app.knowledge.readers.tables.header import column_key
 from builder_app.knowledge.readers.tables.read import (
     JSON_FILES,
@@ -53,7 +53,7 @@ def read_verbatim(
         if kind in JSON_FILES:
             return _of_records(grid, reader.json_records(data))
         text = unfenced(plain.decoded(data, options.encoding))
-        return _of_text(grid, delimited.without_sep_line(text)[0])
+        return _of_text(grid, without_sep_line(text)[0])
 
 
 def _of_sheet(grid: Grid) -> VerbatimTable:
@@ -96,6 +96,6 @@ def _of_text(grid: Grid, text: str) -> VerbatimTable:
 def _with_leading_spaces(text: str, delimiter: str) -> Iterator[list[str]]:
     """The usual reader skips them, so that it can take `a, "b, c"` for two cells."""
     exact = csv.reader(io.StringIO(text), delimiter=delimiter)
-    for row in delimited.row_reader(text, delimiter):
+    for row in row_reader(text, delimiter):
         spaced = next(exact, [])
         yield spaced if [c.lstrip(" ") for c in spaced] == [c.lstrip(" ") for c in row] else row

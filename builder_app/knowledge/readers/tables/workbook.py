@@ -9,11 +9,11 @@ import json
 from collections.abc import Iterator
 from zipfile import ZipFile
 
+from builder_app.delimiters import Rows
 from builder_app.knowledge.readers.archives import OLD_OFFICE, check_archive
 from builder_app.knowledge.readers.parts import DocumentPart, Unreadable, check_length, numbered
 from builder_app.knowledge.readers.signatures import refuse_known_binary
 from builder_app.knowledge.readers.tables.as_text import table_text
-from builder_app.knowledge.readers.tables.header import Rows
 from builder_app.knowledge.readers.tables.sheet import ONLY_THE_START, Sheet, SheetData
 from builder_app.knowledge.readers.tables.xlsx import Workbook
 from builder_app.values.wording import counted
