@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from builder_app.lazy_module import LazyModule
+from builder_app.lazy import lazy_module
 
 if TYPE_CHECKING:
     import numpy as np
 else:
-    np = LazyModule("numpy")
+    np = lazy_module("numpy")
 
 __all__ = ["np"]

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from builder_app.lazy_module import LazyModule
+from builder_app.lazy import lazy_module
 
 if TYPE_CHECKING:
     import networkx as nx
 else:
-    nx = LazyModule("networkx")
+    nx = lazy_module("networkx")
 
 __all__ = ["nx"]

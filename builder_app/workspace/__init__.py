@@ -10,17 +10,13 @@ from typing import TYPE_CHECKING
 
 import platformdirs
 
-from builder_app.knowledge.bases import KnowledgeBases
-from builder_app.knowledge.encoders import Encoder
-from builder_app.knowledge.memories import LongTermMemory
-from builder_app.knowledge.shortcuts.service import Shortcuts
+from builder_app.lazy import lazy
 from builder_app.models.gateway import Gateway
 from builder_app.nodes import InstalledKinds
 from builder_app.nodes.base.needs_setup import Setup
 from builder_app.off_loop import calls_database
 from builder_app.services import Journal, Services, Tool
 from builder_app.store.database import Database
-from builder_app.store.memories import MemoryStore
 from builder_app.store.runs.credentials import TokenStore
 from builder_app.store.workflows.drafts import WorkflowStore
 from builder_app.store.workflows.versions import VersionStore
@@ -41,6 +37,10 @@ from builder_app.workspace.toolbox import Toolbox
 from builder_app.workspace.workflows import lookup
 
 if TYPE_CHECKING:
+    from builder_app.knowledge.bases import KnowledgeBases
+    from builder_app.knowledge.encoders import Encoder
+    from builder_app.knowledge.memories import LongTermMemory
+    from builder_app.knowledge.shortcuts.service import Shortcuts
     from builder_app.knowledge.upload_queue import UploadQueue
     from builder_app.workspace.chat.service import Chats
     from builder_app.workspace.connections.api_descriptions import ApiDescriptions
@@ -76,10 +76,6 @@ class Workspace:
         self.folder: FolderSync | None = None
         self.models = Gateway(self.settings.load)
         self.settings.on_save = self.models.reload_settings
-        self.encoder = Encoder(self.models)
-        self.knowledge = KnowledgeBases(self.database, self.encoder)
-        self.memory = LongTermMemory(MemoryStore(self.database), self.encoder)
-        self.shortcuts = Shortcuts(self.database, self.encoder)
         self.secrets = Secrets(self.database)
         self.files = FileService(self.database)
         self.public_address = PublicAddress(self.database)
@@ -90,7 +86,7 @@ class Workspace:
         self.setup = Setup(
             self.tool_setup.in_force,
             self.secrets.names,
-            self.knowledge.absence,
+            lambda name: self.knowledge.absence(name),
             self.connections.all,
             self.connections.broken,
             self.public_address.fault,
@@ -105,6 +101,31 @@ class Workspace:
         self.dispatcher = self.temporal or LocalDispatcher(self.database, self._make_services)
         self._reader = RunReader(self.database, self.dispatcher)
         self.runs = Runs(self.database, self._reader, self.dispatcher, self)
+
+    @on_first_use
+    def encoder(self) -> "Encoder":
+        from builder_app.knowledge.encoders import Encoder
+
+        return Encoder(self.models)
+
+    @on_first_use
+    def knowledge(self) -> "KnowledgeBases":
+        from builder_app.knowledge.bases import KnowledgeBases
+
+        return KnowledgeBases(self.database, self.encoder)
+
+    @on_first_use
+    def memory(self) -> "LongTermMemory":
+        from builder_app.knowledge.memories import LongTermMemory
+        from builder_app.store.memories import MemoryStore
+
+        return LongTermMemory(MemoryStore(self.database), self.encoder)
+
+    @on_first_use
+    def shortcuts(self) -> "Shortcuts":
+        from builder_app.knowledge.shortcuts.service import Shortcuts
+
+        return Shortcuts(self.database, self.encoder)
 
     @on_first_use
     def team(self) -> "Team":
@@ -239,15 +260,11 @@ class Workspace:
 
     def resolve(self, file_or_name: str | Path) -> lookup.ResolvedTemplate:
         """Reads a path, a saved workflow's name, or `gallery:NAME`. Takes in a file's examples."""
-        source = lookup.resolve(file_or_name, self._drafts)
-        self.shortcuts.take_in(source.examples)
-        return source
+        return self._taken_in(lookup.resolve(file_or_name, self._drafts))
 
     def subworkflow(self, name: str, beside: Path | None) -> Template:
         """One that a node names. It can be a file only `beside` the file that holds that node."""
-        source = lookup.workflow(name, self._drafts, beside)
-        self.shortcuts.take_in(source.examples)
-        return source.template
+        return self._taken_in(lookup.workflow(name, self._drafts, beside)).template
 
     def ensure_writable(self) -> None:
         """Raises StoreError unless the database takes a write now."""
@@ -290,12 +307,18 @@ class Workspace:
         finally:
             await self.connections.aclose()
             await self.models.aclose()
-            self.encoder.close()
+            if "encoder" in vars(self):
+                self.encoder.close()
             self.database.close()
 
     def close(self) -> None:
         """Enough for a workspace that has started no run and called no model."""
         self.database.close()
+
+    def _taken_in(self, source: lookup.ResolvedTemplate) -> lookup.ResolvedTemplate:
+        if source.examples:
+            self.shortcuts.take_in(source.examples)
+        return source
 
     def _make_services(self, journal: Journal) -> Services:
         return Services(
@@ -306,10 +329,10 @@ class Workspace:
             secrets=self.secrets.values,
             credentials=self.connections.hidden,
             tokens=TokenStore(self.database),
-            encoders=self.encoder,
-            knowledge=self.knowledge,
-            memories=self.memory,
-            shortcuts=self.shortcuts,
+            encoders=lazy(lambda: self.encoder),
+            knowledge=lazy(lambda: self.knowledge),
+            memories=lazy(lambda: self.memory),
+            shortcuts=lazy(lambda: self.shortcuts),
             files=self.files,
         )
 

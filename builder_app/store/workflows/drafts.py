@@ -15,7 +15,6 @@ from builder_app.records.workflows import StaleDraft, Workflow, WorkflowSummary
 from builder_app.store import files
 from builder_app.store.database import Database
 from builder_app.store.tables.workflows import workflows
-from builder_app.store.triggers.states import forget_cursors
 from builder_app.template.schema import Template
 
 
@@ -75,6 +74,9 @@ class WorkflowStore:
         self._change(id, update(workflows).where(_is(id)).values(deleted=datetime.now(UTC)))
 
     def restore(self, id: str) -> None:
+        # Imported here, since a plain run needs none of the triggers' tables.
+        from builder_app.store.triggers.states import forget_cursors
+
         restoring = update(workflows).where(workflows.c.id == id).values(deleted=None)
         with self._database.transaction() as connection:
             if connection.execute(restoring.where(workflows.c.deleted.is_not(None))).rowcount:

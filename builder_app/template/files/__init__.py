@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from builder_app.lazy_module import LazyModule
+from builder_app.lazy import lazy_module
 
 # These load two YAML libraries, which a server's start does not need.
 if not TYPE_CHECKING:
-    patching = LazyModule(f"{__name__}.patching")
-    yaml_reader = LazyModule(f"{__name__}.yaml_reader")
-    yaml_writer = LazyModule(f"{__name__}.yaml_writer")
+    patching = lazy_module(f"{__name__}.patching")
+    yaml_reader = lazy_module(f"{__name__}.yaml_reader")
+    yaml_writer = lazy_module(f"{__name__}.yaml_writer")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from sqlalchemy import Executable
 from ulid import ULID
@@ -11,7 +11,6 @@ from builder_app.engine.compiler import Plan, compile_template
 from builder_app.engine.execution import resume_event, start_event
 from builder_app.engine.node_kind import NodeKind
 from builder_app.engine.partial_plan import compile_extent
-from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.models.gateway import Gateway
 from builder_app.nodes.base.needs_setup import Setup
 from builder_app.off_loop import calls_database
@@ -40,6 +39,9 @@ from builder_app.workspace.runs.answers import TypedAnswer, open_questions
 from builder_app.workspace.runs.reader import POLL_SECONDS, RunReader
 from builder_app.workspace.runs.start_options import Isolation, Prepared, Requester, Skipping
 
+if TYPE_CHECKING:
+    from builder_app.knowledge.bases import KnowledgeBases
+
 STOP_TIMEOUT_SECONDS = 10
 
 
@@ -60,7 +62,7 @@ class RunDependencies(Protocol):
     def models(self) -> Gateway: ...
 
     @property
-    def knowledge(self) -> KnowledgeBases: ...
+    def knowledge(self) -> "KnowledgeBases": ...
 
     @property
     def files(self) -> FileService: ...
