@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 
 import reflex as rx
+from reflex.constants import RouteArgType
 from reflex.utils.prerequisites import get_web_dir
 
 from builder_app import workspace
@@ -46,6 +47,9 @@ from builder_app.ui.widgets.text_editor import LeaveFieldOnUnload
 
 HOME_SECONDS = 1
 """Enough for the home page to have been drawn, so that nothing competes with it."""
+ADDRESS_PARTS = """
+    workflow_id given_run first_run second_run experiment_id optimisation_id batch_id backtest_id
+"""
 
 
 @asynccontextmanager
@@ -86,6 +90,8 @@ app.add_middleware(Access())
 app.add_middleware(Reconnection())
 app.register_lifespan_task(workspace_lifespan)
 app.register_lifespan_task(prepare_editor)
+# Reflex goes through every state for each page that brings a new name, so they are given at once.
+rx.State.setup_dynamic_args(dict.fromkeys(ADDRESS_PARTS.split(), RouteArgType.SINGLE))
 home.register(app)
 inbox.register(app)
 register_editor(app)

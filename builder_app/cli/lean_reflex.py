@@ -1,4 +1,4 @@
-"""Imports Reflex without the clients that it loads and Wayline never uses. They take 20 MB."""
+"""Imports Reflex without the libraries that it loads and a server never uses. They take 20 MB."""
 
 import importlib
 import sys
@@ -13,6 +13,12 @@ _STAND_INS = {
     # Reflex's Redis state manager is imported though it is off, and takes only these names.
     "redis": SimpleNamespace(ResponseError=Exception),
     "redis.asyncio": SimpleNamespace(Redis=object),
+    # For Reflex's own command line.
+    "rich.progress": SimpleNamespace(
+        MofNCompleteColumn=object, Progress=object, TaskID=int, TimeElapsedColumn=object
+    ),
+    "rich.prompt": SimpleNamespace(Prompt=object),
+    "rich.table": SimpleNamespace(Table=object),
 }
 
 

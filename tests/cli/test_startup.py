@@ -12,6 +12,7 @@ SLOW_TO_IMPORT = """
     aiohttp alembic argon2 cryptography fastapi httpx httpx2 jsonschema litellm mcp networkx numpy
     opentelemetry PIL reflex rich starlette wasmtime
     sqlalchemy.dialects.postgresql builder_app.nodes.llm builder_app.cli.commands.eval
+    builder_app.knowledge.bases builder_app.store.tables.lab
 """
 PROGRAM = """
 import atexit, sys
@@ -22,8 +23,8 @@ main()
 
 NOT_FOR_AN_IDLE_SERVER = """
     aiohttp alembic cryptography duckdb fastapi httpx httpx2 jsonschema litellm mcp networkx
-    numpy opentelemetry.sdk PIL pydantic.v1 redis requests ruamel.yaml wasmtime yaml
-    sqlalchemy.dialects.postgresql builder_app.server.api
+    numpy opentelemetry.sdk PIL pydantic.v1 redis regex requests rich.progress ruamel.yaml wasmtime
+    yaml sqlalchemy.dialects.postgresql builder_app.server.api
 """
 SERVER = """
 import sys

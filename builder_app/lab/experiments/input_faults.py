@@ -13,23 +13,10 @@ from builder_app.lab.experiments.experiment import Experiment
 from builder_app.lab.one_step import one_step
 from builder_app.store.lab.experiments import Cell
 from builder_app.template.problems import Refusal
+from builder_app.template.schema import Template
 from builder_app.values.files import is_file
 
 _WORD = re.compile(r"[^\W\d_]{4,}")
-_REWORD = one_step(
-    "Reword",
-    {"text": {}},
-    {
-        "kind": "llm",
-        "system": (
-            "Say the user's text again in other words, in the same language. Keep its meaning, "
-            "and every name and number. Do not answer it. Reply with only the new text."
-        ),
-        "prompt": "Reword this: {{ start.text }}",
-        "temperature": 0,
-    },
-    {"text": "{{ work.text }}"},
-)
 
 
 async def altered_inputs(
@@ -76,7 +63,7 @@ def with_typos(text: str, rate: float, rng: random.Random) -> str:
 @cache
 def _rewording(model: str) -> Variant:
     """The same object each time, so that it is compiled once."""
-    return Variant(name=_REWORD.name, template=_REWORD, default_model=model)
+    return Variant(name=_rewording().name, template=_rewording(), default_model=model)
 
 
 async def _reworded(experiment: Experiment, budget: ExperimentBudget, place: str, text: str) -> str:
@@ -86,3 +73,21 @@ async def _reworded(experiment: Experiment, budget: ExperimentBudget, place: str
         await budget.write_off(purpose)  # So that a resume asks again.
         raise Refusal(f"{model} could not reword a case. {run.error}")
     return run.outputs["text"].strip() or text
+
+
+@cache
+def _rewording() -> Template:
+    return one_step(
+        "Reword",
+        {"text": {}},
+        {
+            "kind": "llm",
+            "system": (
+                "Say the user's text again in other words, in the same language. Keep its meaning, "
+                "and every name and number. Do not answer it. Reply with only the new text."
+            ),
+            "prompt": "Reword this: {{ start.text }}",
+            "temperature": 0,
+        },
+        {"text": "{{ work.text }}"},
+    )

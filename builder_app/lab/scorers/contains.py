@@ -1,9 +1,8 @@
 from typing import Any
 
-import regex
-
 from builder_app.lab.scorers.base import Comparison
 from builder_app.lab.scorers.normalise import MINUS, WORD_CHARACTER, with_bare_numbers
+from builder_app.patterns import regex
 
 
 class Contains(Comparison):

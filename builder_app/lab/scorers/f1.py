@@ -1,14 +1,11 @@
 from collections import Counter
 from typing import Any
 
-import regex
-
 from builder_app.lab.scorers.base import Comparison
 from builder_app.lab.scorers.normalise import MINUS, UNSPACED, WORD_CHARACTER, with_bare_numbers
+from builder_app.patterns import regex
 
-_WORD = regex.compile(
-    rf"[{UNSPACED}]|(?:{MINUS}(?=\d))?{WORD_CHARACTER}+(?:(?<=\d)\.\d{WORD_CHARACTER}*)*"
-)
+_WORD = rf"[{UNSPACED}]|(?:{MINUS}(?=\d))?{WORD_CHARACTER}+(?:(?<=\d)\.\d{WORD_CHARACTER}*)*"
 _ARTICLES = ("a", "an", "the")
 
 
@@ -25,5 +22,5 @@ class F1(Comparison):
 
 
 def _words(value: Any) -> Counter[str]:
-    words = _WORD.findall(with_bare_numbers(value))
+    words = regex.findall(_WORD, with_bare_numbers(value))
     return Counter([word for word in words if word not in _ARTICLES] or words)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import regex
-
 from builder_app.lab.numbers import plain, without_thousands
+from builder_app.patterns import regex
 from builder_app.values.json_text import to_text
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -12,7 +11,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD_CHARACTER = rf"[^\W{UNSPACED}]"
 MINUS = r"(?<![\w)%])-"
 """A sign, and not a dash between two things."""
-_SPARE_ZEROS = regex.compile(r"(?<=(?<![\d.])\d+)(?:\.0+|(\.\d*[1-9])0+)(?!\.?\d)")
+_SPARE_ZEROS = r"(?<=(?<![\d.])\d+)(?:\.0+|(\.\d*[1-9])0+)(?!\.?\d)"
 _QUOTES = str.maketrans("‘’ʼ“”", "'''\"\"")
 
 
@@ -25,4 +24,4 @@ def normal(value: Any) -> str:
 
 def with_bare_numbers(value: Any) -> str:
     """Normalised, and with 1,200.50 as 1200.5."""
-    return _SPARE_ZEROS.sub(r"\1", without_thousands(normal(value)))
+    return regex.sub(_SPARE_ZEROS, r"\1", without_thousands(normal(value)))

@@ -1,8 +1,7 @@
 from typing import Any
 
-import regex
-
 from builder_app.lab.scorers.base import Comparison
+from builder_app.patterns import regex
 from builder_app.values.json_text import to_text
 
 REGEX_SECONDS = 1

@@ -4,11 +4,11 @@ FTS5 keeps the words of deleted rows until its whole index is rewritten, so it i
 Text is cut into words in Python, so the database needs no rules of any language.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import regex
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -24,6 +24,7 @@ from sqlalchemy import (
     text,
 )
 
+from builder_app.patterns import regex
 from builder_app.store.tables.runs import runs
 from builder_app.trace.events import Event, RunEnded, RunStarted
 from builder_app.values.files import is_file, is_tagged, printed
@@ -43,8 +44,8 @@ TABLE = table("run_words", column("rowid"), *(column(part, Text) for part in PAR
 
 # Scripts that run words together are indexed a character at a time, and found as phrases.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
-_ACCENTS = regex.compile("[\u0300-\u036f]")
+_WORD = rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def searchable(event: Event) -> dict[str, str]:
@@ -115,7 +116,8 @@ def _is_prefix(word: str) -> bool:
 
 def _words(written: str) -> list[str]:
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", written).casefold())
-    return [word[:LONGEST_WORD] for word in _WORD.findall(unicodedata.normalize("NFC", plain))]
+    words = regex.findall(_WORD, unicodedata.normalize("NFC", plain))
+    return [word[:LONGEST_WORD] for word in words]
 
 
 def _start_of(value: Any) -> str:
