@@ -12,6 +12,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 
@@ -22,7 +23,7 @@ from uvicorn.lifespan.on import LifespanOn
 
 from builder_app import workspace
 from builder_app.cache_folder import cache_folder
-from builder_app.cli.lean_reflex import import_reflex
+from builder_app.cli.lean_imports import without_unused_libraries
 from builder_app.frontend.build_folder import REFLEX_SETTINGS
 from builder_app.frontend.bundles import current_bundle
 from builder_app.garbage import uncollected
@@ -188,7 +189,8 @@ def import_app(bundle: Path) -> Callable[[], ASGIApp]:
         __REFLEX_MOUNT_FRONTEND_COMPILED_APP="true",
     )
     with contextlib.chdir(bundle):  # Reflex looks for rxconfig.py only in the working directory.
-        import_reflex()
+        with without_unused_libraries():
+            import_module("reflex.app")
         from builder_app.builder_app import app
 
     return app

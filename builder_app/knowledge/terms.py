@@ -8,8 +8,6 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 
-from Stemmer import Stemmer
-
 from builder_app.arrays import np
 
 # Thai, Lao, kana, Chinese characters and Hangul, in which spaces do not set every word apart.
@@ -48,5 +46,7 @@ def _words(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=50_000)
 def _number(word: str) -> int:
+    from Stemmer import Stemmer  # An idle server needs none.
+
     # A stemmer may not be shared between threads, and without its cache it costs nothing to make.
     return zlib.crc32(Stemmer("english", 0).stemWord(word).encode())

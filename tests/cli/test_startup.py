@@ -24,12 +24,14 @@ main()
 NOT_FOR_AN_IDLE_SERVER = """
     aiohttp alembic cryptography duckdb fastapi httpx httpx2 jsonschema litellm mcp networkx
     numpy opentelemetry.sdk PIL pydantic.v1 redis regex requests rich.progress ruamel.yaml wasmtime
-    yaml sqlalchemy.dialects.postgresql builder_app.server.api
+    Stemmer watchfiles yaml sqlalchemy.dialects.postgresql builder_app.server.api
 """
 SERVER = """
 import sys
+from builder_app.cli.lean_imports import without_unused_libraries
+with without_unused_libraries():
+    import uvicorn, reflex.app
 from builder_app.cli import web_server
-web_server.import_reflex()
 from builder_app.builder_app import workspace
 workspace.current().maintenance, list(workspace.current().catalogue.values())
 print(*sys.modules)

@@ -1,11 +1,13 @@
 """`wayline serve`: the app, on one port."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from builder_app.cli.arguments.options import DRAIN_SECONDS, Drain
+from builder_app.cli.lean_imports import without_unused_libraries
 from builder_app.garbage import uncollected
 
 DEFAULT_HOST = "127.0.0.1"
@@ -31,6 +33,8 @@ def serve(
 ) -> None:
     """Start the app and open it in the browser."""
     with uncollected(for_good=True):
+        with without_unused_libraries():
+            import_module("uvicorn")
         from builder_app.cli import web_server  # Slow to import, and no other command needs it.
 
     web_server.serve(host, port, folder, team=team, open_browser=not no_browser, drain=drain)

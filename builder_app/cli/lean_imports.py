@@ -1,14 +1,16 @@
-"""Imports Reflex without the libraries that it loads and a server never uses. They take 20 MB."""
+"""Keeps out what Reflex and uvicorn import and a server never uses. It takes 20 MB."""
 
-import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType, SimpleNamespace
 from typing import cast
 
 _STAND_INS = {
-    # Socket.IO imports these if it can. None makes an import fail.
+    # Socket.IO and uvicorn import these if they can. None makes an import fail.
     "aiohttp": None,
     "requests": None,
+    "watchfiles": None,
     "websocket": None,
     # Reflex's Redis state manager is imported though it is off, and takes only these names.
     "redis": SimpleNamespace(ResponseError=Exception),
@@ -22,12 +24,13 @@ _STAND_INS = {
 }
 
 
-def import_reflex() -> None:
+@contextmanager
+def without_unused_libraries() -> Iterator[None]:
     """Whatever imports one of those libraries afterwards gets the real one."""
     absent = {name: each for name, each in _STAND_INS.items() if name not in sys.modules}
     sys.modules.update(cast(dict[str, ModuleType], absent))
     try:
-        importlib.import_module("reflex.app")
+        yield
     finally:
         for name in absent:
             del sys.modules[name]
