@@ -31,7 +31,7 @@ LONGEST_REPLY = 128_000
 SAFE_LIMIT = 8_192
 """Tokens. Such a model might refuse a request with a higher limit."""
 GUESSES_DIVISOR = 10
-"""Guesses that no step has taken may have a tenth of each limit, between them."""
+"""Guesses that no step has taken may have at most a tenth of each limit, between them."""
 _ROUNDING = 1e-9
 
 
@@ -113,7 +113,8 @@ class Ledger:
         self.halted = asyncio.Event()
         """The run's own budget is spent."""
         self._root = Account(DEFAULT_BUDGET.overridden_by(run.budget), run.spenders)
-        self._guessing = Account(_for_guesses(self._root.budget), run.guesses.values())
+        spare = _for_guesses(self._root.budget, run.most_spent)
+        self._guessing = Account(spare, run.guesses.values())
         self._released = asyncio.Event()
         # Every run under a daily cap has a budget in usd, so the others need not ask.
         allowance = allowance if run.budget.usd is not None else None
@@ -331,11 +332,16 @@ class Ledger:
             self.halt(Limit(self._root, "usd"))
 
 
-def _for_guesses(budget: Budget) -> Budget:
+def _for_guesses(budget: Budget, most_spent: dict[str, float]) -> Budget:
+    """Never what a recent run needed, or a wrong guess would stop a run like it."""
+
+    def spare(name: str, limit: float) -> float:
+        return max(0, min(limit / GUESSES_DIVISOR, limit - most_spent.get(name, 0)))
+
     return Budget(
-        calls=budget.calls and budget.calls // GUESSES_DIVISOR,
-        tokens=budget.tokens and budget.tokens // GUESSES_DIVISOR,
-        usd=budget.usd and budget.usd / GUESSES_DIVISOR,
+        calls=budget.calls and int(spare("calls", budget.calls)),
+        tokens=budget.tokens and int(spare("tokens", budget.tokens)),
+        usd=budget.usd and spare("usd", budget.usd),
     )
 
 

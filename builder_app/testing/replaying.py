@@ -115,6 +115,7 @@ class _Recording:
         )
         opening.caller, opening.rehearsal = past.caller, past.rehearsal
         opening.files, opening.likeliest = sorted(past.files), past.likeliest
+        opening.most_spent = past.most_spent
         names = {"code", "http", "mcp", "search", "page", *(use.tool for _, use in self._uses)}
         tools = {name: partial(self._call_tool, name) for name in names}
         services = Services(

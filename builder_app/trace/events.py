@@ -429,6 +429,8 @@ class RunStarted(_Event):
     """By input: for each of its many files that could not be read, its name and the reason."""
     likeliest: dict[str, str] = unless_empty({})
     """For `speculate: likeliest`: the port that recent runs took most, by unnumbered step id."""
+    most_spent: dict[str, float] = unless_empty({})
+    """For guesses: the most that a recent run spent, by the name of the budget's limit."""
 
 
 Opening = RunStarted | RunResumed | RunTaken

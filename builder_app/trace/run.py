@@ -74,6 +74,7 @@ class Run:
     guesses: dict[str, Guess] = field(default_factory=dict, repr=False)
     """By id. They are not steps, but what they spend is in `usage`."""
     likeliest: dict[str, str] = field(default_factory=dict, repr=False)
+    most_spent: dict[str, float] = field(default_factory=dict, repr=False)
     loops: dict[str, events.LoopEnded] = field(default_factory=dict, repr=False)
     warnings: list[str] = field(default_factory=list)
     files: set[str] = field(default_factory=set, repr=False)
@@ -226,7 +227,7 @@ class Run:
                 self.files.update(event.files)
                 self.left_out, self.described_tools = event.left_out, event.described_tools
                 self.warnings += self.omissions
-                self.likeliest = event.likeliest
+                self.likeliest, self.most_spent = event.likeliest, event.most_spent
                 kept = (write for writes in event.reuse.writes.values() for write in writes)
                 self.last_write = max((write.number for write in kept), default=0)
             case events.RunResumed():

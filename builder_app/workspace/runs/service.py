@@ -22,7 +22,7 @@ from builder_app.store.runs.appends import Batch, heading_of
 from builder_app.store.runs.journal import FenceLost
 from builder_app.store.runs.questions import Questions, give_answer
 from builder_app.store.runs.reader import forget_stop_request, note_resume
-from builder_app.store.runs.recent_ports import RecentPorts
+from builder_app.store.runs.recent_runs import RecentRuns
 from builder_app.store.workflows.versions import VersionStore
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget, Template
@@ -82,7 +82,7 @@ class Runs:
         dependencies: RunDependencies,
     ) -> None:
         self._questions, self._versions = Questions(database), VersionStore(database)
-        self._recent_ports = RecentPorts(database)
+        self._recent_runs = RecentRuns(database)
         self._reader, self._dispatcher, self._dependencies = reader, dispatcher, dependencies
         self.endings = reader.endings
         """The outputs and errors of many runs, without the cost of reading each whole."""
@@ -150,8 +150,10 @@ class Runs:
             "is_served": self._is_served(),
         }
         if following := {node for node, each in plan.speculations if not each.port}:
-            find = self._recent_ports.likeliest
+            find = self._recent_runs.likeliest
             opening.likeliest = prepared.likeliest or find(workflow, heading["name"], following)
+        if plan.speculations:
+            opening.most_spent = self._recent_runs.most_spent(workflow, heading["name"])
         first = Batch(id, None, 0, heading=heading, files=received.contents_of(opening.files))
         try:
             await self._dispatcher.launch(plan, opening, Run(), first)

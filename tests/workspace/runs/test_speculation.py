@@ -13,6 +13,7 @@ from builder_app.records.monitor import Figures
 from builder_app.server.published.rest import _unstreamed_text
 from builder_app.template.edits.operations import RenameKey, apply_edits
 from builder_app.template.files.read_write import read_text
+from builder_app.template.schema import Budget
 from builder_app.testing import Reply, replay
 from builder_app.trace.run import Run
 from builder_app.workspace.forks.fork import Fork, ForkChange
@@ -94,6 +95,29 @@ async def test_likeliest_follows_recent_runs_and_a_fork_keeps_its_originals_gues
     fork = Fork(runs[1], "route", ForkChange(), catalogue())
     fork = await workspace.runs.wait(await fork.start(workspace.runs))
     assert list(fork.guesses) == ["route~bills"]
+
+
+async def test_a_guess_leaves_alone_what_recent_runs_needed_of_the_budget(workspace, provider):
+    def needing_ten_calls(speculate, allowed):
+        nodes = {
+            "start": "{kind: input, fields: {query: {type: text}}}",
+            "route": "{kind: router, text: bills, routes: {orders: {}, bills: {}}, "
+            f"speculate: {speculate}}}",
+            "orders": "{kind: llm, prompt: Orders}",
+            **{f"bill{n}": "{kind: llm, prompt: Bills}" for n in range(9)},
+        }
+        bills = " ".join(f"route.bills>bill{n}" for n in range(9))
+        template = read_text(wired(nodes, f"start>route route.orders>orders {bills}")).template
+        return template.model_copy(update={"budget": Budget(calls=allowed)})
+
+    script(provider, awaits=None)
+    await ran(workspace, needing_ten_calls("null", 10), "Hello")
+    tight = await ran(workspace, needing_ten_calls("orders", 10), "Hello")
+    assert (tight.status, tight.usage.calls) == ("succeeded", 10)
+    assert [guess.outcome for guess in tight.guesses.values()] == ["no_budget"]
+    script(provider)
+    roomy = await ran(workspace, needing_ten_calls("orders", 11), "Hello")
+    assert (roomy.status, roomy.usage.calls) == ("succeeded", 11)
 
 
 @pytest.mark.parametrize("cached", ["router", "orders"])
