@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from builder_app.template.docstrings import Documented
+from builder_app.template.files.shortcut_examples import DeletedRuns
 
 MAX_SUB_WORKFLOWS = 200
 
@@ -30,6 +31,8 @@ class ReleaseRequest(Documented, extra="forbid"):
     """The live triggers that it may remove."""
     overwrite: bool = False
     """Replace drafts that have unpublished changes, and keep each as a version."""
+    deleted_runs: DeletedRuns = []
+    """Those whose examples are to be erased from every shortcut, in older releases too."""
     dry_run: bool = False
     """Check everything, and change nothing."""
 

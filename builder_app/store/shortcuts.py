@@ -15,7 +15,7 @@ from builder_app.store.tables.publishing import releases
 from builder_app.store.tables.runs import runs
 from builder_app.store.tables.shortcuts import deleted_examples, example_sets, examples, run_vectors
 from builder_app.store.tables.workflows import versions, workflows
-from builder_app.template.files.shortcut_examples import ExampleSet
+from builder_app.template.files.shortcut_examples import MAX_DELETED_RUNS, ExampleSet
 
 RUNS_AT_ONCE = 500
 NO_SET = ""
@@ -32,7 +32,8 @@ class ShortcutStore:
 
     def add(self, id: str, given: ExampleSet) -> None:
         """Without the examples of deleted runs. A set that is here already stays as it is."""
-        now, about = datetime.now(UTC), given.model_dump_json(exclude={"examples", "deleted"})
+        about = given.model_dump_json(exclude={"examples", "deleted", "also_deleted"})
+        now = datetime.now(UTC)
         with self._database.transaction() as connection:
             row = {"id": id, "about": about, "kept": now}
             if not connection.execute(insert_if_new(example_sets), row).rowcount:
@@ -59,6 +60,20 @@ class ShortcutStore:
             kept = list(map(json.loads, connection.scalars(own)))
             parts = {"examples": kept, "deleted": sorted(connection.scalars(gone))}
         return ExampleSet.model_validate(json.loads(about) | parts)
+
+    def deleted_runs(self) -> list[str]:
+        """The newest of those that were learnt from, and that a person then deleted."""
+        run = deleted_examples.c.run
+        newest = select(run).distinct().order_by(run.desc()).limit(MAX_DELETED_RUNS)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(newest))
+
+    def mark_deleted(self, ids: Sequence[str]) -> None:
+        """No set that is added from now on has their examples."""
+        for some in _groups(ids):
+            with self._database.transaction() as connection:
+                rows = [(run, NO_SET) for run in some]
+                insert_rows(connection, deleted_examples, rows, if_new=True)
 
     def count(self, id: str) -> int:
         """It only ever falls, so it tells whether a set has changed."""

@@ -94,11 +94,14 @@ class Shortcuts:
         if not (shortcut := shortcut_of(settings)):
             return ""
         model = "" if settings.get("model") else default_model
-        if reason := why_retired(analysis, node) or other_model(shortcut, model):
-            return reason
-        if (size := self._store.size(shortcut.examples)) is None:
+        reason = why_retired(analysis, node) or other_model(shortcut, model)
+        return reason or self.why_unusable(shortcut.examples)
+
+    def why_unusable(self, id: str) -> str:
+        """Empty if enough of that set's examples are here."""
+        if (size := self._store.size(id)) is None:
             return _ABSENT
-        return _DEPLETED if self._store.count(shortcut.examples) < LEAST_LEFT * size else ""
+        return _DEPLETED if self._store.count(id) < LEAST_LEFT * size else ""
 
     def keep(self, learnt: ExampleSet) -> str:
         """Stores what was just learnt from the runs here, and gives its id."""
@@ -112,14 +115,27 @@ class Shortcuts:
     def take_in(self, carried: Mapping[str, ExampleSet]) -> None:
         """Stores a file's examples, and erases those that it says were deleted."""
         for id, each in carried.items():
+            self.forget([*each.deleted, *each.also_deleted])
             self._store.add(id, each)
-            if each.deleted and (kept := self._store.get(id)):
-                self._erase({example.run for example in kept.examples} & set(each.deleted))
+
+    def deleted_runs(self) -> list[str]:
+        """For another workspace to `forget`."""
+        return self._store.deleted_runs()
+
+    def forget(self, runs: Sequence[str]) -> None:
+        """Erases these runs' examples from every set here, and from any that comes later."""
+        if runs:
+            self._store.mark_deleted(runs)
+            self._erase(self._store.with_examples(runs))
 
     def carrying(self, text: str, template: Template, only: Container[str] | None = None) -> str:
         """The template's text as a file, with the examples of its shortcuts."""
         ids = (id for id in _ids_in(template) if only is None or id in only)
-        return with_examples(text, {id: each for id in ids if (each := self._store.get(id))})
+        sets = {id: each for id in ids if (each := self._store.get(id))}
+        if first := next(iter(sets), None):  # Once in a file is enough.
+            others = sorted(set(self.deleted_runs()) - set(sets[first].deleted))
+            sets[first] = sets[first].model_copy(update={"also_deleted": others})
+        return with_examples(text, sets)
 
     def count_in(self, template: Template) -> int:
         return sum(map(self._store.count, _ids_in(template)))

@@ -16,9 +16,11 @@ from builder_app.template.schema import Frozen, Location
 KEY = "shortcut_examples"
 MAX_EXAMPLES = 2_500
 MAX_TEXT_LENGTH = 2_000
+MAX_DELETED_RUNS = 10_000
 
 EmbeddingModel = Literal["local", "local/multilingual"]
 Id = Annotated[str, Field(pattern=r"^[0-9A-Za-z]{1,64}$")]
+DeletedRuns = Annotated[list[Id], Field(max_length=MAX_DELETED_RUNS)]
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -48,6 +50,8 @@ class ExampleSet(Frozen):
     """How many examples it had when it was learnt."""
     deleted: list[Id] = Field(default=[], max_length=MAX_EXAMPLES)
     """The runs whose examples have gone since."""
+    also_deleted: DeletedRuns = []
+    """Other runs that a person deleted. Whoever reads the file may have older sets with them."""
     examples: list[ShortcutExample] = Field(default=[], max_length=MAX_EXAMPLES)
 
     @model_validator(mode="after")

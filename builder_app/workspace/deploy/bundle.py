@@ -53,7 +53,13 @@ def pack(
     if len(texts) > MAX_SUB_WORKFLOWS:
         raise Refusal(f"A file can be published with at most {MAX_SUB_WORKFLOWS} sub-workflows.")
     text = workspace.workflows.get(source.workflow).text if source.workflow else source.text
-    return ReleaseRequest(text=carrying(text, source.template), file=file, workflows=texts)
+    return ReleaseRequest(
+        text=carrying(text, source.template),
+        file=file,
+        workflows=texts,
+        # A file whose shortcut was removed cannot name them, but an older release still has them.
+        deleted_runs=workspace.shortcuts.deleted_runs(),
+    )
 
 
 def unpack(workspace: Workspace, request: ReleaseRequest) -> Bundle:

@@ -67,6 +67,7 @@ class _Publish:
             raise Refusal("\n".join([*dict.fromkeys(causes), "Nothing was published."]))
         if request.dry_run:
             return _released(before, number, not number, [])
+        self._workspace.shortcuts.forget(request.deleted_runs)
         for source in (self._bundle.main, *self._bundle.inner.values()):
             self._workspace.shortcuts.take_in(source.examples)
         saved = [self._drafts.apply(each) for each in changes]
