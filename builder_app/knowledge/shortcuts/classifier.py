@@ -13,14 +13,14 @@ from builder_app.services import Prediction
 from builder_app.template.files.shortcut_examples import ShortcutExample
 
 CORRECTION_WEIGHT = 10
-OUTLIERS = 0.01
-"""A text is foreign if it is further from every example than all but this share of them are."""
+UNFAMILIAR = 0.08
+"""A text is passed on if it is less familiar than all but this share of the examples are."""
 MOST_LONGER = 2
 DECIMALS = 4
 
 
 class Classifier:
-    """Fitting is one linear solve, so only the examples are stored. Blocks."""
+    """Fitting inverts one matrix, so only the examples are stored. Blocks."""
 
     def __init__(self, examples: Sequence[ShortcutExample], vectors: np.ndarray) -> None:
         """`vectors` has a unit vector for each example. Two or more must not be kept apart."""
@@ -35,16 +35,22 @@ class Classifier:
         targets = np.eye(len(answers) + 1)[[columns[answer_key(each.answer)] for each in fitted]]
         ridge = [SMOOTHING / (CORRECTION_WEIGHT if each.is_correction else 1) for each in fitted]
         similarities = self._vectors @ self._vectors.T
-        self._weights = np.linalg.solve(kernel(similarities) + np.diag(ridge), targets)
-        np.fill_diagonal(similarities, -1)
-        self._least_similarity = np.quantile(similarities.max(axis=1), OUTLIERS)
+        inverse = np.linalg.inv(kernel(similarities) + np.diag(ridge))
+        self._weights = inverse @ targets
+        # Each example is scored as if its run had not been learnt from. That needs no refit, and
+        # no case kept apart, which the bound could not use again.
+        scores, runs = targets.copy(), np.array([each.run for each in fitted])
+        for own in (np.flatnonzero(runs == run) for run in set(runs)):
+            scores[own] -= np.linalg.solve(inverse[np.ix_(own, own)], self._weights[own])
+            similarities[np.ix_(own, own)] = 0
+        self._least_familiarity = np.quantile(_familiarity(similarities, scores), UNFAMILIAR)
 
     def predict(self, vectors: np.ndarray) -> tuple[list[Any], np.ndarray]:
         """For new texts: each one's answer, and its lead over the runner-up, from 0 to 1."""
         similarities = vectors @ self._vectors.T
         scores = kernel(similarities) @ self._weights
         ranked = np.sort(scores, axis=1)
-        is_familiar = similarities.max(axis=1) >= self._least_similarity
+        is_familiar = _familiarity(similarities, scores) >= self._least_familiarity
         sureness = (np.minimum(ranked[:, -1] - ranked[:, -2], 1) * is_familiar).round(DECIMALS)
         return [self._answers[best] for best in scores[:, :-1].argmax(axis=1)], sureness
 
@@ -59,6 +65,11 @@ class Classifier:
         if known and (known.is_unsteady or known.answer != answer):
             return Prediction(obstacle="The same text has had another answer, or a bad rating.")
         return Prediction(answer, float(sureness))
+
+
+def _familiarity(similarities: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """High for a text that is near an example, and whose best answer has much support."""
+    return similarities.max(axis=1) * scores.max(axis=1)
 
 
 def _digest(text: str) -> bytes:

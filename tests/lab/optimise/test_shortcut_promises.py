@@ -1,11 +1,14 @@
-"""A shortcut keeps its promises on repeated texts, after a drift, and after a deletion."""
+"""A shortcut keeps its promises on repeated and unfamiliar texts, and after a drift or deletion."""
 
 import asyncio
+from contextlib import closing
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from builder_app.knowledge.shortcuts.classifier import Classifier
 from builder_app.lab.datasets.review import RunReview
 from builder_app.lab.datasets.service import Datasets
 from builder_app.lab.optimise.cascade.paired_runs import PairedRuns
@@ -14,7 +17,11 @@ from builder_app.records.datasets import Table
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.edits.operations import RenameNode, apply_edits
 from builder_app.template.files.read_write import read_text, write_text
+from builder_app.template.files.shortcut_examples import ExampleSet, ShortcutExample
 from builder_app.template.shortcuts import question_of
+from builder_app.workspace import Workspace
+from builder_app.workspace.deploy.bundle import pack
+from builder_app.workspace.deploy.publish import publish
 from tests.lab.optimise.shortcut_support import DESK, MESSAGES, NEW, answer_by_topic, by_topic
 from tests.lab.optimise.test_shortcuts import LOOSE, decided, edited, past_runs, ran
 from tests.store.test_deletion import is_kept
@@ -58,6 +65,24 @@ async def test_a_frequent_text_goes_to_the_model_if_it_wavers_or_has_an_answer_o
             run = await ran(workspace, result.template, text)
             assert run.steps["triage/shortcut"].output["decision"] == "passed"
             workspace.history.delete([run.id])
+
+
+@pytest.mark.parametrize("items", [1, 3])
+def test_a_text_unlike_the_examples_is_passed_on_however_clear_its_answer(items):
+    """The items of a run are nearly the same, which must not make every new text look strange."""
+    rng, topics = np.random.default_rng(0), np.eye(64)[:2]
+
+    def near(centres, spread):
+        vectors = centres + spread * rng.normal(size=centres.shape)
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    centres = np.tile(topics, (100, 1))
+    runs = np.vstack([near(centres[:6], 1), near(centres[6:], 0.1)])  # A few past runs are odd.
+    examples = [ShortcutExample(run=str(n), text="a", answer=n % 2) for n in range(len(runs))]
+    classifier = Classifier(examples * items, near(np.tile(runs, (items, 1)), 0.01))
+    usual, unlike = (classifier.predict(near(centres, spread))[1] > 0 for spread in (0.1, 0.3))
+    assert usual.mean() > 0.85
+    assert unlike.mean() < 0.05
 
 
 async def test_runs_from_before_a_drift_prove_nothing(workspace, model):
@@ -134,3 +159,36 @@ async def test_a_file_brings_back_no_deleted_run_and_can_be_read_with_none_left(
         workspace.shortcuts.carrying(write_text(template), template)
     ).examples.values()
     assert (left.examples, len(left.deleted)) == ([], 24)
+
+
+@pytest.mark.parametrize("newer_set", ["never had it", "had it too", "was removed"])
+def test_a_deletion_reaches_the_older_sets_of_another_workspace(
+    workspace, model, tmp_path, newer_set
+):
+    def file_with(id, *runs):
+        examples = [ShortcutExample(run=run, text=f"Text of {run}", answer="food") for run in runs]
+        about = {"embedding_model": "local", "varying": [0], "fixed": "", "size": len(runs)}
+        workspace.shortcuts.take_in({id: ExampleSet(**about, examples=examples)})
+        setting = {"examples": id, "learnt_for": "0" * 16, "model": "openai/a"}
+        setting |= {"threshold": 0.5, "allowed_loss": 0.05}
+        template = edited(workspace, read_text(DESK).template, ("shortcut",), setting)
+        file = tmp_path / f"{id}.yaml"
+        file.write_text(workspace.shortcuts.carrying(write_text(template), template))
+        return file
+
+    old, new, other = ("a" * 32, "b" * 32, "c" * 32)
+    with closing(Workspace(tmp_path / "server")) as server:
+        server.resolve(file_with(old, "KEPT", "GONE"))
+        unsent = file_with(other, "KEPT", "GONE", "LATE")
+        if newer_set == "had it too":
+            file_with(new, "KEPT", "GONE")
+        assert is_kept("Text of GONE", server)
+        workspace.history.delete(["GONE", "LATE"])
+        if newer_set == "was removed":
+            (plain := tmp_path / "plain.yaml").write_text(DESK)
+            publish(server, pack(workspace, str(plain)))
+        else:
+            server.resolve(file_with(new, "KEPT"))
+        assert not is_kept("Text of GONE", server)
+        server.resolve(unsent)
+        assert [is_kept(f"Text of {run}", server) for run in ("KEPT", "LATE")] == [True, False]

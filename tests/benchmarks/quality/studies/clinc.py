@@ -21,6 +21,8 @@ RUN_EVERY = 4
 """Of the first split's test messages, one in so many gets a whole run."""
 LEAST_SAVED = {0: 85, 0.02: 70, 0.1: None}
 """By the share of wrong labels."""
+MOST_OUT_OF_SCOPE = 15
+"""The percentage of such messages that the shortcut may answer."""
 
 
 @dataclass
@@ -45,7 +47,7 @@ def study(data, targets, splits=100, noise=tuple(LEAST_SAVED)):
         right = (each.answers.get(m, said[m]) == inside[m] for each in made for m in each.unseen)
         print(f"With the shortcut, {fmean(right):.1%} take their true route.")
         taken = fmean(message in each.answers for each in made for message in outside)
-        print(f"It gives a route to {taken:.1%} of the {len(outside)} messages out of scope.")
+        targets.at_most("Messages out of scope that it routes", 100 * taken, MOST_OUT_OF_SCOPE, "%")
 
 
 def labels_in(file):
