@@ -7,6 +7,7 @@ from builder_app.alerts.service import Alerts
 from builder_app.template.problems import Refusal
 from builder_app.ui.alerts.rows import HISTORY_ROWS, AlertRow, IncidentRow, alert_row, incident_rows
 from builder_app.ui.current_user import CurrentUser
+from builder_app.ui.page_path import workflow_in
 
 FOR_ADMINS = "Only an admin can change the alerts about all workflows."
 
@@ -23,8 +24,7 @@ class AlertListState(rx.State):
 
     @rx.event
     async def load(self) -> None:
-        path = self.router.url.path
-        self.workflow = id = path.split("/")[2] if path.startswith("/w/") else ""
+        self.workflow = id = workflow_in(self.router.url.path)
         try:
             self.name = workspace.current().workflows.get(id).template.name if id else ""
         except Refusal as refusal:

@@ -19,6 +19,7 @@ from builder_app.ui.batch.grid import PAGE, BatchStatus, RowGrid, column_name, g
 from builder_app.ui.batch.layout import writes_warning
 from builder_app.ui.lab.page_layout import LabState
 from builder_app.ui.lab.setup.form import budget_in
+from builder_app.ui.page_path import last_part
 from builder_app.ui.run.details.blocks import Block
 from builder_app.ui.values import show
 from builder_app.values.files import has_files
@@ -45,7 +46,7 @@ class BatchState(LabState):
         space, self.loaded = workspace.current(), "rows"
         self.workflow, self.missing, self.open_title = "", "", ""
         try:
-            batch = Batch(space, self.router.url.path.rstrip("/").rpartition("/")[2])
+            batch = Batch(space, last_part(self.router.url.path))
         except NotFound:
             self.missing = "This batch may have been deleted."
             return

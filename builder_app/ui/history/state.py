@@ -11,6 +11,7 @@ from builder_app import workspace
 from builder_app.template.problems import Refusal
 from builder_app.ui.history import listing, monitor_filters
 from builder_app.ui.history.listing import RunView
+from builder_app.ui.page_path import workflow_in
 from builder_app.values.wording import counted
 from builder_app.workspace.runs.bulk import MAX_RUNS
 
@@ -67,7 +68,7 @@ class HistoryState(rx.State):
     async def load(self) -> None:
         """Also runs at every reconnection, which must not disturb what is shown."""
         space, url = workspace.current(), self.router.url
-        workflow = url.path.split("/")[2] if url.path.startswith("/w/") else ""
+        workflow = workflow_in(url.path)
         filters = listing.clean(url.query_parameters)
         # A reloaded page starts from 0, so leaving that behind makes it take the text again.
         if (workflow, filters) != (self.workflow, self.filters) or not self.resets:

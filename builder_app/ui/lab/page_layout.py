@@ -9,6 +9,7 @@ from builder_app import workspace
 from builder_app.records.workflows import Workflow
 from builder_app.template.problems import Refusal
 from builder_app.ui.navigation import app_bar, workflow_bar
+from builder_app.ui.page_path import last_part, workflow_in
 from builder_app.ui.parts import Text, empty_state, icon, page, page_body
 
 SOFT: dict[str, Any] = {"variant": "soft", "color_scheme": "gray"}
@@ -40,10 +41,10 @@ class LabState(rx.State):
 
     def _open(self) -> Workflow | None:
         """The workflow in the page's address."""
-        path = self.router.url.path.rstrip("/").split("/")
-        self.loaded = path[-1]
+        path = self.router.url.path
+        self.loaded = last_part(path)
         try:
-            found = workspace.current().workflows.get(path[2])
+            found = workspace.current().workflows.get(workflow_in(path))
         except Refusal as refusal:
             self.workflow, self.missing = "", str(refusal)
             return None

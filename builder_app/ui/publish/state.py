@@ -11,6 +11,7 @@ from builder_app import workspace
 from builder_app.records.triggers import RemovesTriggers
 from builder_app.template.problems import Refusal
 from builder_app.ui.current_user import CurrentUser
+from builder_app.ui.page_path import workflow_in
 from builder_app.ui.publish import forms
 from builder_app.ui.publish.view_model import PublishView, publish_view
 from builder_app.workspace.publishing import Publishing
@@ -36,7 +37,7 @@ class PublishState(rx.State):
     @rx.event
     async def load(self) -> None:
         self.reset()  # `leave` is not heard on a reload, and a key is shown only once.
-        id = self.router.url.path.split("/")[2]
+        id = workflow_in(self.router.url.path)
         try:
             draft = await asyncio.to_thread(workspace.current().workflows.get, id)
         except Refusal as refusal:

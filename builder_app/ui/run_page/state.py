@@ -23,6 +23,7 @@ from builder_app.ui.graph_data import (
 )
 from builder_app.ui.history.listing import started_by
 from builder_app.ui.history.review.shown import Remark, remarks_on
+from builder_app.ui.page_path import last_part
 from builder_app.ui.run.watch_state import WatchState
 
 
@@ -59,7 +60,7 @@ class RunPageState(WatchState):
     async def load(self) -> None:
         url, space = self.router.url, workspace.current()
         try:
-            run = space.runs.summary(url.path.rstrip("/").rpartition("/")[2])
+            run = space.runs.summary(last_part(url.path))
         except Refusal as refusal:
             gone = "It may have been deleted, or be on another machine."
             self.missing = gone if isinstance(refusal, NotFound) else str(refusal)

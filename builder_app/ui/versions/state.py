@@ -11,6 +11,7 @@ from builder_app.records.workflows import VersionSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.ui.editor.state import make_undoable
+from builder_app.ui.page_path import workflow_in
 from builder_app.ui.template_diff import DiffView, changes
 from builder_app.values.wording import counted
 
@@ -42,7 +43,7 @@ class VersionsState(rx.State):
     def load(self) -> None:
         space, url = workspace.current(), self.router.url
         try:
-            draft = space.workflows.get(url.path.split("/")[2])
+            draft = space.workflows.get(workflow_in(url.path))
         except Refusal as refusal:
             self.workflow, self.missing = "", str(refusal)
             return

@@ -4,6 +4,7 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.alerts.service import Alerts
+from builder_app.ui.page_path import workflow_in
 from builder_app.ui.widgets.heartbeat import Heartbeat
 
 
@@ -12,8 +13,7 @@ class FiringCountState(rx.State):
 
     @rx.event
     def recount(self) -> None:
-        path = self.router.url.path
-        workflow = path.split("/")[2] if path.startswith("/w/") else None
+        workflow = workflow_in(self.router.url.path) or None
         if (count := len(Alerts(workspace.current()).firing(workflow))) != self.count:
             self.count = count
 

@@ -25,6 +25,7 @@ from builder_app.ui.lab.page_layout import LabState
 from builder_app.ui.lab.report.state import REST
 from builder_app.ui.lab.setup.form import budget_in
 from builder_app.ui.lab.status import ExperimentStatus, status_of
+from builder_app.ui.page_path import last_part
 from builder_app.ui.template_diff import DiffView
 
 SHOW_RUNS = "document.getElementById('backtest-runs').scrollIntoView({behavior: 'smooth'})"
@@ -57,7 +58,7 @@ class BacktestState(LabState):
     async def load(self) -> None:
         """Coming back from a comparison finds the page as it was left."""
         space, self.loaded, self.workflow, self.missing = workspace.current(), "backtest", "", ""
-        id = self.router.url.path.rstrip("/").rpartition("/")[2]
+        id = last_part(self.router.url.path)
         try:
             backtest = Backtest(Experiment(space, id))
         except Refusal:

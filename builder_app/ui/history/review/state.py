@@ -13,6 +13,7 @@ from builder_app.records.errors import NotFound
 from builder_app.template.problems import Refusal
 from builder_app.ui.history import listing
 from builder_app.ui.history.review.shown import ReviewedRun, ReviewMove, reviewed
+from builder_app.ui.page_path import workflow_in
 from builder_app.workspace.runs.bulk import MAX_RUNS
 
 
@@ -50,7 +51,7 @@ class ReviewState(rx.State):
         space, url = workspace.current(), self.router.url
         address = url.path.rstrip("/").removesuffix("review") + "runs"
         address += url.query and f"?{url.query}"
-        workflow = url.path.split("/")[2] if url.path.startswith("/w/") else ""
+        workflow = workflow_in(url.path)
         self.workflow = ""
         with suppress(Refusal):
             self.workflow, self.name = workflow, space.workflows.get(workflow).template.name

@@ -27,6 +27,7 @@ from builder_app.ui.lab.report.details import CaseRow, Matrix, ShapeRow
 from builder_app.ui.lab.report.pareto import AXES, Plot, default_axis, plot_of
 from builder_app.ui.lab.setup.form import budget_in
 from builder_app.ui.lab.status import ExperimentStatus, status_of
+from builder_app.ui.page_path import last_part
 from builder_app.ui.template_diff import DiffView, changes
 from builder_app.ui.widgets.heat_map import heat_pictures
 
@@ -78,7 +79,7 @@ class ReportState(LabState):
         space, self.loaded = workspace.current(), "report"
         self.workflow, self.missing, self.is_comparing = "", "", False
         try:
-            experiment = Experiment(space, self.router.url.path.rstrip("/").rpartition("/")[2])
+            experiment = Experiment(space, last_part(self.router.url.path))
         except NotFound:
             self.missing = "This experiment may have been deleted."
             return None
