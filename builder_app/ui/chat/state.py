@@ -17,13 +17,12 @@ from builder_app.ui.run import RunState
 from builder_app.ui.run.details.blocks import Block, blocks_of
 from builder_app.ui.run.launch import CANVAS
 from builder_app.ui.values import ShownValue, show, show_files
-from builder_app.values.wording import cost, duration
+from builder_app.values.wording import cost, duration, some_of
 from builder_app.workspace.chat.service import variables_after
 
 DEFAULT_USER = "me"
 SHOWN_TURNS = 50
 SHOWN_CHARACTERS = 20_000
-NAMED_FILES = 3
 Events = list[EventSpec | EventCallback]
 
 
@@ -191,13 +190,8 @@ def _exchange(turn: Turn) -> TurnView:
     answer = show(turn.answer, "markdown") if turn.answer and not turn.is_answer_file else None
     files = show_files(turn.files)
     note = " ".join(filter(None, [note, *omissions_in(turn.left_out)]))
-    said = (_cut(turn.message), _named(turn.attached))
+    said = (_cut(turn.message), some_of(turn.attached))
     return TurnView(turn.run, *said, answer, turn.status, note, figures, files, turn.sources)
-
-
-def _named(files: list[str]) -> str:
-    more = len(files) - NAMED_FILES
-    return ", ".join(files[:NAMED_FILES]) + f" and {more:,} more" * (more > 0)
 
 
 def _cut(text: str) -> str:

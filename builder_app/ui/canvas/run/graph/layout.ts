@@ -3,10 +3,11 @@
 // Whether a box starts a new line depends on where it is and not on its size, so it can grow in
 // place. tests/ui/test_run_graph.py runs this in Node, so it imports no package.
 
+import type { Point, Rect } from "../../layout/rects";
 import { type Cell, toGrid } from "./grid";
 import { type Block, holdsLanes, laneCount, type Link } from "./nest";
 import { Gap, route, type Slot } from "./routes";
-import { BOX, CARD, GAP, LANE, LINE_WIDTH, type Point, type Rect, SIDE, STRIP } from "./sizes";
+import { BOX, CARD, GAP, LANE, LINE_WIDTH, SIDE, STRIP } from "./sizes";
 
 /** With more items or rounds than this, each is a cell of a strip, and only open ones get a lane. */
 export const MOST_LANES = 6;

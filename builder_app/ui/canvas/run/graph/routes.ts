@@ -1,7 +1,8 @@
 // Leads links through the gaps between columns and between rows, where there are never any cards.
 
+import type { Point, Rect } from "../../layout/rects";
 import type { Cell, GridLink } from "./grid";
-import { CARD, type Point, type Rect } from "./sizes";
+import { CARD } from "./sizes";
 
 /** A free strip between two coordinates. Links that have no end in common get a track each. */
 export class Gap {

@@ -1,14 +1,5 @@
 // The measures of the realized graph. run-graph.css fills these sizes, and sets none of its own.
 
-export interface Rect {
-  x: number;
-  y: number;
-  width: number;
-  height: number;
-}
-
-export type Point = [x: number, y: number];
-
 export const CARD = { width: 176, height: 66 };
 /** Between columns, between rows, and between the lines that a long chain wraps into. */
 export const GAP = { column: 32, row: 22, line: 38 };

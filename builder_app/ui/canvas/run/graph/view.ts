@@ -3,8 +3,8 @@
 import { useReactFlow, useStore, type Viewport } from "@xyflow/react";
 import { useEffect, useRef } from "react";
 
+import type { Rect, Size } from "../../layout/rects";
 import type { Layout, Placed } from "./layout";
-import type { Rect } from "./sizes";
 
 /** A tall graph is made no smaller than this to fit, which leaves its titles 9 pixels high. */
 const LEGIBLE_ZOOM = 0.6;
@@ -13,7 +13,6 @@ const LEAST_ZOOM = 0.5;
 const MARGIN = { x: 24, y: 52 };
 const GLIDE_MS = 300;
 
-type Size = Pick<Rect, "width" | "height">;
 const AXES = [
   ["x", "width"],
   ["y", "height"],
