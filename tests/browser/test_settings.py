@@ -77,9 +77,6 @@ def test_a_provider_is_set_up_tested_and_made_the_default(page, start_server):
     expect(default.get_by_role("status")).to_have_text("Saved.")
     page.reload()
     expect(default.get_by_role("textbox")).to_have_text("hosted_vllm/typed")
-    default.get_by_role("textbox").click()
-    page.wait_for_timeout(2000)
-    page.keyboard.press("Escape")
 
     button(form, "Remove").click()
     button(page.get_by_role("alertdialog"), "Remove").click()

@@ -212,7 +212,7 @@ def test_models_that_no_node_would_call_are_refused(page, server, workspace):
     page.get_by_role("textbox", name="Models", exact=True).fill("openai/a")
     page.keyboard.press("Escape")
     page.get_by_role("textbox", name="Models 2").fill("openai/b")
-    page.wait_for_timeout(1500)
+    expect(page.get_by_role("option", name="openai/b")).to_be_visible()
     page.keyboard.press("Enter")
     expect(page.locator("input[name=models]")).to_have_value("openai/a,openai/b")
     button(page, "Estimate the cost").click()
