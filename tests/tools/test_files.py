@@ -14,8 +14,8 @@ from builder_app.values.files import TAG, is_file
 from tests.knowledge.documents import pdf, picture
 from tests.nodes.agent.support import agent, answer, calling, finished
 from tests.tools.mcp_server import DOT
+from tests.tools.python.test_code import python, runtime  # noqa: F401
 from tests.tools.support import add_server, step_of
-from tests.tools.test_code import python, runtime  # noqa: F401
 from tests.workspace.test_files import flow, ran
 
 PNG = picture()

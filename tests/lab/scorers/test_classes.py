@@ -11,7 +11,7 @@ from builder_app.lab.scorers.judge import Judge
 from builder_app.lab.scorers.number import Number
 from builder_app.ui.lab.setup.scoring import scoring_part
 from tests.cli.conftest import wayline  # noqa: F401
-from tests.cli.test_eval import EVAL, SHOUT
+from tests.cli.lab.test_eval import EVAL, SHOUT
 
 PREFIX = '''
 from typing import Annotated

@@ -20,9 +20,9 @@ from builder_app.trace.overlay import Overlay
 from builder_app.trace.run import Run
 from tests.engine.test_context import wired
 from tests.harness import problems_in
-from tests.tools.programs import program
+from tests.tools.python.programs import program
+from tests.tools.python.test_code import python
 from tests.tools.support import around, step_of
-from tests.tools.test_code import python
 
 
 async def result_of(*lines, **more):
