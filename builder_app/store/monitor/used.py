@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from builder_app.records.monitor import Tally
 from builder_app.records.runs import RunFilter
-from builder_app.store.database import insert_rows
+from builder_app.store.database import Database, insert_rows
 from builder_app.store.tables.monitor import used_sets
 from builder_app.store.tables.runs import runs
 
@@ -47,7 +47,7 @@ def keep_sets(connection: Connection, sets: Iterable[UsedSet]) -> None:
     insert_rows(connection, used_sets, rows, if_new=True)
 
 
-def having_used(connection: Connection, wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
+def having_used(database: Database, wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
     """Each condition also holds the runs to the wanted workflow."""
     for field in ("node", "model", "failed_model"):
         if (name := getattr(wanted, field)) is None:
@@ -56,7 +56,8 @@ def having_used(connection: Connection, wanted: RunFilter) -> Iterator[ColumnEle
         if wanted.workflow is not None:
             sets = sets.where(used_sets.c.workflow == wanted.workflow)
         # PostgreSQL knows how rare a set is only if the query names it.
-        named = connection.scalars(sets.limit(MOST_NAMED + 1)).all()
+        with database.transaction() as connection:
+            named = connection.scalars(sets.limit(MOST_NAMED + 1)).all()
         yield runs.c.used.in_(named if len(named) <= MOST_NAMED else sets)
 
 

@@ -43,8 +43,7 @@ class RunList:
         conditions = [
             runs.c[n] == value for n in names if (value := getattr(wanted, n)) is not None
         ]
-        with self._database.transaction() as connection:
-            by_use = list(having_used(connection, wanted))
+        by_use = list(having_used(self._database, wanted))
         # Given the workflow again, SQLite would take its index and pass over all of its runs.
         if wanted.workflow is not None and not by_use:
             conditions.append(runs.c.workflow == (wanted.workflow or None))

@@ -107,6 +107,15 @@ class RunStore:
             if len(own) == counts[id]
         }
 
+    def started_with(self, id: str) -> set[str]:
+        """The fields of a run's first event that are not None. It reads no large value."""
+        with self._database.transaction() as connection:
+            row = connection.execute(_EVENTS, {"id": id, "after": 0, "last": 1}).first()
+        if not row:
+            raise NotFound(f"Run {id} has just been deleted.")
+        small = {name for name, value in json.loads(row.data).items() if value is not None}
+        return small | {at[0] for at, _ in json.loads(row.large or "[]")}
+
     def endings(self, ids: Collection[str]) -> dict[str, RunEnded]:
         """The last event of each run, but for those that are running or have been deleted."""
         found, pool = dict[str, RunEnded](), Pool()

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from builder_app.off_loop import off_loop
 from builder_app.records.errors import NotFound, StoreError
@@ -12,7 +13,12 @@ from builder_app.store.database import Database
 from builder_app.store.monitor.counting import Counting
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
-from builder_app.workspace.monitor.run_tally import is_traffic, spending, tally_of
+from builder_app.workspace.monitor.run_tally import (
+    is_traffic,
+    spending,
+    starts_as_traffic,
+    tally_of,
+)
 from builder_app.workspace.runs.reader import RunReader
 
 COUNT_SECONDS = 2
@@ -33,38 +39,43 @@ class RunCounter:
             await asyncio.sleep(PAUSE_SECONDS)
 
     def count_before_deleting(self, ids: Sequence[str]) -> None:
-        """Reads no trace, since deleting must take little memory whatever a run's size."""
+        """Reads only short traces, since deleting must take little memory whatever a run's size."""
         for start in range(0, len(ids), RUNS_AT_ONCE):
             if due := self._counting.due(RUNS_AT_ONCE, among=ids[start : start + RUNS_AT_ONCE]):
-                traffic = (run for run in due if run.origin not in NOT_TRAFFIC)
-                self._counting.count(due, {run.id: _without_steps(run) for run in traffic})
+                self._count(due, if_long=self._without_steps)
 
     @off_loop
     def count_some(self, limit: int, max_events: int | None = None) -> int:
         """Gives how many it took. It leaves the runs that have more than `max_events`."""
         due = self._counting.due(limit)
         if due := [run for run in due if not max_events or run.sequence <= max_events]:
-            traffic = [run for run in due if run.origin not in NOT_TRAFFIC]
-            read = self._reader.short_traces(traffic)
-            tallies = {run.id: t for run in traffic if (t := self._tally(run, read.get(run.id)))}
-            self._counting.count(due, tallies)
+            self._count(due, if_long=self._tally)
         return len(due)
 
-    def _tally(self, summary: RunSummary, events: Iterator[Event] | None) -> Tally | None:
+    def _count(self, due: list[RunSummary], if_long: Callable[[RunSummary], Tally | None]) -> None:
+        traffic = [run for run in due if run.origin not in NOT_TRAFFIC]
+        short, tallies = self._reader.short_traces(traffic), dict[str, Tally]()
+        for run in traffic:
+            with suppress(NotFound):
+                if tally := self._tally(run, short[run.id]) if run.id in short else if_long(run):
+                    tallies[run.id] = tally
+        self._counting.count(due, tallies)
+
+    def _tally(self, summary: RunSummary, events: Iterator[Event] | None = None) -> Tally | None:
         try:
             run = self._reader.fold(summary, events)
             return tally_of(run) if is_traffic(run) else None
-        except NotFound:
-            return None
-        except StoreError:
+        except (NotFound, StoreError):
             raise
         except Exception:
             # One trace that cannot be read must not hold up all the runs before it.
             log.exception("Run %s is counted without its steps.", summary.id)
-            return _without_steps(summary)
+            return self._without_steps(summary)
 
-
-def _without_steps(summary: RunSummary) -> Tally:
-    tally = tally_of(Run(status=summary.status, seconds=summary.seconds))
-    add(tally["totals"], spending(summary.usage))
-    return tally
+    def _without_steps(self, summary: RunSummary) -> Tally | None:
+        with suppress(ValueError):  # With a damaged first event, only its origin can tell.
+            if not starts_as_traffic(self._reader.started_with(summary.id)):
+                return None
+        tally = tally_of(Run(status=summary.status, seconds=summary.seconds))
+        add(tally["totals"], spending(summary.usage))
+        return tally

@@ -1,7 +1,7 @@
 """What one run adds to the figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from builder_app.records.monitor import MICROSECONDS, PICODOLLARS, TOOLS, Tally, add, latency
 from builder_app.trace.failure_cause import failure_of
@@ -11,9 +11,17 @@ from builder_app.trace.run import Run
 from builder_app.trace.shortcuts import shortcut_uses
 from builder_app.trace.step import Step
 
+_LEFT_OUT = ("rehearsal", "trial", "extent")
+"""A run that starts with any of these is not traffic, whatever its origin."""
+
 
 def is_traffic(run: Run) -> bool:
-    return run.is_real and not run.extent
+    return all(getattr(run, name) is None for name in _LEFT_OUT)
+
+
+def starts_as_traffic(fields: Collection[str]) -> bool:
+    """As `is_traffic`, by the fields that a run's first event has set."""
+    return not any(name in fields for name in _LEFT_OUT)
 
 
 def tally_of(run: Run) -> Tally:

@@ -16,14 +16,16 @@ from builder_app.store.tables import monitor as monitor_tables
 from builder_app.store.tables import runs as run_tables
 from builder_app.template.files.read_write import read_text
 from builder_app.testing import Reply
-from builder_app.trace.payloads import Usage
+from builder_app.trace.events import Result
+from builder_app.trace.payloads import Source, Trial, Until, Usage
 from builder_app.values.sharing import Pool
 from builder_app.workspace import Workspace
 from builder_app.workspace.forks.fork import Fork, ForkChange
 from builder_app.workspace.monitor.periods import PERIODS
 from builder_app.workspace.runs.answers import TypedAnswer
-from builder_app.workspace.runs.start_options import Isolation, Requester
+from builder_app.workspace.runs.start_options import Isolation, Requester, Skipping
 from tests.alerts.support import DIVIDE
+from tests.lab.support import through
 from tests.samples import ECHO
 from tests.server.published.samples import save
 
@@ -184,11 +186,31 @@ async def test_figures_outlive_their_runs_and_hold_none_of_their_text(workspace,
     assert not found(workspace)
     shown = workspace.monitor.overview(None, "quarter")
     assert [figures.failed for figures in shown.whole.over_time.values()] == [1, 1]
-    assert {(each.node, each.error) for each in shown.failures} == {("draft", ""), ("", "")}
+    assert {(each.node, each.error) for each in shown.failures} == {("draft", "")}
     kept = in_database(
         workspace, lambda c: str(c.execute(select(monitor_tables.figures)).all())
     ).lower()
     assert "draft" in kept and "zebedee" not in kept and "unwell" not in kept
+
+
+@pytest.mark.parametrize("text", ["short", "long " * 2000], ids=len)
+async def test_a_run_that_is_deleted_at_once_counts_only_if_it_is_traffic(workspace, text):
+    runs, stand_ins = (
+        workspace.runs,
+        {"v/post": Result(output={"text": text}, source=Source(kind="pin"))},
+    )
+    template = through('{kind: transform, value: "{{ start.q }}"}', "work.value").template
+    run = partial(ended, workspace, template, {"q": text})
+    real, rehearsal = await run(), await run(isolation=Isolation(rehearsal=stand_ins))
+    ids = [real, rehearsal, await run(isolation=Isolation(rehearsal={}))]
+    ids.append(await run(isolation=Isolation(trial=Trial())))
+    ids.append(await run(skipping=Skipping(extent=Until(node="work"))))
+    for id in (real, rehearsal):
+        ids.append(await Fork(runs.get(id), "work", ForkChange(), workspace.catalogue).start(runs))
+        await runs.wait(ids[-1])
+    workspace.history.delete(ids)
+    # A fork of a rehearsal is a real run: it sends its writes.
+    assert workspace.monitor.overview(None, "all").whole.total.runs == 3
 
 
 async def test_a_failure_that_is_rated_and_at_once_deleted_keeps_its_node(workspace):
@@ -201,6 +223,14 @@ async def test_a_failure_that_is_rated_and_at_once_deleted_keeps_its_node(worksp
     after = workspace.monitor.overview(workflow, "day")
     assert [(each.node, each.runs) for each in after.failures] == [("done", 1)]
     assert (after.nodes, after.whole.total.scores["Team"].count) == (before.nodes, 1)
+
+
+def test_a_plain_list_of_runs_takes_one_transaction(workspace):
+    database = workspace.database
+    database.open()
+    with patch.object(database, "transaction", wraps=database.transaction) as transaction:
+        found(workspace, workflow="any")
+    assert transaction.call_count == 1
 
 
 async def test_a_changed_score_replaces_the_earlier_one(workspace):
