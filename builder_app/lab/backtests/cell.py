@@ -6,7 +6,7 @@ from statistics import fmean
 from weakref import WeakKeyDictionary
 
 from builder_app.lab.backtests.change import Change, change_between
-from builder_app.lab.backtests.repeat import DraftEdits, Repeat
+from builder_app.lab.backtests.repeat import DraftEdits, DraftFor, Repeat
 from builder_app.lab.experiments.budget import ExperimentBudget
 from builder_app.lab.experiments.design import Case, Check, Variant
 from builder_app.lab.experiments.experiment import CellResult, Experiment, Scored
@@ -37,9 +37,10 @@ async def run_backtest_cell(
     try:
         past = experiment.workspace.runs.get(id)
         is_draft = cell.variant == DRAFT
-        run = await _on_draft(experiment, budget, cell, past)
+        tried = await asyncio.to_thread(_edits_of(experiment).since, past)
+        run = await _on_draft(experiment, budget, cell, past, tried)
         if not is_draft:
-            run = await _control(experiment, budget, pending, past, run)
+            run = await _control(experiment, budget, pending, past, tried, run)
     except NotFound:
         return _not_run(cell, id, "The run has been deleted.")
     except InvalidInputs as invalid:  # Its message may quote a value.
@@ -47,7 +48,7 @@ async def run_backtest_cell(
         return _not_run(cell, id, f"The run has no value that suits the input {names}.")
     except InvalidTemplate:
         return _not_run(cell, id, "The run's own template can no longer be run.")
-    change = change_between(past, run)
+    change = change_between(past, run).with_ids(tried.renames.new_id)
     fault = await budget.void_if_unserved(cell.purpose, run)
     checks: list[Scored] = []
     # No report has a control's scores, so no judge is paid for them.
@@ -72,28 +73,36 @@ async def run_backtest_cell(
     )
 
 
-async def _on_draft(experiment: Experiment, budget: ExperimentBudget, cell: Cell, past: Run) -> Run:
+def _edits_of(experiment: Experiment) -> DraftEdits:
+    draft = experiment.variant(DRAFT)
+    return _edits.setdefault(experiment, DraftEdits(experiment.workspace, draft))
+
+
+async def _on_draft(
+    experiment: Experiment, budget: ExperimentBudget, cell: Cell, past: Run, tried: DraftFor
+) -> Run:
     """Its own cell or its control's may come first, so neither can take the run to be new."""
     workspace, draft = experiment.workspace, experiment.variant(DRAFT)
-    edits, plan = (
-        _edits.setdefault(experiment, DraftEdits(workspace, draft)),
-        experiment.plan(draft),
-    )
-    repeat = await asyncio.to_thread(lambda: Repeat.on_draft(past, draft, plan, edits.since(past)))
-    rehearsal = None if experiment.design.is_live else draft.stand_ins or {}
+    repeat = await asyncio.to_thread(Repeat.on_draft, past, draft, tried.plan, tried.edit)
+    rehearsal = None if experiment.design.is_live else tried.stand_ins(draft.stand_ins or {})
     start = partial(repeat.start, workspace, draft.workflow, rehearsal)
     purpose = cell._replace(variant=DRAFT).purpose
     return await budget.run(purpose, draft, {}, start=start)
 
 
 async def _control(
-    experiment: Experiment, budget: ExperimentBudget, pending: PendingCell, past: Run, on_draft: Run
+    experiment: Experiment,
+    budget: ExperimentBudget,
+    pending: PendingCell,
+    past: Run,
+    tried: DraftFor,
+    on_draft: Run,
 ) -> Run:
     """A control never sends a write."""
     workspace, draft = experiment.workspace, experiment.variant(DRAFT)
     plan = workspace.runs.plan_of(past)
     repeat = await asyncio.to_thread(Repeat.as_control, past, plan, on_draft)
-    start = partial(repeat.start, workspace, draft.workflow, draft.stand_ins or {})
+    start = partial(repeat.start, workspace, draft.workflow, tried.stand_ins(draft.stand_ins or {}))
     own = Variant(name="Control", template=past.template)
     return await budget.run(pending.cell.purpose, own, {}, new_run=pending.new_run, start=start)
 

@@ -5,7 +5,7 @@ runs, and goes when they are deleted.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from builder_app.dataclass import dataclass
@@ -56,6 +56,22 @@ class Change(LazyModel):
     @property
     def took_other_path(self) -> bool:
         return bool(self.turns or self.edges_gained or self.edges_lost)
+
+    def with_ids(self, new_id: Callable[[str], str]) -> "Change":
+        """With each node under the id that the draft gives it."""
+
+        def edge(id: str) -> str:
+            source, *port, target = id.split(":")
+            return ":".join([new_id(source), *port, new_id(target)])
+
+        renamed = {
+            "node": new_id(self.node),
+            "turns": [each.model_copy(update={"node": new_id(each.node)}) for each in self.turns],
+            "edges_gained": list(map(edge, self.edges_gained)),
+            "edges_lost": list(map(edge, self.edges_lost)),
+            "writes": [(new_id(node), verdict) for node, verdict in self.writes],
+        }
+        return self.model_copy(update=renamed)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from builder_app.lab.experiments.cost_estimate import (
 )
 from builder_app.lab.experiments.design import Variant
 from builder_app.lab.experiments.validation import CheckedExperiment
-from builder_app.lab.experiments.variants import plan_of
 from builder_app.records.runs import LAB, STEP_TEST, RunFilter
 from builder_app.template.analysis.reach import following
 from builder_app.template.cascades import cheap_model
@@ -42,11 +41,11 @@ async def estimate_backtest(
     workspace: Workspace, checked: CheckedExperiment, edits: DraftEdits, sample: Sequence[Run]
 ) -> CostEstimate:
     draft, total = checked.variants[0], Usage()
-    plan = plan_of(workspace, draft)
     verifiers = [check.verifier for check in checked.design.checks if check.verifier]
     usual = None
     for past in sample:
-        edit, given = edits.since(past), estimate_tokens(to_text(past.inputs))
+        tried, given = edits.since(past), estimate_tokens(to_text(past.inputs))
+        plan, edit = tried.plan, tried.edit
         spent = await _spent_by_node(workspace, plan, edit, past)
         total = sum((spent[id] for id in spent.keys() & edit.asking_anew), total)
         total += await _cheap_calls(workspace, plan, edit, past)
@@ -54,8 +53,8 @@ async def estimate_backtest(
         for id in unasked - spent.keys():
             if usual is None:
                 others = [*sample, *_good_runs(workspace, draft)]
-                usual = await _usual_by_node(workspace, plan, edits, others)
-            total += usual.get(id) or await guess_for_node(
+                usual = await _usual_by_node(workspace, edits, others)
+            total += usual.get(tried.renames.new_id(id)) or await guess_for_node(
                 workspace, plan.nodes[id], edit.model, given
             )
         for verifier in verifiers:  # For the output before and the output after.
@@ -115,13 +114,14 @@ def _good_runs(workspace: Workspace, draft: Variant) -> Iterator[Run]:
 
 
 async def _usual_by_node(
-    workspace: Workspace, plan: Plan, edits: DraftEdits, runs: Iterable[Run]
+    workspace: Workspace, edits: DraftEdits, runs: Iterable[Run]
 ) -> dict[str, Usage]:
-    """Each node's mean, over the runs in which it called a model."""
+    """Each node's mean by its id in the draft, over the runs in which it called a model."""
     found = defaultdict[str, list[Usage]](list)
     for run in runs:
-        for id, usage in (await _spent_by_node(workspace, plan, edits.since(run), run)).items():
-            found[id].append(usage)
+        tried = edits.since(run)
+        for id, usage in (await _spent_by_node(workspace, tried.plan, tried.edit, run)).items():
+            found[tried.renames.new_id(id)].append(usage)
     return {id: times(sum(each, Usage()), 1 / len(each)) for id, each in found.items()}
 
 

@@ -15,7 +15,7 @@ from builder_app.workspace.step_tests.draft_digest import DraftDigests, decisive
 
 class DraftEdit:
     def __init__(self, then: Analysis, then_model: str, now: Analysis, now_model: str) -> None:
-        """The models are those for the nodes that name none."""
+        """The models are those for the nodes that name none. A renamed node has its old id."""
         self.then, self.now, self.model = then, now, now_model
         self._sides = ((then, then_model), (now, now_model))
 

@@ -92,7 +92,8 @@ async def check_backtest(workspace: Workspace, request: BacktestRequest) -> Chec
     design = design.model_copy(update=known | {"is_backtest": True})
     cases = [Case(row=number, values={PAST_RUN: id}) for number, id in enumerate(ids, 1)]
     checked = CheckedExperiment([draft], cases, design, writers(analysis, reached))
-    edited = {id for past in sample for id in edits.since(past).edited}
+    tried = map(edits.since, sample)
+    edited = {each.renames.new_id(id) for each in tried for id in each.edit.edited}
     estimate = await estimate_backtest(workspace, checked, edits, sample)
     return CheckedBacktest(checked, [id for id in analysis.nodes if id in edited], estimate)
 
@@ -125,20 +126,23 @@ def _reached(edits: DraftEdits, sample: Sequence[Run]) -> set[str]:
     """The nodes that may run in another way than they did. No other needs a stand-in."""
     reached = set[str]()
     for past in sample:
-        edit = edits.since(past)
+        edit, new_id = edits.since(past).edit, edits.since(past).renames.new_id
         touched = edit.now.template.nodes.keys() - edit.untouched
         is_retried = any(edit.is_tried_otherwise(s.node) for s in past.steps.values() if s.error)
         if is_retried or any(recalls_reached(past, edit)):
             touched = edit.now.template.nodes.keys()
-        reached.update(touched, *(inside(edit.now, id) for id in touched))
+        reached.update(new_id(each) for id in touched for each in (id, *inside(edit.now, id)))
     return reached
 
 
 def _writers_answered(edits: DraftEdits, past: Run) -> Iterator[str]:
     """However they are edited, what their steps got then stands in for them."""
+    tried = edits.since(past)
+    new_keys = {old.key: new.key for old, new in tried.renames.writers}
     for step in past.steps.values():
         if step.status == "succeeded" and any(call.effect != "read" for call in step.tool_calls):
-            yield writer_of(past, step, edits.since(past).then.catalogue)
+            key = writer_of(past, step, tried.edit.then.catalogue)
+            yield new_keys.get(key, key)
 
 
 def _real_runs(workspace: Workspace, request: BacktestRequest) -> Iterator[str]:

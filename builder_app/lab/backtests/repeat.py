@@ -1,13 +1,13 @@
 """Starts the run that repeats a past run: on the draft, or as a control on its own template."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_json
 
 from builder_app.dataclass import dataclass
-from builder_app.engine.compiler import Plan
+from builder_app.engine.compiler import Plan, compile_template
 from builder_app.lab.backtests.draft_edit import DraftEdit
 from builder_app.lab.backtests.memory_use import recalls_after, recalls_reached
 from builder_app.lab.backtests.recording import (
@@ -30,7 +30,21 @@ from builder_app.trace.run import Run
 from builder_app.trace.step import Step
 from builder_app.workspace import Workspace
 from builder_app.workspace.many_files import with_left_out
+from builder_app.workspace.runs.renames import Renames
 from builder_app.workspace.runs.start_options import Isolation, Prepared, Requester, Skipping
+
+
+@dataclass(frozen=True)
+class DraftFor:
+    """The draft as it repeats the runs of one version: with the ids that its nodes had then."""
+
+    renames: Renames
+    edit: DraftEdit
+    plan: Plan
+
+    def stand_ins(self, by_new_key: Mapping[str, Result]) -> dict[str, Result]:
+        old_keys = {new.key: old.key for old, new in self.renames.writers}
+        return {old_keys.get(key, key): each for key, each in by_new_key.items()}
 
 
 class DraftEdits:
@@ -38,14 +52,17 @@ class DraftEdits:
 
     def __init__(self, workspace: Workspace, draft: Variant) -> None:
         self._workspace, self._draft = workspace, draft
-        self._known: dict[bytes, DraftEdit] = {}
+        self._known: dict[bytes, DraftFor] = {}
 
-    def since(self, past: Run) -> DraftEdit:
+    def since(self, past: Run) -> DraftFor:
         key = to_json([past.document, past.workflow_documents, past.model])
         if key not in self._known:
             catalogue = with_snapshot(self._workspace.catalogue, past.workflows)
             then = Analysis(past.template, catalogue)
-            self._known[key] = DraftEdit(then, past.model, self._now, self._model_for(past))
+            now = (renames := Renames(past, self._now)).undone
+            edit = DraftEdit(then, past.model, now, self._model_for(past))
+            plan = compile_template(now.template, now.catalogue)
+            self._known[key] = DraftFor(renames, edit, plan)
         return self._known[key]
 
     @cached_property

@@ -53,7 +53,7 @@ class TemplateDiff:
 
 
 def diff(before: Template, after: Template) -> TemplateDiff:
-    renamed = _renamed(before, after)
+    renamed = renamed_nodes(before, after)
     return TemplateDiff(
         tuple(differences(_header(before), _header(after), ())),
         (*_trigger_changes(before, after), *_node_changes(before, after, renamed)),
@@ -69,8 +69,11 @@ def _header(template: Template) -> dict[str, Any]:
     return header | {"notes": {id: note.text for id, note in template.notes.items()}}
 
 
-def _renamed(before: Template, after: Template) -> dict[str, str]:
-    """A node that is gone and one that is new are one node, if they alone have their settings."""
+def renamed_nodes(before: Template, after: Template) -> dict[str, str]:
+    """A node that is gone and one that is new are one node, if they have the same settings.
+
+    Several that are alike are paired in their order, if as many are new as are gone.
+    """
     old, new = ({id: node for id, node, _ in each.walk()} for each in (before, after))
     unmatched = old.keys() ^ new.keys()
 
@@ -85,9 +88,10 @@ def _renamed(before: Template, after: Template) -> dict[str, str]:
 
     added = by_settings(new)
     return {
-        ids[0]: added[key][0]
+        was: now
         for key, ids in by_settings(old).items()
-        if len(ids) == len(added[key]) == 1
+        if len(ids) == len(added[key])
+        for was, now in zip(ids, added[key], strict=True)
     }
 
 

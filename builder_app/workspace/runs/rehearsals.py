@@ -16,6 +16,7 @@ from builder_app.trace.events import Result
 from builder_app.trace.payloads import Source
 from builder_app.trace.run import Run
 from builder_app.trace.writes import writer_of
+from builder_app.workspace.runs.renames import Renames
 from builder_app.workspace.runs.service import Runs
 from builder_app.workspace.workflows.lookup import saved_id
 
@@ -90,16 +91,20 @@ class Rehearsals:
 def _recorded(
     run: Run, wanted: Mapping[str, Writer], analysis: Analysis
 ) -> Iterator[tuple[str, Result]]:
-    """Only of writers that called then what they call now. The latest comes last."""
+    """Only of writers that called then what they call now, by any id. The latest comes last."""
     catalogue = with_snapshot(analysis.catalogue, run.workflows)
     then = {
         each.key: (each.kind, each.target) for each in writers(Analysis(run.template, catalogue))
     }
-    alike = {key for key, each in wanted.items() if then.get(key) == (each.kind, each.target)}
+    alike = {
+        old.key: new.key
+        for old, new in Renames(run, analysis).writers
+        if new.key in wanted and then.get(old.key) == (old.kind, old.target)
+    }
     if run.rehearsal is not None:
         # Rehearsals hand on what they were given, or enough of them would bury the real run.
         given = run.rehearsal.items()
-        yield from ((key, each) for key, each in given if key in alike and each.source.run)
+        yield from ((alike[key], each) for key, each in given if key in alike and each.source.run)
         return
     for step in run.steps.values() if alike else ():
         # After "It arrived", the output is whatever a person typed, which is often nothing.
@@ -107,4 +112,4 @@ def _recorded(
         is_real = step.status == "succeeded" and not (step.reused or is_typed)
         if is_real and (key := writer_of(run, step, catalogue)) in alike:
             output = {k: v for k, v in step.output.items() if not (step.part and k == APPROVAL)}
-            yield key, Result(output=output, port=step.port, source=run.source_of(step))
+            yield alike[key], Result(output=output, port=step.port, source=run.source_of(step))

@@ -15,6 +15,7 @@ from builder_app.lab.experiments.launcher import run_experiment
 from builder_app.lab.exports import experiment_csv, experiment_json
 from builder_app.lab.report.headlines import headline as listed_as
 from builder_app.lab.scorers import scorers
+from builder_app.template.edits.operations import RenameNode, apply_edits
 from builder_app.template.files.read_write import read_text
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
@@ -100,6 +101,57 @@ async def test_only_the_edited_step_is_paid_for_and_no_write_is_sent(workspace, 
         ("removed", "draft"),
         ("added", "write"),
     ]
+
+
+def renamed(workspace, template):
+    edits = [RenameNode(id=id, to=f"my_{id}") for id, _, _ in template.walk()]
+    return apply_edits(template, edits, workspace.catalogue)
+
+
+async def test_nodes_that_were_only_renamed_are_not_paid_for_or_sent(workspace, provider, site):  # noqa: F811
+    async def tried(flow):
+        draft = Variant(name="v", template=renamed(workspace, flow.template))
+        checked = await check_backtest(workspace, BacktestRequest(draft))
+        _, report = await backtested(workspace, draft)
+        assert (site.seen, workspace.inbox.list()) == ([], [])
+        assert len(provider.requests) == checked.estimate.usage.calls
+        return checked.edited, report
+
+    await ran(workspace, desk(site), "1", answer=TypedAnswer(False))
+    await ran(workspace, desk(site), "2")
+    site.seen.clear(), provider.requests.clear()
+    edited, report = await tried(desk(site))
+    assert (edited, headline(report), provider.requests) == ([], "Nothing changes in 2 runs.", [])
+    assert report.after == report.before
+
+    # The refused run now reaches the write, which only the other run has a result for.
+    draft = desk(site).template.to_document()
+    draft["edges"].append({"from": "check", "port": "rejected", "to": "post"})
+    _, report = await tried(Variant(name="v", template=draft))
+    assert "The write of my_post would be new in 1 run." in findings(report)
+    assert report.edges_gained.keys() == {"my_check:rejected:my_post", "my_post:next:my_done"}
+
+    edited, report = await tried(desk(site, draft=NEW_DRAFT))
+    assert (edited, report.not_recorded, len(provider.requests)) == (["my_draft"], {}, 2)
+    assert "The write of my_post would differ in 1 run." in findings(report)
+
+
+async def test_a_rename_in_a_sub_workflow_costs_nothing(workspace, provider):
+    def inner(limit):
+        ask = '{kind: llm, prompt: "{{ start.q }}"}'
+        pick = f'{{kind: gate, when: "{{{{ one.text | length > {limit} }}}}"}}'
+        nodes = {"start": START, "one": ask, "twin": ask, "pick": pick}
+        return read_text(wired(nodes, "start>one start>twin one>pick", name="inner")).template
+
+    workspace.workflows.create(inner(5))
+    outer = variant({"sub": '{kind: subflow, workflow: inner, inputs: {q: "x"}}'}, "start>sub")
+    await ran(workspace, outer, "1")
+    provider.requests.clear()
+    own, below = (renamed(workspace, each) for each in (outer.template, inner(0)))
+    _, report = await backtested(
+        workspace, Variant(name="v", template=own, workflows={"inner": below})
+    )
+    assert (provider.requests, [each.node for each in report.turns]) == ([], ["my_sub/my_pick"])
 
 
 async def test_a_persons_edit_and_refusal_come_from_the_recording(workspace, provider, site):  # noqa: F811
