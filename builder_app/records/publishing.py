@@ -97,6 +97,11 @@ class ApiKey:
         return self.workflow in (None, workflow)
 
 
+class Overtaken(Refusal):
+    def __init__(self) -> None:
+        super().__init__("Another release has just gone live. Look at it, and try again.")
+
+
 class NameTaken(Refusal):
     def __init__(self, name: str) -> None:
         super().__init__(

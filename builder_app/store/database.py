@@ -2,11 +2,11 @@
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from sqlalchemy import Connection, Engine, Insert, Table
 from sqlalchemy.exc import DBAPIError
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
 
 ROWS_AT_ONCE = 256
+
+T = TypeVar("T")
 
 
 class Space(Protocol):
@@ -58,6 +60,7 @@ class Database:
         self._backend = backend or _configured(home)
         self._engine: Engine | None = None
         self._opening = threading.Lock()
+        self._joined = threading.local()
 
     @property
     def is_postgres(self) -> bool:
@@ -74,6 +77,9 @@ class Database:
 
         If it is synced, it outlasts a power cut, with all before it. In PostgreSQL every one does.
         """
+        if shared := getattr(self._joined, "connection", None):
+            yield shared
+            return
         try:
             with (
                 self._backend.connect(self._opened()) as connection,
@@ -90,6 +96,19 @@ class Database:
             raise self._backend.fault("all of Wayline's connections to it are waiting") from error
         except OSError as error:
             raise self._backend.fault(error.strerror) from error
+
+    @off_loop
+    def all_or_nothing(self, work: Callable[[], T]) -> T:
+        """Makes one transaction of all that `work` opens on its own thread.
+
+        It holds SQLite's write lock from its first write, so do slow checks before it.
+        """
+        with self.transaction(is_synced=True) as connection:
+            self._joined.connection = connection
+            try:
+                return work()
+            finally:
+                self._joined.connection = None
 
     def session(self) -> Connection:
         """A connection for the caller to keep, on which each statement is committed at once."""

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from sqlalchemy import Engine, event
 
+from builder_app.records.errors import StoreError
 from builder_app.workspace import Workspace
 from tests.server.published.samples import GREET, edit, save
 from tests.triggers.support import DAILY, HOOK, with_triggers
@@ -90,6 +92,29 @@ def test_a_refusal_names_every_cause_and_changes_nothing(publish, space):
         assert all(each in cause for each in words), cause
     assert last == "Nothing was published." and everything(space) == before
     assert publish("--remove-trigger", "daily")["release"] == 2
+
+
+@pytest.mark.both_databases
+def test_a_failure_at_any_write_changes_nothing_and_the_next_try_finishes(publish, space):
+    publish()
+    before, writes, failing = everything(space), [], 0
+
+    def fail(connection, cursor, statement, *_):
+        if not statement.startswith("SELECT"):
+            writes.append(statement)
+            if len(writes) > failing:
+                raise StoreError("The disk is full.")
+
+    event.listen(Engine, "before_cursor_execute", fail)
+    try:
+        changed = {"desk": DESK.replace("!", "?"), "greet": saying("Hi")}
+        while "error" in (done := publish("--name", "staging", **changed)):
+            assert len(writes) > failing and everything(space) == before, writes
+            writes.clear()
+            failing += 1
+    finally:
+        event.remove(Engine, "before_cursor_execute", fail)
+    assert failing > 4 and (done["is_new"], done["live"]) == (True, 1)
 
 
 def test_a_file_that_is_broken_or_absent_is_named(publish, wayline):

@@ -1,12 +1,13 @@
-"""Saves and releases a file. Everything is checked before anything is stored."""
+"""Saves and releases a file. Everything is checked first, and then stored in one transaction."""
 
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from builder_app.engine.compiler import compile_template
 from builder_app.records.deploy import Released, ReleaseRequest
-from builder_app.records.publishing import NameTaken, OutOfReach, Publication, Release
+from builder_app.records.publishing import NameTaken, OutOfReach, Overtaken, Publication, Release
 from builder_app.records.triggers import RemovesTriggers
 from builder_app.store.publishing.publications import Publications
 from builder_app.template.analysis.overview import Analysis
@@ -19,6 +20,7 @@ from builder_app.workspace.deploy.bundle import unpack
 from builder_app.workspace.deploy.drafts import DraftChange, Drafts
 from builder_app.workspace.deploy.faults import faults_in
 from builder_app.workspace.deploy.traffic import with_removal_hint
+from builder_app.workspace.publishing.release_triggers import declared_in
 from builder_app.workspace.publishing.releases import checked_name, name_for, unreleased
 from builder_app.workspace.publishing.served import ServedWorkflow, UndecidedInput
 
@@ -70,28 +72,32 @@ class _Publish:
         self._workspace.shortcuts.forget(request.deleted_runs)
         for source in (self._bundle.main, *self._bundle.inner.values()):
             self._workspace.shortcuts.take_in(source.examples)
-        saved = [self._drafts.apply(each) for each in changes]
-        id, version = saved[-1].workflow, saved[-1].version
-        self._store.create(id, before.name)
-        kept = self._store.keep(id, Release(version, coming.plan.template, coming.plan.workflows))
-        after, notes = (
-            self._serve(id, kept, coming, share),
-            [n for each in saved for n in each.notes],
-        )
+        storing = partial(self._save_and_serve, changes, coming, share)
+        after, kept, notes = self._workspace.database.all_or_nothing(storing)
         if before.candidate not in (None, kept):
             notes.append(f"Release {before.candidate} no longer has a share.")
         return _released(after, kept, not number, notes)
 
-    def _serve(
-        self, id: str, number: int, coming: ServedWorkflow, share: int | None
-    ) -> Publication:
-        if coming.publication.inputs != self._before.inputs:
-            self._store.change(id, inputs=coming.publication.inputs)
-        if share:
-            return self._releases.share(id, number, share)
-        if number == self._before.release:
-            return self._releases.withdraw_candidate(id)
-        return self._releases.serve(id, number, self._request.remove_triggers)
+    def _save_and_serve(
+        self, changes: Sequence[DraftChange], coming: ServedWorkflow, share: int | None
+    ) -> tuple[Publication, int, list[str]]:
+        """Not through `Releases`, which would cache the plan of a release that may be undone."""
+        store, before, plan = self._store, self._before, coming.plan
+        saved = [self._drafts.apply(each) for each in changes]
+        id, version = saved[-1].workflow, saved[-1].version
+        store.create(id, before.name)
+        number = store.keep(id, Release(version, plan.template, plan.workflows))
+        if coming.publication.inputs != before.inputs:
+            store.change(id, inputs=coming.publication.inputs)
+        if number == before.release:
+            store.change(id, candidate=None, share=0)
+        elif not share:
+            store.serve(id, number, declared_in(plan.template), is_rollback=False)
+        elif not store.share(id, before.release or 0, number, share):
+            raise Overtaken
+        after = store.of(id)
+        assert after, "it has just been served"
+        return after, number, [note for each in saved for note in each.notes]
 
     def _coming(self) -> ServedWorkflow | None:
         """None if its files have errors."""

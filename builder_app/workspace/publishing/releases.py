@@ -16,6 +16,7 @@ from builder_app.records.publishing import (
     InputChoices,
     Limits,
     NameTaken,
+    Overtaken,
     Publication,
     Release,
     ReleaseSummary,
@@ -144,7 +145,7 @@ class Releases:
         for refusal in self.refusals(coming, (), percent):
             raise refusal
         if not self._store.share(workflow, publication.release or 0, release, percent):
-            raise Refusal("Another release has just gone live. Look at it, and try again.")
+            raise Overtaken
         return self._publication(workflow)
 
     def withdraw_candidate(self, workflow: str) -> Publication:
