@@ -4,6 +4,7 @@ from builder_app import Refusal
 from builder_app.alerts.service import Alerts
 from builder_app.services import ToolError
 from builder_app.store.alerts.incidents import IncidentStore
+from builder_app.store.alerts.traffic import Traffic
 from builder_app.testing import ScriptedModel
 from builder_app.workspace.runs.start_options import Requester
 from tests.alerts.support import DIVIDE, add, run, subjects, watch
@@ -93,6 +94,26 @@ async def test_a_trigger_whose_events_start_no_run(workspace, smtp):
     assert f"/w/{id}?trigger=hook" in smtp.arrived[0].text
     workspace.triggers.pause(id, "hook")
     await watch(workspace, 24, 30)
+    assert told(smtp) == ["Alert", "Resolved"]
+
+
+@pytest.mark.both_databases
+async def test_a_sender_that_goes_silent_is_noticed(workspace, smtp):
+    id, _ = published(workspace, HOOK), save(workspace, DIVIDE)
+    add(workspace, "silence", hours=2)
+    await watch(workspace, 0, 119)
+    assert told(smtp) == []
+    await watch(workspace, 121)
+    assert subjects(smtp) == ["Alert: Greet: no runs are arriving"]
+
+    traffic = Traffic(workspace.database, id, with_editor=True)
+    before, template = traffic.silent_since(), workspace.workflows.get(id).template
+    await workspace.runs.wait(await workspace.runs.start(template, {"who": "Ada"}, workflow=id))
+    assert traffic.silent_since() == before
+    await deliver(workspace, {"who": "Ada"})
+    assert traffic.silent_since() == {id: workspace.runs.list()[0].started}
+    workspace.publishing.releases.withdraw(id)
+    await watch(workspace, 200, 206)
     assert told(smtp) == ["Alert", "Resolved"]
 
 

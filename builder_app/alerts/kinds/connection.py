@@ -22,7 +22,7 @@ class Connection(AboutOutage):
     name = "connection"
     label = "A connection stops working"
     icon = "unplug"
-    order = 6
+    order = 7
 
     def troubles(self, check: Check) -> Iterator[Trouble]:
         for each in _suspects(check):

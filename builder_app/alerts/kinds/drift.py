@@ -11,7 +11,7 @@ class Drift(AlertKind):
     name = "drift"
     label = "A shortcut drifts"
     icon = "fast-forward"
-    order = 7
+    order = 8
 
     @property
     def summary(self) -> str:

@@ -12,6 +12,7 @@ from builder_app.off_loop import off_loop
 from builder_app.records.runs import NOT_TRAFFIC
 from builder_app.store.database import Database
 from builder_app.store.runs.questions import IS_LIVE, is_open
+from builder_app.store.tables.publishing import publications, releases
 from builder_app.store.tables.runs import questions, runs
 from builder_app.store.tables.workflows import workflows
 from builder_app.trace.failure_cause import FAILURES
@@ -80,6 +81,20 @@ class Traffic:
         query = query.where(_HAS_ENDED, self._is_wanted).order_by(runs.c.number.desc()).limit(1)
         with self._database.transaction() as connection:
             return connection.scalar(query) in FAILURES
+
+    def silent_since(self) -> dict[str, datetime]:
+        """For each published workflow, when a release last ran, or else the first was made."""
+        own = publications.c.workflow
+        # Release by release, so that an index leads straight to each one's latest run.
+        latest = select(runs.c.started).where(runs.c.workflow == own)
+        latest = latest.where(runs.c.release == releases.c.number).correlate(publications, releases)
+        started = latest.order_by(runs.c.number.desc()).limit(1).scalar_subquery()
+        since = func.coalesce(func.max(started), func.min(releases.c.created))
+        query = select(own, since).join_from(publications, workflows)
+        query = query.join(releases, releases.c.workflow == own)
+        query = query.where(publications.c.release.is_not(None), *self._workflows).group_by(own)
+        with self._database.transaction() as connection:
+            return {row[0]: row[1] for row in connection.execute(query)}
 
     def waiting(self, before: datetime) -> list[Waiting]:
         """The open questions that were asked by then."""
