@@ -20,9 +20,12 @@ PACKAGES = [
     "@codemirror/view@6.44.3",
     "@fontsource-variable/inter@5.3.2",
     "@lezer/highlight@1.2.5",
+    "@visx/axis@4.0.0",
+    "@visx/grid@4.0.0",
+    "@visx/scale@4.0.0",
+    "@visx/shape@4.0.0",
     "@xyflow/react@12.12.1",
     "lucide-static@1.94.0",
-    "recharts@3.10.1",
 ]
 TOOLS = ["@types/react-dom@19.3.0", "@types/react@19.3.4", "prettier@3.10.3", "typescript@7.1.2"]
 

@@ -401,7 +401,7 @@ def monitor(me):
     me.workspace.publishing.releases.publish(workflow)
     me.open(workflow=workflow).run_until("Failed")
     me.visit(address, "Latency, p50")
-    expect(me.page.locator(".recharts-line").first).to_be_attached()
+    expect(me.page.locator(".chart-plot path").first).to_be_attached()
     me.page.locator('.heat-map [data-node="reply"]').click()
     me.see("Failed here")
     yield "one workflow"

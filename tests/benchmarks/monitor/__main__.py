@@ -24,7 +24,9 @@ from tests.servers import Postgres
 from tests.serving import Server, admit
 
 LIMIT_MS, VISITS = 500, 3
-CHARTS, HEAT_MAP, RUNS = ".monitor-chart:last-child .recharts-line", ".heat-map .card", "[data-run]"
+CHARTS = ".monitor-chart:last-child .chart-plot path"
+HEAT_MAP = ".heat-map .react-flow__edge"  # Edges come last, once the cards have been measured.
+RUNS = "[data-run]"
 VISIT = """async ([address, selectors]) => {
   const frame = () => new Promise(requestAnimationFrame);
   const start = performance.now();

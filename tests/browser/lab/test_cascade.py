@@ -7,10 +7,10 @@ from tests.browser.drawing import Person, button
 from tests.lab.optimise.test_cascade import CHEAP, DEAR, hedging, numbered
 from tests.lab.support import asking
 
-TAP_AT_THE_LEFT = """chart => {
-  const { left, top } = chart.getBoundingClientRect();
-  const at = { bubbles: true, clientX: left + 46, clientY: top + 100 };
-  for (const type of ["mousemove", "click"]) chart.dispatchEvent(new MouseEvent(type, at));
+TAP_AT_THE_LEFT = """plot => {
+  const { left, top } = plot.getBoundingClientRect();
+  const at = { bubbles: true, clientX: left + 2, clientY: top + 100 };
+  plot.dispatchEvent(new MouseEvent("click", at));
 }"""
 
 
@@ -29,8 +29,10 @@ def test_a_point_of_the_curve_is_picked_and_adopted(page, server, model, workspa
     slider = page.get_by_role("slider", name="Threshold")
     slider.press("End")
     expect(picked).to_contain_text("On the 36 learning cases")
-    # The move and the click come in one frame, as a tap's do.
-    page.locator(".cascade-chart .recharts-wrapper").evaluate(TAP_AT_THE_LEFT)
+    plot = page.locator(".cascade-chart .chart-plot")
+    plot.hover()
+    expect(page.locator(".chart-values")).to_contain_text("By chance")
+    plot.evaluate(TAP_AT_THE_LEFT)  # A tap picks where it lands, whatever was hovered before.
     expect(slider).to_have_value("0")
     slider.press("End")
     expect(picked).to_contain_text(f"100% of the 4 test cases go to {DEAR}, and a run costs")
