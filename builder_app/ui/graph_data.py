@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NotRequired, TypedDict
 
 from builder_app.template.analysis.overview import Analysis, PlacedNode
@@ -160,8 +160,13 @@ def empty_picture() -> Picture:
     return {"nodes": [], "edges": [], "notes": [], "groups": []}
 
 
-def picture(analysis: Analysis, problems: Sequence[Problem] = (), model: str = "") -> Picture:
-    """`model` is that of the nodes that name none."""
+def picture(
+    analysis: Analysis,
+    problems: Sequence[Problem] = (),
+    model: str = "",
+    why_unusable: Callable[[str], str] = lambda examples: "",
+) -> Picture:
+    """`model` is that of the nodes that name none. `why_unusable` judges a shortcut's examples."""
     by_card: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         by_card[problem.card].append(problem)
@@ -175,7 +180,7 @@ def picture(analysis: Analysis, problems: Sequence[Problem] = (), model: str = "
                 wired[edge.source].append(edge.port)
     reads = value_sources(analysis)
     nodes = [
-        _node(analysis, p, wired[id], by_card[id], reads[id], model)
+        _node(analysis, p, wired[id], by_card[id], reads[id], model, why_unusable)
         for id, p in analysis.nodes.items()
     ]
     template = analysis.template
@@ -205,6 +210,7 @@ def _node(
     problems: list[Problem],
     reads: dict[str, list[str]],
     default_model: str,
+    why_unusable: Callable[[str], str],
 ) -> NodePicture:
     kind, settings = placed.kind, placed.node.settings
     ports = [port for port in analysis.ports(placed.id) if port != ERROR]
@@ -236,7 +242,7 @@ def _node(
         "catchesErrors": ERROR in wired,
         "problems": [{"severity": each.severity, "text": each.text} for each in problems],
         "reads": reads,
-        "shortcut": _shortcut(analysis, placed, model),
+        "shortcut": _shortcut(analysis, placed, model, why_unusable),
     }
 
 
@@ -245,12 +251,13 @@ def _model_name(model: str) -> str:
 
 
 def _shortcut(
-    analysis: Analysis, placed: PlacedNode, model: str
+    analysis: Analysis, placed: PlacedNode, model: str, why_unusable: Callable[[str], str]
 ) -> Literal["on", "retired"] | None:
     if not (shortcut := shortcut_of(placed.node.settings)):
         return None
     asks_another = "{{" not in model and other_model(shortcut, model)
-    return "retired" if asks_another or why_retired(analysis, placed.id) else "on"
+    reason = asks_another or why_retired(analysis, placed.id) or why_unusable(shortcut.examples)
+    return "retired" if reason else "on"
 
 
 def _trigger(template: Template, card: str, id: str, problems: list[Problem]) -> NodePicture:

@@ -371,7 +371,8 @@ class EditorState(rx.State):
         probes = frozenset(probe for use in draft.model_uses for probe in use.probes)
         self.models_cue = f"{draft.id}/{hash(probes)}"
         model = draft.workspace.model_for(draft.template)
-        self.picture = picture(draft.analysis, draft.problems, model)
+        why_unusable = draft.workspace.shortcuts.why_unusable
+        self.picture = picture(draft.analysis, draft.problems, model, why_unusable)
         problems = [] if self.is_empty else draft.problems
         self.errors = sum(problem.severity == "error" for problem in problems)
         self.warnings = len(problems) - self.errors

@@ -196,7 +196,13 @@ async def test_corrections_deletions_and_files(workspace, model, tmp_path):
         server.resolve(file)
         assert not is_kept(text, server)
 
+        def badges():
+            analysis, judge = Analysis(template, server.catalogue), server.shortcuts.why_unusable
+            return {card["shortcut"] for card in picture(analysis, why_unusable=judge)["nodes"]}
+
+        assert badges() == {None, "on"}
         assert server.history.delete(result.example_runs[:3]) == 3
+        assert badges() == {None, "retired"}
         assert (await decided(server, template, NEW))["decision"] == "retired"
     finally:
         await server.aclose()
