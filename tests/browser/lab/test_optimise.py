@@ -32,8 +32,11 @@ def test_a_search_is_watched_and_its_candidate_adopted(page, server, model, work
     page.goto(f"{server.url}/w/{workflow}/lab")
     link(page, "Optimise").click()
     link(page, "New optimisation").click()
-    page.get_by_label("Dataset").select_option(dataset)
     page.get_by_label("Train, validation, test").fill("1, 1")
+    file = {"name": "other.csv", "mimeType": "text/csv", "buffer": b"q,answer\na,b\n"}
+    page.get_by_label("Upload a table").set_input_files(file)
+    expect(page.get_by_label("Dataset").locator(":checked")).to_have_text("other (1 case)")
+    page.get_by_label("Dataset").select_option(dataset)
     button(page, "Review the plan").click()
     expect(page.get_by_role("alert")).to_contain_text("A split is three whole numbers")
     page.get_by_label("Train, validation, test").fill("20, 20, 60")

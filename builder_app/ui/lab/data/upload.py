@@ -1,6 +1,7 @@
 """Takes a table's file. If it is ambiguous, asks what settles it and sends the same file again."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 import reflex as rx
 from reflex.event import EventSpec, passthrough_event_spec
@@ -39,7 +40,8 @@ class TableUploadState(LabState):
         if self.fault:
             return None
         self.reading = {}
-        return rx.redirect(f"{self.router.url.path}?dataset={reply.get('dataset')}")
+        query = {**self.router.url.query_parameters, "dataset": reply.get("dataset")}
+        return rx.redirect(f"{self.router.url.path}?{urlencode(query)}")
 
     @rx.event
     def failed(self, message: str) -> EventSpec:
@@ -67,6 +69,10 @@ def table_picker(*children: Any, class_name: str) -> rx.Component:
         on_fault=TableUploadState.failed,
         class_name=class_name,
     )
+
+
+def upload_button() -> rx.Component:
+    return table_picker(icon("upload", 14), "Upload a table", class_name="lab-upload")
 
 
 def drop_zone() -> rx.Component:

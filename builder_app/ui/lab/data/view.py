@@ -4,7 +4,7 @@ import reflex as rx
 
 from builder_app.ui.current_user import IS_VIEWER, unless_viewer
 from builder_app.ui.lab.data.state import CellView, DataState, Line
-from builder_app.ui.lab.data.upload import drop_zone, reading_form, table_picker
+from builder_app.ui.lab.data.upload import drop_zone, reading_form, upload_button
 from builder_app.ui.lab.fields import plain_menu
 from builder_app.ui.lab.page_layout import (
     SMALL,
@@ -20,7 +20,6 @@ from builder_app.ui.parts import confirm_delete, empty_state, icon, icon_button
 
 def data_page() -> rx.Component:
     chooser = plain_menu("Dataset", DataState.choices, DataState.dataset, DataState.choose)
-    upload = table_picker(icon("upload", 14), "Upload a table", class_name="lab-upload")
     new = rx.button(icon("plus", 14), "New dataset", on_click=DataState.create, **SOFT)
     none = empty_state("table", "No datasets yet", "An editor can upload a table of cases.")
     return lab_page(
@@ -28,7 +27,7 @@ def data_page() -> rx.Component:
         "data",
         head(
             "Datasets",
-            rx.cond(DataState.dataset, rx.fragment(chooser, unless_viewer(upload))),
+            rx.cond(DataState.dataset, rx.fragment(chooser, unless_viewer(upload_button()))),
             unless_viewer(new),
         ),
         reading_form(),

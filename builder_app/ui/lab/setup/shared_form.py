@@ -5,7 +5,7 @@ from typing import Any
 import reflex as rx
 
 from builder_app.lab.experiments.design import ExperimentDesign
-from builder_app.ui.lab.data.upload import drop_zone, reading_form
+from builder_app.ui.lab.data.upload import drop_zone, reading_form, upload_button
 from builder_app.ui.lab.fields import (
     budget_fields,
     fixed_options,
@@ -36,7 +36,7 @@ def form_or_upload(*parts: rx.Component, promise: str, action: str, on_submit: A
         ),
         on_submit=on_submit,
     )
-    return for_editors(rx.cond(SetupState.dataset, form, rx.fragment(reading_form(), drop_zone())))
+    return for_editors(rx.fragment(reading_form(), rx.cond(SetupState.dataset, form, drop_zone())))
 
 
 def form_part(title: str, about: str, *children: rx.Component) -> rx.Component:
@@ -56,8 +56,8 @@ def cases_part(about: str, last: rx.Component) -> rx.Component:
         tick("Really send writes, in every run", "live"),
         rx.el.small("Otherwise each is rehearsed: a pin or an earlier result stands in for it."),
     )
-    feeding = rx.el.small(SetupState.feeding)
-    return form_part("Cases", about, form_row(dataset, sample, last), feeding, live)
+    row = form_row(dataset, upload_button(), sample, last)
+    return form_part("Cases", about, row, rx.el.small(SetupState.feeding), live)
 
 
 def budget_part(about: str, *rare: rx.Component) -> rx.Component:

@@ -58,12 +58,13 @@ class SetupState(HasChecks, LabState):
     def load(self) -> None:
         """Also runs at every reconnection, which must not disturb a form that is half filled."""
         if self.loaded == "new" and self.dataset and self.workflow in self.router.url.path:
+            asked = self.router.url.query_parameters.get("dataset")
+            if asked and asked not in dict(self.datasets):  # It has just been uploaded.
+                self._offer_datasets()
             return
         if not (draft := self._open()):
             return
         space, template = workspace.current(), draft.template
-        saved = Lab(space).datasets.all()
-        self.datasets = [(each.id, f"{each.name} ({counted(each.size, 'case')})") for each in saved]
         self._offer_checks(draft)
         self._inputs = list(fields_of(template, space.catalogue))
         current = space.versions.find(draft.id, template)
@@ -71,6 +72,12 @@ class SetupState(HasChecks, LabState):
         self.versions = [(str(v.number), f"v{v.number} {v.name}") for v in older[:LISTED_VERSIONS]]
         self.settings = [(name, name) for name in _settings_of(template, space.catalogue)]
         self.fault, self.preview, self.dataset = "", Preview(), ""
+        self._offer_datasets()
+
+    def _offer_datasets(self) -> None:
+        """Chooses the one that the address names, or else the one that feeds most inputs."""
+        saved = Lab(workspace.current()).datasets.all()
+        self.datasets = [(each.id, f"{each.name} ({counted(each.size, 'case')})") for each in saved]
         asked = self.router.url.query_parameters.get("dataset")
 
         def fit(id: str, columns: list[str]) -> tuple[bool, int]:
