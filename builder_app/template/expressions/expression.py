@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from minijinja import TemplateError
 
-from builder_app.dataclass import dataclass
 from builder_app.template.expressions import comparisons
 from builder_app.template.expressions.images import ImageMarks, is_image_or_mark
 from builder_app.template.expressions.jinja import (
@@ -41,6 +40,7 @@ Values = Mapping[str, Any]
 """What expressions can read: each node's outputs by its id, and `run`."""
 
 _FLAT = re.compile(r"_ref(\d+)")
+_COLLECTIONS = (dict, list)
 _MAPPINGS = (dict, Mapping)  # The first is far quicker to test for.
 
 environment.add_global("_compared", comparisons.chain_holds)
@@ -54,8 +54,7 @@ for _name, _test in comparisons.TESTS.items():
     environment.add_test(_name, _test)
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     token: Token
     guarded: bool
     """The expression allows for it to be missing, or reads it only under a condition."""
@@ -106,7 +105,8 @@ class Expression:
             rewritten = Rewriter(source, found, is_whole=self.is_whole)
         except RecursionError:
             raise ExpressionError("The expression is nested too deeply.") from None
-        result, keys = rewritten.result, dict(_keys_in(source, found, rewritten.references))
+        result = rewritten.result
+        keys = dict(_keys_in(source, found, rewritten.references)) if "[" in source else {}
         self.references = tuple(
             Reference(
                 token, i not in rewritten.needed and i != result, i == result, keys.get(token, ())
@@ -122,7 +122,7 @@ class Expression:
         if self._is_lookup:
             return look_up(self.references[0].path, values)
         found = [look_up(reference.path, values) for reference in self.references]
-        images = ImageMarks(self.source, *(value for value in found if value is not MISSING))
+        images = ImageMarks(self.source, found)
         with printing_images_with(images.mark):
             return images.restored(self._evaluate(found, values))
 
@@ -151,9 +151,12 @@ class Expression:
 
     def _handed_over(self, value: Any) -> Any:
         """Copied if the expression could change it, or if it has methods of its own."""
+        if not isinstance(value, _COLLECTIONS):
+            return value
         if is_text_with_images(value):
             return to_text(value)
-        return value if type(value) in (dict, list) and not self._may_mutate else _copy(value)
+        is_safe = type(value) in _COLLECTIONS and not self._may_mutate
+        return value if is_safe else json.loads(to_json(value))
 
     def missing(self, values: Values) -> ExpressionError:
         absent = [ref for ref in self.references if look_up(ref.path, values) is MISSING]
@@ -198,7 +201,7 @@ def _why_no_text(file: File) -> str:
 def _keys_in(
     source: str, found: list[Tag], references: list[Token]
 ) -> Iterator[tuple[Token, tuple[Expression, ...]]]:
-    for tag in found if "[" in source else ():
+    for tag in found:
         for after, token in enumerate(tag.tokens[:-1], 1):
             if token.path and tag.tokens[after].text == "[":
                 keys: list[Expression] = []
@@ -239,7 +242,7 @@ def as_plain(value: Any) -> Any:
 
 def strings_in(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
     """Every string with a tag in it, at any depth."""
-    if isinstance(value, dict | list):
+    if isinstance(value, _COLLECTIONS):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from strings_in(item, (*location, key))
     elif is_expression(value):
@@ -295,7 +298,3 @@ def up_to_file(path: Path, values: Values) -> Path:
         if key == ROWS and is_table(look_up(path[:length], values)):
             return path[:length]
     return path
-
-
-def _copy(value: Any) -> Any:
-    return json.loads(to_json(value)) if isinstance(value, dict | list) else value

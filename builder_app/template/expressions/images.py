@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from itertools import groupby
 from typing import Any
 
-from builder_app.template.expressions.jinja import ExpressionError
+from builder_app.template.expressions.jinja import MISSING, ExpressionError
 from builder_app.values.files import (
     File,
     is_image,
@@ -25,9 +25,9 @@ _marked = ContextVar[Container[str]]("marked", default=())
 
 
 class ImageMarks:
-    def __init__(self, *given: Any) -> None:
-        """`given` is all that the evaluation can make text from."""
-        self._given = given
+    def __init__(self, source: str, read: list[Any]) -> None:
+        """These are all that the evaluation can make text from."""
+        self._source, self._read = source, read
         self._unused: Iterator[str] | None = None
         self._images: dict[str, File] = {}
 
@@ -35,7 +35,9 @@ class ImageMarks:
         for mark, known in self._images.items():
             if known == image:
                 return mark
-        self._unused = self._unused or _characters_not_in(to_json(self._given))
+        if not self._unused:
+            given = [self._source, *(value for value in self._read if value is not MISSING)]
+            self._unused = _characters_not_in(to_json(given))
         if not (mark := next(self._unused, None)):
             raise ExpressionError(f"The text around {image['name']} leaves no place for it.")
         self._images[mark] = image

@@ -19,7 +19,7 @@ class Operands:
 
     def plain(self, value: Any) -> Any:
         """As JSON data. What minijinja builds may hold tuples, iterators and infinities."""
-        if isinstance(value, str | int) or id(value) in self._read or value is self._last_sum:
+        if isinstance(value, (str, int)) or id(value) in self._read or value is self._last_sum:
             return value
         if isinstance(value, dict) and all(isinstance(key, str) for key in value):
             return {key: self.plain(item) for key, item in value.items()}
@@ -38,15 +38,15 @@ current_operands = ContextVar[Operands]("current_operands")
 
 
 def plus(left: Any, right: Any) -> Any:
+    if isinstance(left, (int, float)) and isinstance(right, (int, float)):
+        if isinstance(total := left + right, int) and abs(total) > MAX_INTEGER:
+            raise ExpressionError("The expression gave a number that is too large.")
+        return total
     if isinstance(left, list) and isinstance(right, list):
         return current_operands.get().concatenate(left, right)
     if type(left) is type(right) and type(left) in (str, tuple):
         return weighed(left + right)
-    if not (isinstance(left, int | float) and isinstance(right, int | float)):
-        raise ExpressionError(f"The expression cannot add {describe(right)} to {describe(left)}.")
-    if isinstance(total := left + right, int) and abs(total) > MAX_INTEGER:
-        raise ExpressionError("The expression gave a number that is too large.")
-    return total
+    raise ExpressionError(f"The expression cannot add {describe(right)} to {describe(left)}.")
 
 
 def _refuse(constant: str) -> None:

@@ -7,7 +7,6 @@ below follow Jinja's grammar, from the loosest operator to the tightest.
 """
 
 import json
-from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from builder_app.template.expressions.comparisons import ORDERING_TESTS, ORDERINGS
@@ -24,9 +23,12 @@ _TESTS_OF_TEXT = frozenset({"startingwith", "endingwith"})
 _MAY_FIND_NOTHING = frozenset({"default", "d", "first", "last", "min", "max", "attr"})
 _OPERATOR_WORDS = frozenset({"and", "or", "not", "in", "is", "if", "else", "recursive"})
 _SCOPED = frozenset({"for", "with", "macro"})
+_PRECEDENCE = {"+": 1, "-": 1, "~": 2, "*": 3, "/": 3, "//": 3, "%": 3, "**": 4}
 _WEIGHED = {"*": "_times({}, {})", "+": "_plus({}, {})"}
 """These make a long list without copying its items, and so burn no fuel."""
 _READ_ONLY_METHODS = frozenset({"get", "items", "keys", "values", *dir(str)}) - {*dir(object)}
+
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Operand(NamedTuple):
@@ -52,20 +54,17 @@ class Rewriter:
         self._open_ifs = 0
         self._methods: set[str] = set()
         """Those that it calls. An empty name stands for a call of anything else but a function."""
+        self._word = ""
+        """The text of the next token. Empty at the end of a tag."""
         pieces, start = [], 0
         for tag in found:
-            self._tokens, self._next = tag.tokens, 0
+            self._tokens, self._next, self._word = tag.tokens, 0, tag.tokens[0].text
             pieces += source[start : tag.tokens[0].start], self._tag(tag)
             start = tag.tokens[-1].end
-            if self._peek():
-                raise ExpressionError(f"The expression is not valid at '{self._peek()}'.")
+            if self._word:
+                raise ExpressionError(f"The expression is not valid at '{self._word}'.")
         self.code = pieces[1] if is_whole else "".join(pieces) + source[start:]
-        # A mapping of its own could hold a list's `append` under a harmless name.
-        words = (token.text for tag in found for token in tag.tokens)
-        is_harmless = self._methods <= _READ_ONLY_METHODS and {"{", "dict", "namespace"}.isdisjoint(
-            words
-        )
-        self.may_mutate = bool(self._methods) and not is_harmless
+        self.may_mutate = bool(self._methods) and not _are_harmless(self._methods, found)
         """It may call a method such as `append` on a value that it reads."""
 
     def _tag(self, tag: Tag) -> str:
@@ -105,11 +104,11 @@ class Rewriter:
 
     def _definition(self, word: str) -> str:
         if word == "macro":
-            self._scopes[-1].add(self._peek())
+            self._scopes[-1].add(self._word)
         if word in _SCOPED:
             self._scopes.append(set())
         code = ""
-        while self._peek():
+        while self._word:
             names, targets = self._targets("=")
             code += f"{targets} = {self._expression().code}" if self._skip("=") else targets
             while word == "set" and self._skip(","):
@@ -120,7 +119,7 @@ class Rewriter:
     def _targets(self, until: str = "") -> tuple[set[str], str]:
         """The names that a statement binds, and its text up to a word."""
         words: list[str] = []
-        while self._peek() not in (until, ""):
+        while self._word not in (until, ""):
             words.append(self._take())
         return set(words), " ".join(words)
 
@@ -138,13 +137,10 @@ class Rewriter:
         return value
 
     def _or(self) -> _Operand:
-        start = self._next
-        operands = [self._and()]
+        start, value = self._next, self._and()
         while self._skip("or"):
-            operands.append(self._and())
-        if len(operands) == 1:
-            return operands[0]
-        return _Operand(" or ".join(each.code for each in operands), self._since(start))
+            value = _Operand(f"{value.code} or {self._and().code}", self._since(start))
+        return value
 
     def _and(self) -> _Operand:
         start, value = self._next, self._not()
@@ -159,18 +155,15 @@ class Rewriter:
         return _Operand(f"not {self._not().code}") if self._skip("not") else self._comparison()
 
     def _comparison(self) -> _Operand:
-        operands: list[_Operand] = []
-        labels: list[str] = []
-        operators: list[str] = []
-        while True:
-            start = self._next
-            operands.append(self._chain(("+", "-"), self._concatenation))
-            labels.append(self._since(start))
-            if self._peek() not in _COMPARISONS:
-                break
+        start, first = self._next, self._arithmetic()
+        if self._word not in _COMPARISONS:
+            return first
+        operands, labels, operators = [first], [self._since(start)], list[str]()
+        while self._word in _COMPARISONS:
             operators.append(f"not {self._take()}" if self._skip("not") else self._take())
-        if not operators:
-            return operands[0]
+            start = self._next
+            operands.append(self._arithmetic())
+            labels.append(self._since(start))
         values: list[str] = []
         for operand, before, after in zip(
             operands, ["", *operators], [*operators, ""], strict=True
@@ -181,32 +174,24 @@ class Rewriter:
             f"_compared([{', '.join(values)}], {_quoted(operators)}, {_quoted(labels)})"
         )
 
-    def _concatenation(self) -> _Operand:
-        return self._chain(("~",), self._product, "({})|_printed")
-
-    def _product(self) -> _Operand:
-        return self._chain(("*", "/", "//", "%"), self._power)
-
-    def _power(self) -> _Operand:
-        return self._chain(("**",), self._filtered)
-
-    def _chain(
-        self, operators: Container[str], operand: Callable[[], _Operand], form: str = "{}"
-    ) -> _Operand:
-        first = operand()
-        if self._peek() not in operators:
-            return first
-        code = form.format(self._needed(first))
-        while self._peek() in operators:
-            operator, right = self._take(), form.format(self._needed(operand()))
-            code = _WEIGHED.get(operator, f"{{}} {operator} {{}}").format(code, right)
-        return _Operand(code)
+    def _arithmetic(self, above: int = 0) -> _Operand:
+        """Operands, joined by the operators whose precedence is above this."""
+        value = self._filtered()
+        while (precedence := _PRECEDENCE.get(self._word, 0)) > above:
+            form = "({})|_printed" if self._word == "~" else "{}"
+            code = form.format(self._needed(value))
+            while _PRECEDENCE.get(self._word) == precedence:
+                operator = self._take()
+                right = form.format(self._needed(self._arithmetic(precedence)))
+                code = _WEIGHED.get(operator, f"{{}} {operator} {{}}").format(code, right)
+            value = _Operand(code)
+        return value
 
     def _filtered(self) -> _Operand:
-        if self._peek() in ("-", "+"):
+        if self._word in ("-", "+"):
             return _Operand(self._take() + self._needed(self._filtered()))
         start, value = self._next, self._member()
-        while self._peek() in ("|", "is"):
+        while self._word in ("|", "is"):
             value = self._filter(value, start) if self._take() == "|" else self._test(value)
         return value
 
@@ -219,7 +204,7 @@ class Rewriter:
         elif name == "map" and self._peek(1).strip("'\"") in _OF_TEXT:
             code += "|map('_wording')"
         code += "|sort" if name in _ENDS else f"|{name}"
-        if self._peek() == "(":
+        if self._word == "(":
             form = "({})|_wording" if name in ("format", "replace") else "{}"
             code += self._bracketed(")", form, may_be_missing=is_default)
         if name in _ENDS:
@@ -233,7 +218,7 @@ class Rewriter:
         ensure_known("test", name := self._take())
         code = self._needed(value) if name in ORDERING_TESTS else value.code
         code += f"{'|string' if name in _TESTS_OF_TEXT else ''} {verb} {name}"
-        following = self._peek()
+        following = self._word
         if following == "(":
             code += self._bracketed(")")
         elif following[:1].isalnum() or following[:1] in ("'", '"', "[", "_"):
@@ -242,9 +227,9 @@ class Rewriter:
 
     def _member(self) -> _Operand:
         start, value = self._next, self._atom()
-        while (mark := self._peek()) in (".", "[", "("):
+        while (mark := self._word) in (".", "[", "("):
             if mark == "(":
-                if value.code not in FUNCTIONS or value.code in set().union(*self._scopes):
+                if value.code not in FUNCTIONS or self._is_local(value.code):
                     self._methods.add("")
                 code = value.code + self._bracketed(")")
                 value = _Operand(f"_weighed({code})" if value.code == "dict" else code)
@@ -267,7 +252,7 @@ class Rewriter:
         if token.text in ("(", "[", "{"):
             return self._group()
         code = self._take()
-        is_local = any((token.path or (code,))[0] in scope for scope in self._scopes)
+        is_local = self._is_local(token.path[0] if token.path else code)
         if token.path and not is_local:
             self.references.append(token)
             index = len(self.references) - 1
@@ -277,18 +262,18 @@ class Rewriter:
             for key in token.path[1:]:
                 code = f"({code}|default([]))[{_quoted(key)}]"
             return _Operand(code, token.text)
-        if code.isidentifier() and self._peek() == "(" and not is_local and code not in FUNCTIONS:
+        if code.isidentifier() and self._word == "(" and not is_local and code not in FUNCTIONS:
             raise ExpressionError(
                 f"There is no function '{code}'. Jinja mostly uses filters, as in text | length."
             )
-        while code[0] in "'\"" and self._peek()[:1] in ("'", '"'):
+        while code[0] in "'\"" and self._word[:1] in ("'", '"'):
             code += self._take()
         return _Operand(code)
 
     def _group(self) -> _Operand:
         """Parentheses, or a tuple, list or mapping."""
-        if self._peek() != "(" or self._peek(1) == ")":
-            closing = {"(": ")", "[": "]", "{": "}"}[self._peek()]
+        if self._word != "(" or self._peek(1) == ")":
+            closing = {"(": ")", "[": "]", "{": "}"}[self._word]
             return _Operand(f"_weighed({self._bracketed(closing)})")
         self._take()
         value = self._expression()
@@ -300,7 +285,7 @@ class Rewriter:
         """Arguments, items or a subscript, from the mark that opens them."""
         code = self._take()
         while not self._skip(closing):
-            if self._peek() in (",", ":", "=", "*", "**") or self._peek(1) == "=":
+            if self._word in (",", ":", "=", "*", "**") or self._peek(1) == "=":
                 code += f" {self._take()} "
             else:
                 value = self._expression()
@@ -318,31 +303,35 @@ class Rewriter:
             return f"({code} if {code} is defined else _needed(_nothing, {label}))"
         return f"_needed(({code})|default(_nothing), {label})"
 
+    def _is_local(self, name: str | int) -> bool:
+        return name in set().union(*self._scopes)
+
     def _mark_conditional(self, first: int) -> None:
         """The references from this one on are read only under a condition."""
         self.needed.difference_update(range(first, len(self.references)))
 
-    def _peek(self, ahead: int = 0) -> str:
+    def _peek(self, ahead: int) -> str:
         index = self._next + ahead
         return self._tokens[index].text if index < len(self._tokens) else ""
 
     def _take(self) -> str:
+        taken, self._word = self._tokens[self._next].text, self._peek(1)
         self._next += 1
-        return self._tokens[self._next - 1].text
+        return taken
 
     def _skip(self, text: str) -> bool:
-        is_there = self._peek() == text
-        self._next += is_there
-        return is_there
+        return self._word == text and bool(self._take())
 
     def _since(self, start: int) -> str:
         begin, end = self._tokens[start].start, self._tokens[self._next - 1].end
         return self._source[begin : min(end, begin + 120)]
 
 
+def _are_harmless(methods: set[str], found: list[Tag]) -> bool:
+    # A mapping of its own could hold a list's `append` under a harmless name.
+    words = (token.text for tag in found for token in tag.tokens)
+    return methods <= _READ_ONLY_METHODS and {"{", "dict", "namespace"}.isdisjoint(words)
+
+
 def _or_null(value: _Operand) -> str:
     return value.code if value.label is None else f"({value.code})|default(none)"
-
-
-def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -66,16 +66,16 @@ def _tag(source: str, opening: re.Match[str]) -> Tag:
     while not (closed := open_braces == 0 and closing.match(source, position)):
         if not (match := _TOKEN.match(source, position)):
             break
-        tokens.append(_token(source, match, tokens))
-        open_braces += {"{": 1, "}": -1}.get(tokens[-1].text, 0)
-        position = tokens[-1].end
+        tokens.append(token := _token(source, match, tokens))
+        open_braces += (token.text == "{") - (token.text == "}")
+        position = token.end
     end = closed.end() if closed else len(source)
     return Tag(opening[0][1] == "{", opening.start(), end, tuple(tokens))
 
 
 def _token(source: str, match: re.Match[str], earlier: list[Token]) -> Token:
-    text = match[0].lstrip()
-    start, end = match.end() - len(text), match.end()
+    text, end = match[0].lstrip(), match.end()
+    start = end - len(text)
     if match.lastgroup != "name" or text in KEYWORDS or not _is_variable(source, end, earlier):
         return Token(text, start, end)
     path: list[str | int] = [text]
@@ -92,15 +92,15 @@ _CALLED_OR_ASSIGNED = re.compile(r"\s*(?:\(|=(?!=))")
 
 def _is_variable(source: str, end: int, earlier: list[Token]) -> bool:
     """False for the name of an attribute, filter, test, function or keyword argument."""
-    before = [token.text for token in earlier[-2:]]
-    is_member = before[-1:] in (["."], ["|"], ["is"], ["filter"]) or before == ["is", "not"]
+    before = earlier[-1].text if earlier else ""
+    is_negated_test = before == "not" and len(earlier) > 1 and earlier[-2].text == "is"
+    is_member = before in (".", "|", "is", "filter") or is_negated_test
     return not is_member and not _CALLED_OR_ASSIGNED.match(source, end)
 
 
 def format_path(path: Path) -> str:
     """A path as it is written in an expression."""
-
-    def link(part: str | int) -> str:
-        return f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{part!r}]"
-
-    return f"{path[0]}{''.join(map(link, path[1:]))}"
+    text = str(path[0])
+    for part in path[1:]:
+        text += f".{part}" if isinstance(part, str) and part.isidentifier() else f"[{part!r}]"
+    return text
