@@ -34,8 +34,9 @@ from builder_app.template.roles import (
     EditsOwnGraph,
     EndsRun,
     HoldsNodes,
+    Speculates,
     StartsRun,
-    has_role,
+    WritesVariables,
 )
 from builder_app.template.schema import Edge, Node, Template
 from builder_app.template.shortcuts import Question, Shortcut, question_of, shortcut_of, why_retired
@@ -73,34 +74,35 @@ class PlannedShortcut:
     """Why it does not answer, if so."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class PlannedNode:
     id: str
     kind: "type[NodeKind]"
     settings: Mapping[str, Any]
     common: Kind
     """The settings that every kind has, which hold no expressions."""
-    evaluated: frozenset[str]
-    """The settings to evaluate before each attempt."""
-    paths: dict[str, Path]
-    """What its expressions read, by how it is written."""
-    subscripted: dict[str, list[Reference]]
-    """The paths that are read only through keys worked out at run time, as in `rows[i].name`."""
-    rows: list[Path]
-    """The paths by which it may read a file's `rows`."""
-    rows_after_body: list[Path]
-    reads: dict[str, Round | None]
-    reads_after_body: dict[str, Round | None]
     digest: bytes
+    may_use_default_model: bool
     is_start: bool
     triggers: list[Edge]
     """The incoming edges that can start it."""
     entries: list[Edge]
     """All incoming edges from nodes that can run, but for loop edges."""
-    ports: frozenset[str]
+    ports: set[str] = field(default_factory=set)
     """The ports that have an edge."""
-    loop_limits: dict[str, tuple[int, int]]
+    loop_limits: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For a port with a loop edge: the depth of that loop in the node's graph, and max_rounds."""
+    evaluated: set[str] = field(default_factory=set)
+    """The settings to evaluate before each attempt."""
+    paths: dict[str, Path] = field(default_factory=dict)
+    """What its expressions read, by how it is written."""
+    subscripted: dict[str, list[Reference]] = field(default_factory=dict)
+    """The paths that are read only through keys worked out at run time, as in `rows[i].name`."""
+    rows: list[Path] = field(default_factory=list)
+    """The paths by which it may read a file's `rows`."""
+    rows_after_body: list[Path] = field(default_factory=list)
+    reads: dict[str, Round | None] = field(default_factory=dict)
+    reads_after_body: dict[str, Round | None] = field(default_factory=dict)
     body: Scope | None = None
     holds: set[str] = field(default_factory=set)
     """The nodes inside it, at any depth."""
@@ -119,10 +121,6 @@ class PlannedNode:
     @property
     def retry(self) -> Retry:
         return self.common.retry or Retry()
-
-    @cached_property
-    def may_use_default_model(self) -> bool:
-        return may_use_default_model(self.kind, self.settings)
 
 
 @dataclass(eq=False)
@@ -229,22 +227,23 @@ def plan_nodes(
     scopes = {
         container: _plan_scopes(shape, nodes) for container, shape in analysis.structures.items()
     }
-    for node in nodes.values():
-        if has_role(node.kind, HoldsNodes):
-            node.body = scopes.get(node.id, Scope())
-        if has_role(node.kind, EditsOwnGraph):
-            node.drawn = _trimmed(analysis.nodes[node.id].node, nodes)
+    for node in _having(HoldsNodes, analysis, nodes):
+        node.body = scopes.get(node.id, Scope())
+    _plan_roles(analysis, nodes)
     for id, placed in reversed(analysis.nodes.items()):
         if id in nodes and placed.container and placed.container in nodes:
             nodes[placed.container].holds |= {id, *nodes[id].holds}
-    has_start = any(has_role(node.kind, StartsRun) for node in nodes.values())
-    fields = fields_of(analysis.template, catalogue) if has_start else {}
-    ends = [id for id, node in nodes.items() if has_role(node.kind, EndsRun)]
+    fields = fields_of(analysis.template, catalogue) if _having(StartsRun, analysis, nodes) else {}
+    ends = [node.id for node in _having(EndsRun, analysis, nodes)]
     workflows: dict[str, Template] = {}
     for id in (id for id, node in nodes.items() if node.runs_workflows):
         workflows |= _workflows_below(analysis, analysis.nodes[id])
     snapshot = with_snapshot(catalogue, workflows)
     return Plan(analysis.template, scopes[None], nodes, fields, ends, problems, snapshot, workflows)
+
+
+def _having(role: type, analysis: Analysis, nodes: Mapping[str, PlannedNode]) -> list[PlannedNode]:
+    return [nodes[placed.id] for placed in analysis.with_role(role) if placed.id in nodes]
 
 
 def _trimmed(node: Node, covered: Collection[str]) -> Node:
@@ -255,80 +254,92 @@ def _trimmed(node: Node, covered: Collection[str]) -> Node:
 
 def _workflows_below(analysis: Analysis, placed: PlacedNode) -> dict[str, Template]:
     """The saved workflows that a node may run, at any depth."""
-    named = placed.kind.workflows(placed.node.settings) if placed.kind else ()
+    named = list(placed.kind.workflows(placed.node.settings)) if placed.kind else []
+    if not named:
+        return {}
     return reached_from((name for _, name in named), analysis.catalogue, analysis.workflow)
 
 
 def _plan_node(analysis: Analysis, placed: PlacedNode, kind: "type[NodeKind]") -> PlannedNode:
+    """All that any node has. What goes with a role is added by `_plan_roles`."""
     id, settings = placed.id, placed.node.settings
     shape = analysis.structures[placed.container]
-    evaluated: set[str] = set()
-    paths = {format_path(path): path for path in chat_paths(placed)}
-    reads: dict[bool, dict[str, Round | None]] = {False: {}, True: {}}
-    for location, source, marker in placed.expressions():
-        evaluated.add(str(location[0]))
-        for reference in expression.references if (expression := parse(source)) else ():
-            if not marker.reads_body:
-                paths[str(reference)] = reference.path
-            if reference.root in analysis.nodes and (
-                visibility := analysis.visibility(reference.root, id, after_body=marker.reads_body)
-            ):
-                reads[marker.reads_body][reference.root] = visibility.round
-    for path in paths_read(analysis, id) if has_role(kind, EditsOwnGraph) else ():
-        if (root := str(path[0])) in analysis.nodes and (
-            visibility := analysis.visibility(root, id)
-        ):
-            paths[format_path(path)], reads[False][root] = path, visibility.round
     entries = [edge for edge in shape.incoming[id] if edge.source in shape.live]
-    depths = {loop.target: depth for depth, loop in enumerate(shape.loops_around[id])}
     workflows = _workflows_below(analysis, placed)
     revisions = connection_revisions(kind, settings, analysis.catalogue)
-    common = {name: value for name, value in settings.items() if name in _COMMON}
+    common = {name: settings[name] for name in settings if name in _COMMON}
     learnt = shortcut_of(settings)
     shortcut = learnt and PlannedShortcut(
         learnt, question_of(analysis, id), why_retired(analysis, id)
     )
     # What retires a shortcut may lie outside its node, and its answers must not be reused then.
     retired = [shortcut.retired] if shortcut and shortcut.retired else []
-    return PlannedNode(
+    node = PlannedNode(
         id=id,
         kind=kind,
         settings=ready_to_evaluate(kind, settings),
         common=Kind.model_validate(common) if common else _NO_COMMON_SETTINGS,
-        evaluated=frozenset(evaluated - markers(kind).keys()),
-        paths=paths,
-        subscripted={} if has_role(kind, EditsOwnGraph) else _subscripted(placed),
-        rows=paths_to_rows(placed, after_body=False),
-        rows_after_body=paths_to_rows(placed, after_body=True),
-        reads=reads[False],
-        reads_after_body=reads[True],
         digest=_digest(placed, workflows.values(), [*revisions, *retired]),
+        may_use_default_model=may_use_default_model(kind, settings),
         runs_workflows=bool(workflows),
         uses_connections=bool(revisions),
-        writes=frozenset(variables_written(placed)),
-        collects_variables=has_role(kind, HoldsNodes)
-        and any(mark.reads_body and each.root == "vars" for each, mark in references_in(placed)),
-        asked=asked_value(analysis, id) if has_role(kind, AsksConsent) else None,
         shortcut=shortcut,
-        speculation=speculation_of(analysis, id),
         is_start=id in shape.starts,
         triggers=list(filter(shape.can_start, entries)),
         entries=entries,
-        ports=frozenset(edge.port for edge in shape.outgoing[id]),
-        loop_limits={
-            edge.port: (depths[edge.target], edge.max_rounds)
-            for edge in shape.outgoing[id]
-            if edge.max_rounds
-        },
     )
+    for edge in shape.outgoing[id]:
+        node.ports.add(edge.port)
+        if edge.max_rounds:
+            depth = [loop.target for loop in shape.loops_around[id]].index(edge.target)
+            node.loop_limits[edge.port] = depth, edge.max_rounds
+    _plan_reads(analysis, placed, node)
+    return node
+
+
+def _plan_reads(analysis: Analysis, placed: PlacedNode, node: PlannedNode) -> None:
+    has_keys = False
+    for path in chat_paths(placed):
+        node.paths[format_path(path)] = path
+    for location, source, marker in placed.expressions():
+        if location[0] not in markers(node.kind):
+            node.evaluated.add(str(location[0]))
+        is_late = marker.reads_body
+        (node.rows_after_body if is_late else node.rows).extend(paths_to_rows(source))
+        for reference in expression.references if (expression := parse(source)) else ():
+            root = reference.root
+            if root in analysis.nodes and (
+                visibility := analysis.visibility(root, node.id, after_body=is_late)
+            ):
+                (node.reads_after_body if is_late else node.reads)[root] = visibility.round
+            if is_late:
+                node.collects_variables |= root == "vars"
+            else:
+                node.paths[str(reference)] = reference.path
+            has_keys |= bool(reference.keys)
+    if has_keys:
+        node.subscripted = _subscripted(placed)
+
+
+def _plan_roles(analysis: Analysis, nodes: Mapping[str, PlannedNode]) -> None:
+    for node in _having(WritesVariables, analysis, nodes):
+        node.writes = frozenset(variables_written(analysis.nodes[node.id]))
+    for node in _having(AsksConsent, analysis, nodes):
+        node.asked = asked_value(analysis, node.id)
+    for node in _having(Speculates, analysis, nodes):
+        node.speculation = speculation_of(analysis, node.id)
+    for node in _having(EditsOwnGraph, analysis, nodes):
+        node.drawn, node.subscripted = _trimmed(analysis.nodes[node.id].node, nodes), {}
+        for path in paths_read(analysis, node.id):
+            if (root := str(path[0])) in analysis.nodes and (
+                visibility := analysis.visibility(root, node.id)
+            ):
+                node.paths[format_path(path)], node.reads[root] = path, visibility.round
 
 
 def _subscripted(placed: PlacedNode) -> dict[str, list[Reference]]:
-    references = list(references_in(placed))
-    if not any(reference.keys for reference, _ in references):
-        return {}
     by_name: dict[str, list[Reference]] = {}
-    for reference, marker in references:
+    for reference, marker in references_in(placed):
         if not marker.reads_body:
             by_name.setdefault(str(reference), []).append(reference)
     for path in chat_paths(placed):
@@ -363,20 +374,16 @@ def _plan_scopes(shape: Structure, nodes: Mapping[str, PlannedNode]) -> Scope:
         for loop in shape.loops
         if loop.target in nodes
     }
-
-    def planned(unit: structure.Unit) -> Unit:
-        return nodes[unit] if isinstance(unit, str) else loops[unit]
-
-    homes: dict[structure.Unit, Scope] = {}
-    for id in (id for id in shape.bit if id in nodes):
+    homes: dict[structure.Unit, tuple[Unit, Scope]] = {}
+    for id in filter(nodes.__contains__, shape.bit):
         scope = root
-        for loop in (loop for loop in shape.loops_around[id] if loop in loops):
-            homes[loop], scope = scope, loops[loop].body
-        homes[id] = scope
-    for unit, scope in homes.items():
-        scope.units.append(planned(unit))
-        earlier = [each for each in shape.waits_for.get(unit, ()) if each in homes]
-        scope.waits[planned(unit)] = len(earlier)
+        for loop in filter(loops.__contains__, shape.loops_around[id]):
+            homes[loop], scope = (loops[loop], scope), loops[loop].body
+        homes[id] = nodes[id], scope
+    for unit, (planned, scope) in homes.items():
+        scope.units.append(planned)
+        earlier = [homes[each][0] for each in shape.waits_for.get(unit, ()) if each in homes]
+        scope.waits[planned] = len(earlier)
         for each in earlier:
-            scope.followers.setdefault(planned(each), []).append(planned(unit))
+            scope.followers.setdefault(each, []).append(planned)
     return root

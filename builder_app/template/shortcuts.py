@@ -81,8 +81,10 @@ class Question:
 
 def shortcut_of(settings: Settings) -> Shortcut | None:
     """None also if the setting is not valid, which the checker reports."""
+    if not settings.get(SHORTCUT):
+        return None
     with suppress(ValidationError):
-        return Shortcut.model_validate(settings[SHORTCUT]) if settings.get(SHORTCUT) else None
+        return Shortcut.model_validate(settings[SHORTCUT])
 
 
 def shortcuts_in(template: Template) -> dict[str, Shortcut]:

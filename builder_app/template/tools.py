@@ -188,8 +188,9 @@ def kinds_in(
     kind: type[Kind] | None, settings: Settings, catalogue: Catalogue
 ) -> dict[str, type[MayBeTool] | None]:
     """The kind of each of a node's tools."""
-    tools = tools_in(settings) if has_role(kind, HasTools) else {}
-    return {name: kind_of(tool, catalogue) for name, tool in tools.items()}
+    if not has_role(kind, HasTools):
+        return {}
+    return {name: kind_of(tool, catalogue) for name, tool in tools_in(settings).items()}
 
 
 def tool_kinds(catalogue: Catalogue) -> list[str]:

@@ -21,7 +21,7 @@ class Certainty:
         """For each node, the nodes that ran and the ports that were taken whenever it runs."""
         for id in filter(structure.live.__contains__, structure.order):
             ways = [self._facts[edge.source] | self._bit(edge) for edge in self._entries(id)]
-            known = reduce(or_ if joins_all(id) else and_, ways) if ways else 0
+            known = reduce(or_ if joins_all(id) else and_, ways) if len(ways) > 1 else sum(ways)
             self._facts[id] = known | structure.bit[id]
 
     def has_run(self, node: str, when: str | None) -> bool:
@@ -53,10 +53,12 @@ class Certainty:
         return self._has_one_port(edge.source) and self.has_run(edge.source, when)
 
     def _entries(self, id: str) -> list[Edge]:
-        live = (
-            edge for edge in self._structure.incoming[id] if edge.source in self._structure.live
-        )
-        return [edge for edge in live if self._joins_all(id) or self._structure.can_start(edge)]
+        structure = self._structure
+        return [
+            edge
+            for edge in structure.incoming[id]
+            if edge.source in structure.live and (structure.can_start(edge) or self._joins_all(id))
+        ]
 
     def _bit(self, edge: Edge) -> int:
         if self._has_one_port(edge.source):

@@ -8,7 +8,7 @@ from typing import Any
 from builder_app.template.json_paths import pick
 from builder_app.template.kinds import Catalogue, Kind, Settings
 from builder_app.template.problems import ConnectionUse
-from builder_app.template.roles import CallsDescribedTools, UsesConnections, has_role
+from builder_app.template.roles import CallsDescribedTools, UsesConnections
 from builder_app.template.schema import Template
 from builder_app.template.subflows import find_workflow, reached_from
 from builder_app.template.tools import TOOLS, kinds_in, settings_of, tools_in
@@ -19,7 +19,7 @@ Uses = Iterator[tuple[type[UsesConnections], ConnectionUse]]
 
 def own_connections(kind: type[Kind] | None, settings: Settings, catalogue: Catalogue) -> Uses:
     """With those of its tools."""
-    if kind and has_role(kind, UsesConnections) and issubclass(kind, UsesConnections):
+    if kind and issubclass(kind, UsesConnections):
         yield from ((kind, use) for use in kind.connections(settings))
     for name, tool in kinds_in(kind, settings, catalogue).items():
         for user, use in own_connections(tool, settings_of(tools_in(settings)[name]), catalogue):

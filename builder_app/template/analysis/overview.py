@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from builder_app.dataclass import dataclass
 from builder_app.template.analysis.certainty import Certainty
@@ -44,7 +44,7 @@ _EVALUATED = OnDemand()
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass
 class PlacedNode:
     """A node with its id, its kind, its container and its location in the file."""
 
@@ -55,6 +55,9 @@ class PlacedNode:
     location: Location
     tools: Mapping[str, type[MayBeTool] | None] = field(default_factory=dict)
     """The kind of each of its tools."""
+    _expressions: list[tuple[Location, str, OnDemand]] | None = field(
+        default=None, init=False, repr=False, compare=False
+    )
 
     @property
     def title(self) -> str:
@@ -66,11 +69,9 @@ class PlacedNode:
 
     def expressions(self) -> Sequence[tuple[Location, str, OnDemand]]:
         """Each string that is evaluated, with where it is among the settings and how it is read."""
+        if self._expressions is None:
+            self._expressions = list(self._find_expressions())
         return self._expressions
-
-    @cached_property
-    def _expressions(self) -> Sequence[tuple[Location, str, OnDemand]]:
-        return tuple(self._find_expressions())
 
     def _find_expressions(self) -> Iterator[tuple[Location, str, OnDemand]]:
         marked = markers(self.kind) if self.kind else {}
@@ -90,8 +91,7 @@ class PlacedNode:
         return len(location) > 2 and location[0] == TOOLS and location[1] in self.tools
 
 
-@dataclass(frozen=True)
-class Visibility:
+class Visibility(NamedTuple):
     """Which of another node's values a node can read."""
 
     round: Round | None
@@ -131,10 +131,12 @@ class Analysis:
             placed = PlacedNode(id, node, kind, container, (*base, "nodes", id), tools)
             if self.nodes.setdefault(id, placed) is not placed:
                 self.duplicates.append(placed)
+        self.graphs = list(template.graphs())
+        self._kinds = {placed.kind for placed in self.nodes.values()}
         self.structures: dict[str | None, Structure] = {}
         """By container, for each graph whose edges keep the rules."""
         self.structure_errors: dict[str | None, StructureError] = {}
-        for container, graph in [] if self.duplicates else template.graphs():
+        for container, graph in [] if self.duplicates else self.graphs:
             try:
                 self.structures[container] = self._structure(container, graph)
             except StructureError as fault:
@@ -163,11 +165,13 @@ class Analysis:
         return None
 
     def with_role(self, role: type) -> list[PlacedNode]:
-        return [placed for placed in self.nodes.values() if has_role(placed.kind, role)]
+        kinds = {kind for kind in self._kinds if has_role(kind, role)}
+        return [placed for placed in self.nodes.values() if placed.kind in kinds]
 
     def ports(self, id: str) -> tuple[str, ...]:
         """The kind's ports, then `exhausted` if the node closes a loop, then `error`."""
-        return (*self.own_ports(id), *([EXHAUSTED] if id in self._loop_sources else []), ERROR)
+        extra = (EXHAUSTED, ERROR) if id in self._loop_sources else (ERROR,)
+        return (*self.own_ports(id), *extra)
 
     def own_ports(self, id: str) -> tuple[str, ...]:
         """The ports that its kind declares, without `error` and `exhausted`."""
@@ -261,13 +265,8 @@ class Analysis:
     def certainty(self, container: str | None) -> Certainty:
         if container not in self._certainties:
             structure = self.structures[container]
-
-            def has_one_port(id: str) -> bool:
-                return len(self.ports(id)) == 2 and all(
-                    e.port != ERROR for e in structure.outgoing[id]
-                )
-
-            single = set(filter(has_one_port, structure.bit))
+            may_fail = {edge.source for edge in structure.edges if edge.port == ERROR}
+            single = {id for id in structure.bit if len(self.ports(id)) == 2} - may_fail
             self._certainties[container] = Certainty(structure, self.joins_all, single.__contains__)
         return self._certainties[container]
 
@@ -283,7 +282,7 @@ class Analysis:
 
     @cached_property
     def _loop_sources(self) -> set[str]:
-        edges = (edge for _, graph in self.template.graphs() for edge in graph.edges)
+        edges = (edge for _, graph in self.graphs for edge in graph.edges)
         return {edge.source for edge in edges if edge.closes_loop}
 
     def _own_outputs(self, placed: PlacedNode, from_inside: bool) -> Outputs | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from builder_app.template.analysis.overview import Analysis, PlacedNode
@@ -28,23 +27,20 @@ def references_in(placed: PlacedNode) -> Iterator[tuple[Reference, OnDemand]]:
             expression = parse(source)
         except ExpressionError:
             continue
-        yield from ((each, marker) for each in (expression.references if expression else ()))
+        for reference in expression.references if expression else ():
+            yield reference, marker
 
 
-def paths_to_rows(placed: PlacedNode, *, after_body: bool) -> list[Path]:
-    """Those by which it may read a file's `rows`, whether the values turn out to be files or not.
+def paths_to_rows(source: str) -> list[Path]:
+    """Those by which a valid expression may read a file's `rows`, if its values are files.
 
     In `docs[i].rows` or `docs | map(attribute='rows')`, no reference names them, so any may.
     """
-    paths: list[Path] = []
-    for _, source, marker in placed.expressions():
-        if marker.reads_body == after_body and (mentions := len(_ROWS.findall(source))):
-            with suppress(ExpressionError):
-                expression = parse(source)
-                found = [each.path for each in expression.references] if expression else []
-                paths += (direct := [path for path in found if ROWS in path])
-                paths += [(*path, ROWS) for path in found if mentions > len(direct)]
-    return paths
+    if not ((mentions := len(_ROWS.findall(source))) and (expression := parse(source))):
+        return []
+    found = [each.path for each in expression.references]
+    direct = [path for path in found if ROWS in path]
+    return direct + [(*path, ROWS) for path in found if mentions > len(direct)]
 
 
 def chat_paths(placed: PlacedNode) -> list[Path]:

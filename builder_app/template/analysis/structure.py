@@ -7,9 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import field
 from enum import Enum, auto
-from functools import reduce
 from graphlib import CycleError, TopologicalSorter
-from operator import or_
 
 from builder_app.dataclass import dataclass
 from builder_app.template.schema import Edge
@@ -53,15 +51,16 @@ class Structure:
         self.incoming: dict[str, list[Edge]] = {id: [] for id in self.bit}
         """Without loop edges."""
         self.outgoing: dict[str, list[Edge]] = {id: [] for id in self.bit}
+        self._links: dict[tuple[str, str], None] = {}
+        """Each source and target that an edge joins, but for loop edges."""
         for edge in edges:
-            self.outgoing[edge.source].append(edge)
+            source, target = edge.source, edge.target
+            self.outgoing[source].append(edge)
             if not edge.closes_loop:
-                self.incoming[edge.target].append(edge)
-        self.order = self._sorted()
-        self.upstream: dict[str, int] = {}
-        for id in self.order:
-            sources = (edge.source for edge in self.incoming[id])
-            self.upstream[id] = reduce(or_, (self.upstream[s] | self.bit[s] for s in sources), 0)
+                self.incoming[target].append(edge)
+                self._links[source, target] = None
+        self.upstream = dict.fromkeys(self.bit, 0)
+        self.order = self._follow_links()
         self.loops = self._find_loops()
         self.loops_around: dict[str, list[Loop]] = {id: [] for id in self.bit}
         """Outermost first."""
@@ -99,22 +98,38 @@ class Structure:
         shared = [loop for loop in self.loops_around[a] if self.holds(loop, b)]
         return shared[-1] if shared else None, path_a[len(shared)], path_b[len(shared)]
 
-    def _sorted(self) -> list[str]:
+    def _follow_links(self) -> list[str]:
+        """Fills in `upstream`, and gives the nodes with each after all that lead to it."""
+        followers: dict[str, list[str]] = defaultdict(list)
+        waits = dict.fromkeys(self.bit, 0)
+        for source, target in self._links:
+            followers[source].append(target)
+            waits[target] += 1
+        order = [id for id, count in waits.items() if not count]
+        for id in order:
+            for follower in followers[id]:
+                self.upstream[follower] |= self.upstream[id] | self.bit[id]
+                waits[follower] -= 1
+                if not waits[follower]:
+                    order.append(follower)
+        if len(order) < len(self.bit):
+            self._refuse_cycle()
+        return order
+
+    def _refuse_cycle(self) -> None:
         sorter = TopologicalSorter[str](dict.fromkeys(self.bit, ()))
-        pairs = ((edge.source, edge.target) for edge in self.edges if not edge.closes_loop)
-        for source, target in dict.fromkeys(pairs):
+        for source, target in self._links:
             sorter.add(target, source)
         try:
-            return list(sorter.static_order())
+            sorter.prepare()
         except CycleError as error:
             cycle = error.args[1][:-1]
-        closing = next(edge for edge in self.incoming[cycle[0]] if edge.source == cycle[-1])
-        raise StructureError(
-            "cycle",
-            closing,
-            f"These nodes form a cycle with no limit: {' → '.join([*cycle, cycle[0]])}.",
-            f"To make it a loop, set max_rounds on the edge from {cycle[-1]} to {cycle[0]}.",
-        )
+            raise StructureError(
+                "cycle",
+                next(edge for edge in self.incoming[cycle[0]] if edge.source == cycle[-1]),
+                f"These nodes form a cycle with no limit: {' → '.join([*cycle, cycle[0]])}.",
+                f"To make it a loop, set max_rounds on the edge from {cycle[-1]} to {cycle[0]}.",
+            ) from None
 
     def _find_loops(self) -> list[Loop]:
         by_target: dict[str, Loop] = {}
@@ -159,8 +174,7 @@ class Structure:
 
     def _order_units(self) -> dict[Unit, set[Unit]]:
         waits_for: dict[Unit, set[Unit]] = defaultdict(set)
-        for edge in (edge for edge in self.edges if not edge.closes_loop):
-            ends = edge.source, edge.target
+        for ends in self._links:
             before, after = self._separate(*ends)[1:] if self.loops else ends
             waits_for[after].add(before)
         try:
@@ -177,9 +191,9 @@ class Structure:
         return dict(waits_for)
 
     def _reachable(self) -> set[str]:
-        live: set[str] = set()
-        for id in self.order:
-            entries = (edge for edge in self.incoming[id] if edge.source in live)
-            if id in self.starts or any(map(self.can_start, entries)):
-                live.add(id)
+        live = self.bit.keys() & self.starts
+        for id in filter(live.__contains__, self.order):
+            for edge in self.outgoing[id]:
+                if not edge.closes_loop and self.can_start(edge):
+                    live.add(edge.target)
         return live

@@ -14,7 +14,7 @@ Finding = tuple[Edge, Problem]
 
 
 def check_edges(analysis: Analysis) -> Iterator[Problem]:
-    for container, graph in analysis.template.graphs():
+    for container, graph in analysis.graphs:
         base = analysis.nodes[container].location if container else ()
         findings = list(_findings(analysis, container, graph))
         index = {edge: position for position, edge in enumerate(graph.edges)} if findings else {}
@@ -28,11 +28,12 @@ def check_edges(analysis: Analysis) -> Iterator[Problem]:
 def _findings(analysis: Analysis, container: str | None, graph: Graph) -> Iterator[Finding]:
     seen: set[str] = set()
     for edge in graph.edges:
-        yield from ((edge, problem) for problem in _check_edge(analysis, graph, edge))
-        if edge.id in seen:
+        for problem in _check_edge(analysis, graph, edge):
+            yield edge, problem
+        if (id := edge.id) in seen:
             message = f"The edge from {edge.source} to {edge.target} is given twice."
             yield edge, Problem("duplicate-edge", message, "Remove one.", "warning")
-        seen.add(edge.id)
+        seen.add(id)
     if fault := analysis.structure_errors.get(container):
         yield fault.edge, Problem(fault.code, fault.message, fault.suggestion)
     if structure := analysis.structures.get(container):
@@ -47,14 +48,16 @@ def _ends(edge: Edge) -> tuple[str, str]:
 
 def _check_edge(analysis: Analysis, graph: Graph, edge: Edge) -> Iterator[Problem]:
     for id in _ends(edge):
-        if id not in analysis.nodes and id not in graph.nodes:
+        if id in graph.nodes:
+            continue
+        if id not in analysis.nodes:
             message = f"An edge from {edge.source} to {edge.target} names '{id}', which is no node."
             yield Problem("unknown-node", message, did_you_mean(id, graph.nodes))
-        elif id not in graph.nodes:
+        else:
             message = f"The edge from {edge.source} to {edge.target} crosses a container's border."
             hint = "Connect the container itself: its nodes can read whatever is upstream of it."
             yield Problem("crosses-container", message, hint)
-    source, target = (analysis.nodes.get(id) for id in _ends(edge))
+    source, target = analysis.nodes.get(edge.source), analysis.nodes.get(edge.target)
     if source and source.kind and edge.port not in (ports := analysis.ports(edge.source)):
         hint = did_you_mean(edge.port, ports)
         if edge.port == EXHAUSTED:

@@ -202,7 +202,8 @@ def _check_presence(
 
 
 def why_missing(analysis: Analysis, reference: Reference, visibility: Visibility) -> str | None:
-    id, container = reference.root, analysis.nodes[reference.root].container
+    id, path = reference.root, reference.path
+    container = analysis.nodes[id].container
     structure = analysis.structures.get(container)
     if not structure or visibility.round is None:
         return None
@@ -212,14 +213,13 @@ def why_missing(analysis: Analysis, reference: Reference, visibility: Visibility
     when = None if visibility.via == container else visibility.via
     if not certainty.has_run(id, when):
         return f"is missing when {id} is skipped"
-    if len(reference.path) == 1:
+    if len(path) == 1:
         return None
-    outgoing = structure.outgoing[id]
-    own = analysis.nodes[id].kind
-    wants_error = reference.path[1] == ERROR
-    if not any(edge.port == ERROR for edge in outgoing):
-        is_own = own and ERROR in (own.outputs(analysis.nodes[id].node.settings) or ())
-        return "is missing unless its error port is wired" if wants_error and not is_own else None
+    outgoing, wants_error = structure.outgoing[id], path[1] == ERROR
+    if ERROR not in [edge.port for edge in outgoing]:
+        own, settings = analysis.nodes[id].kind, analysis.nodes[id].node.settings
+        is_missing = wants_error and not (own and ERROR in (own.outputs(settings) or ()))
+        return "is missing unless its error port is wired" if is_missing else None
     # A failure that would close a loop in its last round leaves by `exhausted` too.
     unsure = {EXHAUSTED} if any(e.port == ERROR and e.closes_loop for e in outgoing) else set()
     giving = (e for e in outgoing if (e.port == ERROR) == wants_error and e.port not in unsure)

@@ -7,7 +7,7 @@ from builder_app.template.analysis.reach import containers_of
 from builder_app.template.analysis.structure import Round
 from builder_app.template.analysis.variable_use import variables_read, variables_written
 from builder_app.template.problems import Problem
-from builder_app.template.roles import variable_writes
+from builder_app.template.roles import WritesVariables, variable_writes
 from builder_app.template.schema import Template
 from builder_app.values.messages import did_you_mean
 
@@ -16,7 +16,7 @@ def check_variables(analysis: Analysis) -> Iterator[Problem]:
     for name in (name for name in analysis.template.vars if not name.isidentifier()):
         message = f"'{name}' cannot be a variable's name: use letters, digits and underscores."
         yield Problem("bad-variable", message, location=("vars", name))
-    for placed in analysis.nodes.values():
+    for placed in analysis.with_role(WritesVariables):
         yield from _check_writes(analysis, placed)
     if analysis.template.vars and not (analysis.duplicates or analysis.structure_errors):
         yield from _check_order(analysis)

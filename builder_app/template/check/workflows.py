@@ -6,6 +6,7 @@ from builder_app.template.analysis.overview import Analysis, PlacedNode
 from builder_app.template.expressions.expression import strings_in
 from builder_app.template.inputs import fields_of
 from builder_app.template.problems import Problem, Refusal, errors_in
+from builder_app.template.roles import RunsWorkflow, has_role
 from builder_app.template.subflows import MAX_DEPTH, named_in
 from builder_app.values.messages import did_you_mean
 
@@ -18,7 +19,8 @@ def check_workflows(analysis: Analysis, check_alone: Check) -> Iterator[Problem]
         for where, name in placed.kind.workflows(placed.node.settings) if placed.kind else ():
             if problem := nested.fault((name,)):
                 yield placed.locate(problem, *where)
-        yield from check_inputs(analysis, placed)
+        if has_role(placed.kind, RunsWorkflow):
+            yield from check_inputs(analysis, placed)
 
 
 def check_inputs(

@@ -14,7 +14,9 @@ _NAME_WITH_COMMA = re.compile(r"(?:^|(?<=[,;\n]))[^@{<>;\n]*,[^@{<>,;\n]*(?=<)")
 
 def with_recipients_split(kind: type, settings: Mapping[str, Any]) -> Mapping[str, Any]:
     """The settings to evaluate: recipients are divided first, so only the author's commas count."""
-    written = [name for name in recipient_settings(kind) if isinstance(settings.get(name), str)]
+    if not (names := recipient_settings(kind)):
+        return settings
+    written = [name for name in names if isinstance(settings.get(name), str)]
     return {**settings, **{name: split_recipients(settings[name]) for name in written}}
 
 
