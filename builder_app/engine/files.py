@@ -20,6 +20,7 @@ from builder_app.values.files import (
     File,
     TextOrImage,
     files_in,
+    has_files,
     is_file,
     is_image,
     is_text_with_images,
@@ -133,6 +134,8 @@ class RunFiles:
         kept = self._run.pool.keep(output, is_final=True)
         if isinstance(kept, Packed) and not kept.piece.may_hold_files:
             return output  # Searching a list that grows would take longer in each round.
+        if not has_files(output):
+            return output
         output = untagged(output, self._run.holds)
         for file in files_in(output):
             if "notes" in file and file["hash"] not in self._warned_of:

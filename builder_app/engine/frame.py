@@ -87,8 +87,8 @@ class Frame:
             return self.rounds[-1]
         return self.outer.round if self.outer else 1
 
-    def settle(self, step: Step) -> None:
-        self.last[node := step.local_node] = step
+    def settle(self, node: str, step: Step) -> None:
+        self.last[node] = step
         if step.status != "skipped":
             self.latest[node] = step
 
@@ -103,8 +103,11 @@ class Frame:
 
     def taken(self, edges: list[Edge]) -> list[str]:
         """The ids of the steps that left by these edges."""
-        sources = ((self._holding(edge.source).last[edge.source], edge) for edge in edges)
-        return [step.id for step, edge in sources if step.port == edge.port]
+        return [
+            step.id
+            for edge in edges
+            if (step := self._holding(edge.source).last[edge.source]).port == edge.port
+        ]
 
     def read(self, reads: Mapping[str, Round | None]) -> dict[str, Any]:
         """The outputs of these nodes as a reader in this frame sees them, but for missing ones."""

@@ -72,14 +72,15 @@ class Scheduler:
         elif isinstance(unit, PlannedLoop):
             await self._run_loop(unit, frame, after)
         else:
-            frame.settle(await run_step(self._recorder, unit, frame, after, self.run_frame))
+            step = await run_step(self._recorder, unit, frame, after, self.run_frame)
+            frame.settle(unit.id, step)
 
     def _skip(self, unit: Unit, frame: Frame) -> None:
         if isinstance(unit, PlannedLoop):
             for inner in unit.body.units:
                 self._skip(inner, frame)
         else:
-            frame.settle(skip_step(self._recorder, unit, frame))
+            frame.settle(unit.id, skip_step(self._recorder, unit, frame))
 
     async def _run_loop(self, loop: PlannedLoop, outer: Frame, after: list[str]) -> None:
         earlier: dict[str, Step] = {}

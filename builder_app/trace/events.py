@@ -383,7 +383,10 @@ class Reuse(Payload):
         """`is_current` says whether the step still has a fingerprint."""
         if result := self.steps.get(step) or self.nodes.get(node):
             return result
-        return next((each for each in self.candidates(step) if is_current(each.fingerprint)), None)
+        for candidate in self.candidates(step):
+            if is_current(candidate.fingerprint):
+                return candidate
+        return None
 
     def candidates(self, step: str) -> list[Result]:
         """The results that a step takes if it has the fingerprint of one."""

@@ -9,7 +9,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
@@ -115,7 +115,8 @@ def is_text_with_images(value: Any) -> bool:
 
 
 def is_tagged(value: Any) -> bool:
-    return is_file(value) or is_text_with_images(value)
+    has_tag = isinstance(value, dict) and TAG in value
+    return has_tag and (is_file(value) or is_text_with_images(value))
 
 
 def as_text(file: File) -> Any:
@@ -153,14 +154,20 @@ def warnings_of(file: File) -> list[str]:
 _print_image = ContextVar[Callable[[File], str]]("print_image", default=label)
 
 
-@contextmanager
-def printing_images_with(print_image: Callable[[File], str]) -> Iterator[None]:
-    """For code that must find the images again in text that others put together."""
-    token = _print_image.set(print_image)
-    try:
-        yield
-    finally:
-        _print_image.reset(token)
+class printing_images_with:
+    """For code that must find the images again in text that others put together.
+
+    Each step enters it twice, and `contextmanager` would cost three times as much.
+    """
+
+    def __init__(self, print_image: Callable[[File], str]) -> None:
+        self._print_image = print_image
+
+    def __enter__(self) -> None:
+        self._token = _print_image.set(self._print_image)
+
+    def __exit__(self, *_: object) -> None:
+        _print_image.reset(self._token)
 
 
 def printed(value: dict[str, Any]) -> str:
@@ -177,7 +184,7 @@ def printed(value: dict[str, Any]) -> str:
 def map_tagged(value: Any, change: Callable[[dict[str, Any]], Any]) -> Any:
     """A copy, in which each file and each text with images is changed."""
     if isinstance(value, dict):
-        if TAG in value and is_tagged(value):
+        if is_tagged(value):
             return change(value)
         return {key: map_tagged(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -202,13 +209,15 @@ def files_in(value: Any) -> Iterator[File]:
     pending, seen = [value], set[int]()
     while pending:
         part = pending.pop()
-        part = vars(part) if isinstance(part, BaseModel) else part
+        if not isinstance(part, (dict, list, tuple)):
+            part = vars(part) if isinstance(part, BaseModel) else ()
         if isinstance(part, dict) and TAG in part and is_file(part):
             yield part
-        elif isinstance(part, dict | list | tuple) and id(part) not in seen:
+        elif id(part) not in seen:
             seen.add(id(part))
-            items = reversed(part.values() if isinstance(part, dict) else part)
-            pending += [item for item in items if item.__class__ not in _SCALARS]
+            for item in reversed(part.values() if isinstance(part, dict) else part):
+                if item.__class__ not in _SCALARS:
+                    pending.append(item)
 
 
 def hashes_in(value: Any) -> list[str]:

@@ -12,7 +12,7 @@ from builder_app.engine.compiler import PlannedNode
 from builder_app.engine.steps.context import StepContext
 from builder_app.engine.steps.deadline import Deadline
 from builder_app.services import Outcome
-from builder_app.template.cascades import Cascade, why_retired
+from builder_app.template.cascades import CASCADE, Cascade, why_retired
 from builder_app.template.schema import NEXT
 from builder_app.trace.payloads import Part
 from builder_app.trace.run import Run
@@ -30,7 +30,7 @@ async def perform_with_cascade(
     run: Run, planned: PlannedNode, step: StepContext, node: "NodeKind"
 ) -> Outcome:
     """One attempt of any node. Without a cascade, it is just performed."""
-    cascade: Cascade | None = getattr(node, "cascade", None)
+    cascade: Cascade | None = vars(node).get(CASCADE)
     if not (cascade and cascade.model and planned.kind.models(planned.settings)):
         return await step.perform(node, step.deadline)
     if reason := why_retired(planned.settings):

@@ -202,8 +202,9 @@ class StepContext:
     def own_settings(self) -> "NodeKind":
         """Its node, with the expressions evaluated. Raises StepError or ExpressionError."""
         node = self._node
-        rendered = {name: self.render(node.settings[name]) for name in node.evaluated}
-        settings = {**node.settings, **rendered}
+        settings = dict(node.settings)
+        for name in node.evaluated:
+            settings[name] = self.render(settings[name])
         try:
             return self.configured(node.kind, settings)
         except ValidationError as error:

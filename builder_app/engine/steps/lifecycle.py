@@ -67,11 +67,11 @@ async def run_step(
     values = values_seen(recorder.run, node, frame, known)
     reads = Reads(recorder.run, node, frame, values)
     fingerprint = reads.fingerprint
-    if given := recorder.run.reuse.find(id, frame.name_of(node.id), reads.gave):
+    place = place_of(node, frame)
+    if given := recorder.run.reuse.find(id, place["node"], reads.gave):
         # A result keeps the fingerprint it was made with, or it would pass for up to date.
         fingerprint = given.fingerprint
     source = given.source if given else None
-    place = place_of(node, frame)
     if frame.item and after == [frame.item.container.id]:
         place["item_values"] = frame.item.values
     recorder.emit(
@@ -144,14 +144,14 @@ def place_of(node: PlannedNode, frame: Frame) -> dict[str, Any]:
 
 def _exit_port(node: PlannedNode, frame: Frame, port: str) -> str | None:
     """The port really left by, or None if a loop is out of rounds with nowhere to go."""
-
-    def is_spent(port: str) -> bool:
-        limit = node.loop_limits.get(port)
-        return bool(limit and frame.rounds[limit[0]] >= limit[1])
-
-    if not is_spent(port):
+    if not _is_spent(node, frame, port):
         return port
-    return EXHAUSTED if EXHAUSTED in node.ports and not is_spent(EXHAUSTED) else None
+    return EXHAUSTED if EXHAUSTED in node.ports and not _is_spent(node, frame, EXHAUSTED) else None
+
+
+def _is_spent(node: PlannedNode, frame: Frame, port: str) -> bool:
+    limit = node.loop_limits.get(port)
+    return bool(limit and frame.rounds[limit[0]] >= limit[1])
 
 
 def _reuse(recorder: Recorder, node: PlannedNode, context: StepContext, given: Result) -> Outcome:

@@ -44,7 +44,7 @@ class _Unsent(Exception):
         self.call = call
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Effects:
     """Applies the rule to one attempt of one node or tool."""
 

@@ -53,7 +53,7 @@ def fill(document: Any, places: Iterable[Place], pool: Pool) -> Any:
 
 def _serialize(event: Event) -> str:
     try:
-        return event.model_dump_json()
+        return event.__pydantic_serializer__.to_json(event).decode()
     except PydanticSerializationError:
         # Half of a surrogate pair, as a provider may stream it, is not worth the whole run.
         text = json.dumps(event.model_dump(), ensure_ascii=False, default=str)

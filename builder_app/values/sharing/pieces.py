@@ -14,6 +14,7 @@ LARGE = 2048
 """About how many characters of JSON make a value worth packing."""
 OWN_PIECE = 1024
 """And how many make a value inside it worth a piece of its own."""
+_SMALL = frozenset({int, float, bool, type(None)})
 
 Parts = tuple[tuple[str | int | None, "Piece"], ...]
 """Each fills the null at its key or index. Those with None are joined end to end instead."""
@@ -68,16 +69,18 @@ def is_large(value: Any, size: int = LARGE) -> bool:
 
 def _room_after(items: Any, room: int) -> int:
     for item in items:
-        if isinstance(item, str):
+        if type(item) in _SMALL:
+            room -= 8
+        elif isinstance(item, str):
             room -= len(item) + 4
         elif isinstance(item, dict):
             room = _room_after(item.values(), room - 8 - 8 * len(item)) if room > 0 else 0
         elif isinstance(item, (list, tuple)):
             room = _room_after(item, room - 8) if room > 0 else 0
-        elif item is None or isinstance(item, (int, float)) or not isinstance(item, BaseModel):
-            room -= 8
-        else:
+        elif isinstance(item, BaseModel):
             room = _room_after((vars(item),), room)
+        else:
+            room -= 8
         if room <= 0:
             break
     return room
