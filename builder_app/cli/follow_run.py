@@ -53,18 +53,17 @@ def watch(
 
 async def _watch(workspace: Workspace, launch: Launch, past: str | None) -> Run:
     runs = workspace.runs
-    seen = runs.summary(past).sequence if past else 0
-    shown = runs.get(past) if past else Run()
-    with ProgressView(shown) as view:
+    with ProgressView() as view:
         workspace.models.on_progress = view.show_download
+        progress = runs.watch(view.lines_for, past)
         id = await launch()
         result = asyncio.create_task(runs.wait(id))
         note(f"Run {id}")
 
         @calls_database  # Once for the task, which is cheaper than once for each event.
         async def follow() -> None:
-            async for _, event in runs.events(id, seen, shown.pool, pause=1 / REFRESHES_A_SECOND):
-                view.show(event)
+            async for lines in progress.follow(id, pause=1 / REFRESHES_A_SECOND):
+                view.show(lines)
 
         following = asyncio.create_task(follow())
         try:

@@ -169,13 +169,12 @@ def _in_workspace(work: Callable[["Workspace"], Awaitable[T]]) -> T:
     from builder_app.cli.output.run_progress import ProgressView
     from builder_app.services import ModelError
     from builder_app.template.problems import Refusal
-    from builder_app.trace.run import Run
     from builder_app.workspace import Workspace
 
     @calls_database
     async def within() -> T:
         async with aclosing(Workspace()) as workspace:
-            workspace.models.on_progress = ProgressView(Run(), is_live=False).show_download
+            workspace.models.on_progress = ProgressView(is_live=False).show_download
             return await work(workspace)
 
     try:

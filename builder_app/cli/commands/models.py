@@ -76,12 +76,11 @@ def test_model(
     from builder_app.cli.output.terminal import escape_controls
     from builder_app.cli.output.words import spending
     from builder_app.trace.payloads import Usage
-    from builder_app.trace.run import Run
     from builder_app.workspace.models.checks import CheckResult, check_model
 
     async def check(workspace: "Workspace") -> list[CheckResult]:
         note_delays()
-        workspace.models.on_progress = ProgressView(Run(), is_live=False).show_download
+        workspace.models.on_progress = ProgressView(is_live=False).show_download
         await workspace.models.check_name(model)
         verdicts = []
         async for each in check_model(workspace.runs, model, await workspace.models.profile(model)):

@@ -1,14 +1,14 @@
 """The steps that are going now, redrawn at the foot of a terminal."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from builder_app.cli.output.terminal import escape_controls
+from builder_app.cli.output.terminal import Line, escape_controls
 
 
 class GoingSteps:
@@ -26,8 +26,9 @@ class GoingSteps:
         )
         self._live.start()
 
-    def print_above(self, text: str, colour: str | None) -> None:
-        self._console.print(Text(escape_controls(text), style=colour or ""), soft_wrap=True)
+    def print_above(self, lines: Sequence[Line]) -> None:
+        texts = (Text(escape_controls(text), style=colour or "") for text, colour in lines)
+        self._console.print(Text("\n").join(texts), soft_wrap=True)
 
     def stop(self) -> None:
         self._live.stop()

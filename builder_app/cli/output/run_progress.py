@@ -3,11 +3,12 @@
 import asyncio
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from builder_app.cli.output.terminal import note, one_line
+from builder_app.cli.output.terminal import Line, note, note_lines, one_line
 from builder_app.cli.output.words import spending
 from builder_app.models.local import StageProgress
 from builder_app.services import delay
@@ -28,15 +29,28 @@ MARKS = {"succeeded": ("✓", "green"), "failed": ("✗", "red"), "waiting": ("?
 
 
 def step_details(step: Step) -> str:
+    calls = (*step.calls, *step.tool_calls)
     parts = [
         duration(step.end - step.attempts[0].start) if step.end and step.attempts else "",
-        spending(step.usage),
+        spending(step.usage) if step.calls else "",
         f"{len(step.attempts)} attempts" if len(step.attempts) > 1 else "",
         step.provenance,
         f"{duration(step.head_start)} saved by a guess" if step.head_start else "",
-        "from the recording" * any(c.is_from_recording for c in (*step.calls, *step.tool_calls)),
+        "from the recording" if calls and any(call.is_from_recording for call in calls) else "",
     ]
     return ", ".join(filter(None, parts))
+
+
+def _ending_line(step: Step) -> Line:
+    mark, colour = MARKS.get(step.status, ("-", None))
+    way = f"→ {step.port}" if step.port not in (None, "next") else ""
+    status = "" if step.status == "succeeded" else step.status
+    if step.part and step.id.endswith((f"/{SHORTCUT}", f"/{AUDIT}")):
+        status = step.part.title
+    # The error of a step that ends the run is printed in full with the run's verdict.
+    error = one_line(step.error) if step.error and step.port else ""
+    parts = (f"{mark} {step.id}", status, way, step_details(step), error)
+    return "  ".join(filter(None, parts)), colour
 
 
 def guess_details(guess: Guess) -> str:
@@ -62,9 +76,7 @@ def note_delays() -> None:
 
 
 class ProgressView:
-    def __init__(self, run: Run, *, is_live: bool = True) -> None:
-        """`run` is the fold of the events that will not be shown."""
-        self._run = run
+    def __init__(self, *, is_live: bool = True) -> None:
         self._going: dict[str, Step] = {}
         self._download = self._last_delay = ""
         self._last_told: tuple[str, int] | None = None
@@ -82,33 +94,39 @@ class ProgressView:
         if self._footer:
             self._footer.stop()
 
-    def show(self, event: events.Event) -> None:
-        self._run.apply(event)
+    def lines_for(self, run: Run, event: events.Event) -> Iterator[Line]:
+        """`run` is the fold just after the event."""
         match event:
             case events.StepStarted():
-                self._going[event.step] = self._run.steps[event.step]
-            case events.CallStarted():
-                self._download = ""
+                self._going[event.step] = run.steps[event.step]
             case events.StepEnded():
                 self._going.pop(event.step, None)
-                self._step_ended(self._run.steps[event.step])
+                yield _ending_line(run.steps[event.step])
+            case events.CallStarted():
+                self._download = ""
             case events.AttemptFailed():
                 again = (
                     f"Trying again in {duration(event.delay)}." if event.delay else "Trying again."
                 )
-                self._line(f"↻ {event.step}  {one_line(event.error)} {again}", "yellow")
+                yield f"↻ {event.step}  {one_line(event.error)} {again}", "yellow"
             case events.StepDelayed() if event.reason not in ("", self._last_delay):
                 self._last_delay = event.reason  # Or each of 500 items would say the same.
-                self._line(f"… {event.step}  {event.reason}", "blue")
-            case events.GuessEnded() | events.CallEnded() if event.step in self._run.guesses:
-                self._guess_ended(self._run.guesses[event.step])
+                yield f"… {event.step}  {event.reason}", "blue"
+            case events.GuessEnded() | events.CallEnded() if guess := run.guesses.get(event.step):
+                # Its cost is known only when the calls that it cancelled have ended.
+                if guess.outcome and all(call.end is not None for call in guess.calls):
+                    yield f"- {guess.target}  {guess_details(guess)}", None
             case events.Decided():
                 colour = "yellow" if event.problems else None
-                self._line(f"  {one_line(decision_line(event), 300)}", colour)
+                yield f"  {one_line(decision_line(event), 300)}", colour
             case events.Warned() | events.RunTaken(is_takeover=True):
-                self._line(f"warning: {self._run.warnings[-1]}", "yellow")
+                yield f"warning: {run.warnings[-1]}", "yellow"
             case _:
                 pass
+
+    def show(self, lines: Sequence[Line]) -> None:
+        if lines:
+            (self._footer.print_above if self._footer else note_lines)(lines)
 
     def show_download(self, progress: StageProgress) -> None:
         self._download = f"Local model: {progress.in_words()}"
@@ -116,28 +134,6 @@ class ProgressView:
         if not self._is_live and tenth != self._last_told:
             self._last_told = tenth
             note(self._download)
-
-    def _step_ended(self, step: Step) -> None:
-        mark, colour = MARKS.get(step.status, ("-", None))
-        way = f"→ {step.port}" if step.port not in (None, "next") else ""
-        status = "" if step.status == "succeeded" else step.status
-        # The error of a step that ends the run is printed in full with the run's verdict.
-        error = one_line(step.error) if step.error and step.port else ""
-        is_decision = step.id.endswith((f"/{SHORTCUT}", f"/{AUDIT}"))
-        status = step.part.title if step.part and is_decision else status
-        parts = (f"{mark} {step.id}", status, way, step_details(step), error)
-        self._line("  ".join(filter(None, parts)), colour)
-
-    def _guess_ended(self, guess: Guess) -> None:
-        """Its cost is known only when the calls that it cancelled have ended."""
-        if guess.outcome and all(call.end is not None for call in guess.calls):
-            self._line(f"- {guess.target}  {guess_details(guess)}", None)
-
-    def _line(self, text: str, colour: str | None) -> None:
-        if self._footer:
-            self._footer.print_above(text, colour)
-        else:
-            note(text, colour)
 
     def _draw(self) -> None:
         if self._is_live:

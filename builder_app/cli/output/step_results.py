@@ -36,7 +36,7 @@ def watch_spreads(workspace: Workspace, launch: Launch, *, as_json: bool) -> NoR
 
 async def _watch(workspace: Workspace, launch: Launch) -> dict[str, list[Run]]:
     runs = workspace.runs
-    with ProgressView(Run()) as view:
+    with ProgressView() as view:
         workspace.models.on_progress = view.show_download
         note_delays()
         started = await launch()

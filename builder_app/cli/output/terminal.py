@@ -5,13 +5,16 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
 import typer
 
 FAILED, REFUSED, WAITING = 1, 2, 3
+
+Line = tuple[str, str | None]
+"""Its text and its colour."""
 
 # Controls could move the cursor or retitle the window, and overrides reorder what follows them.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,9 +37,17 @@ def say(text: str = "") -> None:
 
 def note(text: str, colour: str | None = None) -> None:
     """On standard error, which is for progress and faults."""
-    text = escape_controls(text)
-    is_coloured = colour and sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-    _print(typer.style(text, fg=colour) if is_coloured else text, sys.stderr)
+    note_lines([(text, colour)])
+
+
+def note_lines(lines: Sequence[Line]) -> None:
+    """As `note`, for many in one write."""
+    has_colours = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    safe = ((escape_controls(text), colour) for text, colour in lines)
+    texts = (
+        typer.style(text, fg=colour) if colour and has_colours else text for text, colour in safe
+    )
+    _print("\n".join(texts), sys.stderr)
 
 
 def say_json(value: Any) -> None:

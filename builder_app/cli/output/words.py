@@ -12,11 +12,12 @@ from builder_app.values.wording import byte_size, cost_phrase, counted
 
 def spending(usage: Usage) -> str:
     """Empty if no model was called."""
+    if not usage.calls:
+        return ""
     shares = {"thinking": usage.thinking_tokens, "cached": usage.cached_tokens}
     apart = ", ".join(f"{tokens:,} {name}" for name, tokens in shares.items() if tokens)
     tokens = counted(usage.tokens, "token") + (f" ({apart})" if apart else "")
-    parts = (counted(usage.calls, "call"), tokens, cost_phrase(usage.usd))
-    return ", ".join(parts) if usage.calls else ""
+    return ", ".join((counted(usage.calls, "call"), tokens, cost_phrase(usage.usd)))
 
 
 def as_text(value: Any) -> str:

@@ -37,6 +37,7 @@ class RunJournal:
         self.error: JournalError | None = None
         self.on_error: Callable[[], None] = lambda: None
         """Called on the writer's thread."""
+        self.on_append: Callable[[Run, Event], None] | None = None
 
     def append(self, event: Event) -> None:
         run = self._run
@@ -51,6 +52,8 @@ class RunJournal:
             batch.status, batch.seconds, batch.usage = run.status, run.seconds, run.usage
             if len(batch.events) == 1:
                 self._unsettled = self._writer.enlist(self)
+        if self.on_append:
+            self.on_append(run, event)
 
     async def flush(self) -> None:
         if (commit := self._unsettled) and not commit.done():

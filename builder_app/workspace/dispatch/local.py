@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 
 from builder_app.dataclass import dataclass
@@ -31,6 +32,9 @@ STOP_POLL_SECONDS = 0.2
 INTERRUPTED = "The run was interrupted before it could finish. It can be resumed."
 
 log = logging.getLogger(__name__)
+
+on_launch = ContextVar[Callable[[RunJournal], None]]("on_launch", default=lambda journal: None)
+"""Is given the journal of each run that this task launches, before its first event."""
 
 
 def interruption(at: float) -> RunEnded:
@@ -67,6 +71,7 @@ class LocalDispatcher:
         if id in self._live:
             raise FenceLost(id)
         journal = RunJournal(self._writer, past, replace(first, writer=owner))
+        on_launch.get()(journal)
         cache, answers = NodeCache(self._database), RunAnswers(self._database, id)
         allowance = RunAllowance(self._database, id)
         services = replace(

@@ -60,9 +60,7 @@ class RunReader:
         return event
 
     @calls_database
-    async def follow(
-        self, id: str, after: int, pool: Pool, pause: float
-    ) -> AsyncIterator[tuple[int, Event]]:
+    async def follow(self, id: str, after: int, pool: Pool) -> AsyncIterator[tuple[int, Event]]:
         run, after = self.find(id), max(after, 0)
         with self._dispatcher.subscribe(run.id) as written:
             while True:
@@ -74,8 +72,6 @@ class RunReader:
                         await asyncio.sleep(0)
                 if run.status != "running":
                     return
-                if pause and (task := self._dispatcher.result(run.id)):
-                    await asyncio.wait([task], timeout=pause)
                 with suppress(TimeoutError):
                     is_here = self._dispatcher.result(run.id)
                     async with asyncio.timeout(OWN_RUN_POLL_SECONDS if is_here else POLL_SECONDS):

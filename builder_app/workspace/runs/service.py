@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from sqlalchemy import Executable
 from ulid import ULID
@@ -38,11 +38,14 @@ from builder_app.workspace.files import FileService
 from builder_app.workspace.runs.answers import TypedAnswer, open_questions
 from builder_app.workspace.runs.reader import POLL_SECONDS, RunReader
 from builder_app.workspace.runs.start_options import Isolation, Prepared, Requester, Skipping
+from builder_app.workspace.runs.watch import Describe, RunWatch
 
 if TYPE_CHECKING:
     from builder_app.knowledge.bases import KnowledgeBases
 
 STOP_TIMEOUT_SECONDS = 10
+
+T = TypeVar("T")
 
 
 class AlreadyRunning(Refusal):
@@ -262,14 +265,18 @@ class Runs:
         return self._reader.newest(limit, workflow, step_tests)
 
     def events(
-        self, id: str, after: int = 0, pool: Pool | None = None, *, pause: float = 0
+        self, id: str, after: int = 0, pool: Pool | None = None
     ) -> AsyncIterator[tuple[int, Event]]:
         """Past events, then live ones, numbered from 1. Ends when the run is not running.
 
         A caller that folds them gives its fold's `pool`, so that large values are held once.
-        `pause` is the least time between two reads of a run that this process is executing.
         """
-        return self._reader.follow(id, after, pool or Pool(), pause)
+        return self._reader.follow(id, after, pool or Pool())
+
+    def watch(self, describe: Describe[T], past: str | None = None) -> RunWatch[T]:
+        """For the run that this task is about to start, or to resume if its id is `past`."""
+        after = self.summary(past).sequence if past else 0
+        return RunWatch(self._reader, self._dispatcher, describe, after)
 
     def compile(self, template: Template, find: FindWorkflow) -> Plan:
         """With the sub-workflows that `find` gives, in place of the saved ones."""

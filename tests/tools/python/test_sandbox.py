@@ -17,7 +17,6 @@ from builder_app.tools.python.sandbox import component, pool
 from builder_app.tools.python.sandbox.compiled import COMPILING
 from builder_app.tools.python.sandbox.modules import MODULES
 from builder_app.trace.overlay import Overlay
-from builder_app.trace.run import Run
 from tests.engine.test_context import wired
 from tests.harness import problems_in
 from tests.tools.python.programs import program
@@ -186,10 +185,10 @@ async def test_compiling_is_shown_and_is_off_the_timeout(workspace, tmp_path, mo
     assert (await workspace.runs.wait(id)).steps["it"].output == {"a": 1}
 
     overlay, lines = Overlay(workspace.catalogue), []
-    with ProgressView(Run(), is_live=False) as view:
+    with ProgressView(is_live=False) as view:
         async for _, event in workspace.runs.events(id, 0):
-            view.show(event)
             patches = overlay.apply(event)["patches"]
+            view.show(list(view.lines_for(overlay.run, event)))
             lines += [
                 row["text"] for *at, row in patches if at == ["nodes", "it"] and "text" in row
             ]
