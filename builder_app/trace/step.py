@@ -29,6 +29,8 @@ from builder_app.trace.payloads import (
 from builder_app.trace.variables import Variables
 from builder_app.values.sharing import Packed, unpacked
 
+_PROVENANCES = {"run": "reused", "pin": "pinned", "edit": "edited", "cache": "cached"}
+
 KeptValues = dict[str, Any] | Packed[dict[str, Any]]
 
 
@@ -228,10 +230,9 @@ class Step:
     @property
     def provenance(self) -> str:
         """One word for why it did not have to run. Empty if it ran."""
-        words = {"run": "reused", "pin": "pinned", "edit": "edited", "cache": "cached"}
-        if self.is_rehearsed:
+        if self.tool_calls and self.is_rehearsed:
             return "rehearsed"
-        return words[self.reused_from.kind] if self.reused_from else ""
+        return _PROVENANCES[self.reused_from.kind] if self.reused_from else ""
 
     @property
     def is_rehearsed(self) -> bool:

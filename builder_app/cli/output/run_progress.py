@@ -29,15 +29,15 @@ MARKS = {"succeeded": ("✓", "green"), "failed": ("✗", "red"), "waiting": ("?
 
 
 def step_details(step: Step) -> str:
-    calls = (*step.calls, *step.tool_calls)
     parts = [
         duration(step.end - step.attempts[0].start) if step.end and step.attempts else "",
         spending(step.usage) if step.calls else "",
         f"{len(step.attempts)} attempts" if len(step.attempts) > 1 else "",
         step.provenance,
-        f"{duration(step.head_start)} saved by a guess" if step.head_start else "",
-        "from the recording" if calls and any(call.is_from_recording for call in calls) else "",
     ]
+    if calls := (*step.calls, *step.tool_calls):
+        parts.append(f"{duration(step.head_start)} saved by a guess" if step.head_start else "")
+        parts.append("from the recording" * any(call.is_from_recording for call in calls))
     return ", ".join(filter(None, parts))
 
 

@@ -13,12 +13,23 @@ from builder_app.store.runs.appends import Batch, is_written, write
 from builder_app.store.runs.packing import pack
 from builder_app.store.runs.questions import question_statements
 from builder_app.store.runs.search_words import searchable
-from builder_app.trace.events import CallEnded, Event, ToolEnded, ToolStarted
+from builder_app.trace.events import (
+    CallEnded,
+    Event,
+    StepEnded,
+    StepSkipped,
+    StepStarted,
+    TextStreamed,
+    ToolEnded,
+    ToolStarted,
+)
 from builder_app.trace.run import Run
 
 LINGER_SECONDS = 0.02
 """How long events that nobody is waiting for gather, so that many share a commit."""
 MAX_RETRIES = 5
+_ONLY_ROWS = frozenset({StepStarted, StepEnded, StepSkipped, TextStreamed})
+"""Most events are these, which add to no other table and need no sync."""
 
 
 class FenceLost(JournalError):
@@ -41,14 +52,15 @@ class RunJournal:
 
     def append(self, event: Event) -> None:
         run = self._run
-        packed, texts = pack(event, run.pool), searchable(event)
+        packed = pack(event, run.pool)
         with self._writer.lock:
             batch = self._next
             batch.events.append(packed)
-            batch.also += question_statements(self.id, event, is_real=run.is_real)
-            batch.searchable |= texts
-            batch.error = run.titled_error
-            batch.needs_sync |= _needs_sync(run, event)
+            if type(event) not in _ONLY_ROWS:
+                batch.also += question_statements(self.id, event, is_real=run.is_real)
+                batch.searchable |= searchable(event)
+                batch.needs_sync |= _needs_sync(run, event)
+            batch.error = run.error and run.titled_error
             batch.status, batch.seconds, batch.usage = run.status, run.seconds, run.usage
             if len(batch.events) == 1:
                 self._unsettled = self._writer.enlist(self)
