@@ -27,15 +27,14 @@ Entry = tuple[str, Piece | None]
 Join = Callable[[Sequence[Piece]], Piece]
 
 
-def cut_text(text: str, start: int) -> Iterator[tuple[str, int]]:
-    """Each passage, and the byte offset from which to cut what follows it."""
-    data = text.encode()
+def cut_text(text: str, tree: "Tree") -> Iterator[tuple[str, int]]:
+    """Each passage after those that the tree has, and its `overhang`."""
+    data, start, begin = text[tree.done :].encode(), tree.overhang, 0
     cutter = FastCDC(8_192 if len(text) > LONG_TEXT else 1_024)
-    begin = _character_start(data, start)
     for chunk in cutter.cut_buf(memoryview(data)[start:]):
         offset = start + chunk.offset + chunk.length
         end = _character_start(data, offset)
-        yield data[begin:end].decode(), offset
+        yield data[begin:end].decode(), offset - end
         begin = end
 
 
@@ -70,7 +69,9 @@ class Tree:
     """The pieces of a value so far. A copy can go on with a longer value that starts the same."""
 
     done: int = 0
-    """The items, or the bytes of text, that it covers."""
+    """The items, or the characters of text, that it covers."""
+    overhang: int = 0
+    """How many bytes into the next character its last cut fell. Cutting goes on from there."""
     head: list[Piece] = field(default_factory=list)
     """A text's first passage. It is kept out of the joins, since prompts differ at their ends."""
     _levels: list[tuple[Piece, ...]] = field(default_factory=list)

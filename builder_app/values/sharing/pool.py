@@ -122,10 +122,11 @@ class Pool:
             return piece
         tree = self._recent.tree_for(text)
         try:
-            *passages, (last, _) = cut_text(text, tree.done)
+            *passages, (last, _) = cut_text(text, tree)
         except UnicodeEncodeError as error:
             raise NotJson(str(error)) from None
-        for passage, tree.done in passages:
+        for passage, tree.overhang in passages:
+            tree.done += len(passage)
             if tree.head:
                 tree.add(self.piece(json_of(passage)), self._join)
             else:
