@@ -13,7 +13,6 @@ from builder_app.engine.model_calls.context_window import trimmed_chat
 from builder_app.engine.partial_plan import root_frame
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.scheduler import Scheduler
-from builder_app.engine.speculation.scheduler import SpeculatingScheduler
 from builder_app.services import Models, Services
 from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
@@ -167,6 +166,8 @@ class Execution:
         """A guess would pay for what a backtest has recorded, and escape an injected fault."""
         run = self.run
         if self._plan.speculations and not (run.recording or (run.trial and run.trial.fault)):
+            from builder_app.engine.speculation.scheduler import SpeculatingScheduler
+
             return SpeculatingScheduler(self._recorder, root)
         return Scheduler(self._recorder)
 

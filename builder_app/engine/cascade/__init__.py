@@ -6,8 +6,6 @@ called from the step itself, so a backtest finds that call in runs from before t
 
 from typing import TYPE_CHECKING, Any
 
-from builder_app.engine.cascade.features import exchange_in
-from builder_app.engine.cascade.scoring import score_of
 from builder_app.engine.compiler import PlannedNode
 from builder_app.engine.steps.context import StepContext
 from builder_app.engine.steps.deadline import Deadline
@@ -54,6 +52,9 @@ async def perform_with_cascade(
 
 
 def _decide(cascade: Cascade, run: Run, cheap: Step) -> dict[str, Any]:
+    from builder_app.engine.cascade.features import exchange_in
+    from builder_app.engine.cascade.scoring import score_of
+
     if isinstance(exchange := exchange_in(run, cheap), str):
         return {"reason": exchange, "escalated": True}
     if not cascade.scorer:
