@@ -14,6 +14,7 @@ from builder_app.template.inputs import storable
 from builder_app.trace.comparing.word_diff import DiffPiece, word_diff
 from builder_app.values.file_labels import with_labels
 from builder_app.values.files import is_tagged
+from builder_app.values.inferred_type import inferred_type
 from builder_app.values.json_text import is_larger_than, to_text
 from builder_app.values.value_type import (
     ANY,
@@ -22,8 +23,6 @@ from builder_app.values.value_type import (
     TEXT,
     ValueType,
     item_of,
-    list_of,
-    record_of,
 )
 
 ROOT = "value"
@@ -79,7 +78,7 @@ class ValueForm:
         return self._field(ROOT, "Value", value, type, before)
 
     def _field(self, name: str, label: str, value: Any, type: ValueType, before: Any) -> Field:
-        type = _type_of([value], type, 1)
+        type = inferred_type([value], type, 1)
         if is_tagged(value) or type.name == "file" or name.count(".") >= MAX_DEPTH:
             return Field(name, label, "fixed", value, _printed(value))
         if type.name == "record":
@@ -110,7 +109,7 @@ class ValueForm:
 
     def _list(self, listed: Field, type: ValueType, before: Any) -> Field:
         given = listed.value or []
-        item = _type_of(given, item_of(type), MAX_DEPTH)
+        item = inferred_type(given, item_of(type))
         can_add = self._is_editable and item.name not in ("file", "any")
         count = self._sent.get(f"{listed.name}.added", "")
         wanted = int(count) if re.fullmatch("[0-9]{1,3}", count) else 0
@@ -149,32 +148,6 @@ class ValueForm:
             leaf.value = type.parse(storable(typed.replace("\n", "\r\n") if has_crlf else typed))
         except ValueError as error:
             leaf.fault = f"This {error}"
-
-
-def _type_of(values: list[Any], declared: ValueType, depth: int) -> ValueType:
-    """That of the first value that is there, as far down as `depth`. A declared type is only
-    advice, so it counts where the values agree with it or say nothing."""
-    present = [each for each in values if each is not None]
-    if not (present and depth):
-        return declared
-    if is_tagged(first := present[0]):
-        return ValueType("file")
-    if isinstance(first, dict):
-        records = [each for each in present if isinstance(each, dict)]
-        names = dict.fromkeys(name for each in records for name in each)
-        known = declared if declared.name == "record" else ANY
-        return record_of(
-            {
-                name: _type_of(
-                    [each.get(name) for each in records], known.at(name) or ANY, depth - 1
-                )
-                for name in names
-            }
-        )
-    if isinstance(first, list):
-        items = [item for each in present if isinstance(each, list) for item in each]
-        return list_of(_type_of(items, item_of(declared), depth - 1))
-    return declared if declared.options else ValueType.of(first)
 
 
 def _as_a_browser_has_it(text: str) -> str:

@@ -9,6 +9,9 @@ from builder_app.template.inputs import storable
 from builder_app.template.problems import Refusal
 from builder_app.trace.payloads import Answer, Ask, Via
 from builder_app.values.file_labels import FileLabels, with_labels
+from builder_app.values.files import files_in, hashes_in, is_tagged, is_typed
+from builder_app.values.inferred_type import inferred_type
+from builder_app.values.json_schema import type_from_schema
 from builder_app.values.json_text import to_json
 from builder_app.values.messages import did_you_mean
 from builder_app.values.value_type import ANY, TEXT, ValueType
@@ -42,8 +45,7 @@ class TypedAnswer:
         is_edited = self.text not in (None, offered, offered.replace("\r\n", "\n"))
         if is_edited and ask.form == "confirm":
             raise Refusal("This value can be approved or rejected, but not edited.")
-        type = TEXT if ask.value is None else ValueType.of(ask.value)
-        value = _read("value", self.text, type, ask.value) if is_edited else ask.value
+        value = _edited(ask, self.text) if is_edited else ask.value
         return Answer(verdict=verdict, value=value, comment=comment)
 
 
@@ -67,6 +69,18 @@ def open_questions(questions: Questions, run: str, step: str) -> list[OpenQuesti
     hint = did_you_mean(step, [each.step for each in questions.open(run=run)])
     reason = "It may have been answered already, or have timed out."
     raise Refusal(f"The step '{step}' is not waiting for an answer. {hint or reason}")
+
+
+def _edited(ask: Ask, text: str | None) -> Any:
+    type = TEXT if ask.value is None else ValueType.of(ask.value)
+    if type.name in ("list", "record") and not is_tagged(ask.value):
+        type = inferred_type([ask.value], type_from_schema(ask.value_schema))
+    value = _read("value", text, type, ask.value)
+    # Text that is given for a file becomes one, whose bytes nothing would store.
+    offered = hashes_in(ask.value)
+    if any(is_typed(file) and file["hash"] not in offered for file in files_in(value)):
+        raise Refusal("The value has text in place of a file. Keep the file's label, or give null.")
+    return value
 
 
 def _result(text: str) -> Any:

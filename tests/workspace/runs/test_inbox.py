@@ -7,6 +7,7 @@ import pytest
 from builder_app import Refusal
 from builder_app.template.files.read_write import read_text
 from builder_app.trace.payloads import Ask
+from builder_app.values.files import file_of_text
 from builder_app.workspace import Workspace
 from builder_app.workspace.runs.answers import TypedAnswer
 from tests.servers import eventually
@@ -93,7 +94,14 @@ async def test_a_cancelled_run_leaves_the_inbox_but_can_still_be_answered(worksp
 
 @pytest.mark.parametrize(
     ("value", "typed", "read"),
-    [("a", "[1] {{ x }}", "[1] {{ x }}"), (5, " 2.5 ", 2.5), (True, "no", False), (None, "", None)],
+    [
+        ("a", "[1] {{ x }}", "[1] {{ x }}"),
+        (5, " 2.5 ", 2.5),
+        (True, "no", False),
+        (None, "", None),
+        ([1, "a"], '["b", 2]', ["b", 2]),
+        ({"sum": 1}, '{"sum": "2.5", "new": []}', {"sum": 2.5, "new": []}),
+    ],
 )
 def test_an_edited_value_keeps_its_type(value, typed, read):
     assert TypedAnswer(True, typed).to(Ask(message="", value=value)).value == read
@@ -105,6 +113,14 @@ def test_an_edited_value_keeps_its_type(value, typed, read):
         ({"value": 5}, "many", "The value must be a number"),
         ({"value": [1]}, "[1,", "The value must be JSON"),
         ({"value": [1]}, "{}", "must be a list"),
+        ({"value": [1, 2]}, '[1, "two"]', r"value at \[1\] must be a number"),
+        ({"value": [{"sum": None}, {"sum": 2}]}, '[{"sum": "two"}]', r"at \[0\].sum must be a n"),
+        (
+            {"value": [], "value_schema": {"type": "array", "items": {"type": "number"}}},
+            '["a"]',
+            "a number",
+        ),
+        ({"value": [file_of_text("Bill")]}, '["the bill"]', "text in place of a file"),
         ({"value": "a", "form": "confirm"}, "b", "not edited"),
         ({"form": "text"}, " ", "needs an answer"),
     ],
