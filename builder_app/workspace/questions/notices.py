@@ -16,7 +16,7 @@ from builder_app.store.runs.questions import Questions
 from builder_app.store.settings import SettingStore
 from builder_app.trace.payloads import Audience
 from builder_app.workspace.connections.service import Connections
-from builder_app.workspace.outbox import Letter, Outbox, cut
+from builder_app.workspace.outbox import MAX_SUBJECT_CHARACTERS, Letter, Outbox, cut
 from builder_app.workspace.public_address import PublicAddress
 
 CHECK_SECONDS = 2
@@ -26,6 +26,7 @@ MAX_UNANSWERED = 10
 HOLD = timedelta(seconds=30)
 MAX_MESSAGE_CHARACTERS = 1_200
 """With what is added, it fits in one message of any chat."""
+MAX_STEP_CHARACTERS = 30
 
 _DEFAULT = "default_recipient"
 
@@ -101,6 +102,16 @@ def _series(question: OpenQuestion) -> str:
     return f"{BATCH} {question.workflow or question.name}" if is_row else question.run
 
 
+def _subject(question: OpenQuestion) -> str:
+    """Mail programs make one thread of equal subjects, so it ends with which question this is."""
+    step = question.label or question.step
+    if len(step) > MAX_STEP_CHARACTERS:
+        step = question.step[-MAX_STEP_CHARACTERS:]  # The id is shorter, and has the item too.
+    which = f" [{step}, run {question.run[-6:]}]"
+    asked = f"{question.name}: {question.ask.message.strip()}".partition("\n")[0]
+    return cut(asked, MAX_SUBJECT_CHARACTERS - len(which)) + which
+
+
 def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
     """The value stays behind the link, since a mailbox or a chat keeps what it is sent."""
     message, (token, columns) = question.ask.message.strip(), new_link()
@@ -114,6 +125,6 @@ def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
         more = f"Any further questions follow once these {MAX_UNANSWERED} are answered."
         lines.insert(1, f"{more} With an account, you can answer all at once: {address}/inbox")
     # A chat shows the subject as the first line, right above the message.
-    subject = f"{question.name}: {message}".partition("\n")[0] if notice.person else question.name
+    subject = _subject(question) if notice.person else question.name
     path = f"/answer/{token}"
     return Letter(subject, "\n\n".join(lines), "Open the question", path, token, columns)

@@ -51,9 +51,16 @@ async def test_each_person_gets_one_message_however_many_servers_look(workspace,
     assert len(set(map(link_in, smtp.arrived))) == 2
     assert states(workspace, id) == ["sent", "sent"]
     mail = smtp.arrived[0]
-    assert mail.message["subject"] == "Refunds: Refund this?"
+    assert mail.message["subject"] == f"Refunds: Refund this? [ok, run {id[-6:]}]"
     assert ADDRESS + link_in(mail) in mail.text
     assert "cracked" not in mail.text
+
+
+async def test_no_two_questions_have_one_subject_however_long(workspace, smtp):
+    for _ in range(2):
+        await waiting(workspace, read_text(MANY.replace("Many", "Many " * 20)).template)
+    await workspace.notices.send_due()
+    assert len({each.message["subject"] for each in smtp.arrived}) == 6
 
 
 async def test_a_reply_that_quotes_a_link_gives_it_to_no_run(workspace, smtp):
