@@ -1,12 +1,13 @@
 """A question's form as HTML."""
 
 import secrets
+from functools import partial
 from typing import Any
 
 from builder_app.server.page_files import PageFiles
 from builder_app.server.previews import preview_html
 from builder_app.values.file_labels import with_labels
-from builder_app.values.files import File, is_image, page_of
+from builder_app.values.files import File, is_file, is_image, is_tagged, page_of
 from builder_app.values.json_text import to_printed_json
 from builder_app.values.wording import byte_size
 from builder_app.workspace.questions.form import Field
@@ -42,6 +43,7 @@ def form_html(form: QuestionForm, address: str, *, asks_name: bool = False) -> s
         focus=_added(fields, form.sent.get("add")) or (faulty[0].name if faulty else ""),
         asks_name=asks_name,
         rows=_rows,
+        pieces=partial(_pieces, address=address),
     )
 
 
@@ -61,6 +63,20 @@ def _added(fields: list[Field], name: str | None) -> str:
     listed = next((each for each in fields if each.name == name and each.added), None)
     inside = listed.fields[-1].walk() if listed else ()
     return next((each.name for each in inside if each.control in ("text", "number", "choice")), "")
+
+
+def _pieces(field: Field, address: str) -> list[str | dict[str, str]]:
+    """What a field that cannot be edited shows: text, and each file with its picture, if any."""
+    if not is_tagged(value := field.value):
+        return [field.text or "—"]
+    pieces = [value] if is_file(value) else value["pieces"]
+    return [each if isinstance(each, str) else _attachment(each, address) for each in pieces]
+
+
+def _attachment(file: File, address: str) -> dict[str, str]:
+    link, page = f"{address}/files/{file['hash']}", page_of(file)
+    picture = f"{link}?preview=true" + (f"&page={page}" if page else "")
+    return {"name": file["name"], "link": link, "picture": picture if is_image(file) else ""}
 
 
 def _file(file: File, address: str, place: int) -> dict[str, Any]:

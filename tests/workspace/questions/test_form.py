@@ -1,8 +1,12 @@
 """What a posted form makes of a value."""
 
+from html import unescape
+
 import pytest
 
+from builder_app.server.questions.markup import form_html
 from builder_app.trace.payloads import Ask
+from builder_app.values.files import file_value, text_with_images
 from builder_app.workspace.questions.question_form import QuestionForm
 
 AWKWARD = {
@@ -57,6 +61,14 @@ def test_only_what_is_offered_can_be_chosen():
     assert answered("low", {"value": "urgent"}, value_schema=schema) is None
     assert answered({"a": 1}, {"value.1": "2", "value": "3"}) == {"a": 1}
     assert answered({"a": 1}, {"value.0": "2"}, form="confirm") == {"a": 1}
+
+
+def test_a_picture_in_the_value_is_drawn_in_its_field():
+    photo = file_value("<photo>.png", "image/png", b"", None)
+    rows = [{"File": photo}, {"File": text_with_images(["<b>See ", photo])}]
+    fields = form_html(QuestionForm(Ask(message="", value=rows)), "/q").split("question-fields")[1]
+    assert unescape(fields).count(f'<img src="/q/files/{photo["hash"]}?preview=true"') == 2
+    assert "[image:" not in fields and "&lt;b&gt;See " in fields
 
 
 def test_a_value_too_large_for_a_form_is_approved_whole():
