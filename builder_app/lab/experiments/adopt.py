@@ -18,7 +18,9 @@ def adopt(experiment: Experiment, variant: Variant) -> str:
     with suppress(NotFound):
         if experiment.workflow:
             reason = f"Before adopting {variant.name}"
-            return workspace.workflows.replace_draft(
+            draft = workspace.workflows.replace_draft(
                 experiment.workflow, as_tried(variant), reason
-            ).id
+            )
+            workspace.workflows.keep_as_version(draft, f"Adopted {variant.name}")
+            return draft.id
     return workspace.workflows.create(as_tried(variant)).id

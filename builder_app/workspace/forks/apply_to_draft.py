@@ -46,4 +46,5 @@ def keep(workspace: Workspace, fork: Run) -> None:
         edited = apply_edits(draft.template, edits, workspace.catalogue)
         draft.ensure_readable()
         workspace.workflows.keep_as_version(draft, "Before keeping a fork's changes")
-        workspace.workflows.save(draft.id, edited, draft.revision)
+        changed = workspace.workflows.save(draft.id, edited, draft.revision)
+        workspace.workflows.keep_as_version(changed, "With a fork's changes")

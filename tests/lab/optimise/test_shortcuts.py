@@ -30,6 +30,7 @@ from builder_app.values.files import file_of_text
 from builder_app.workspace import Workspace
 from builder_app.workspace.deploy.bundle import pack
 from builder_app.workspace.deploy.publish import publish
+from builder_app.workspace.workflows.draft import Draft
 from tests.lab.optimise.shortcut_support import (
     DESK,
     MESSAGES,
@@ -212,7 +213,12 @@ async def test_examples_outlive_retention_until_nothing_uses_them(workspace, mod
     draft, _ = await past_runs(workspace, DESK)
     result = await learn_shortcut(workspace, draft, LOOSE)
     saved = workspace.workflows.create(draft.template)
+    editor = Draft(workspace, saved.id)
     adopt_shortcut(workspace, saved.id, result)
+    for step in (editor.reload, editor.undo, editor.redo):
+        step()
+    names = [each.name.partition(" for ")[0] for each in workspace.versions.list(saved.id)]
+    assert names == ["With the shortcut", "Before the shortcut"]
     workspace.history.set_retention(1)
     monkeypatch.setattr("builder_app.workspace.runs.history._ago", lambda _: datetime.now(UTC))
     await workspace.history.delete_expired()

@@ -92,7 +92,7 @@ async def learn_shortcut(
 
 
 def adopt_shortcut(workspace: Workspace, workflow: str, result: ShortcutResult) -> None:
-    """Changes only that setting of the draft as it is now, which is kept as a version."""
+    """Changes only that setting of the draft as it is now. Before and after are versions."""
     node, catalogue = result.node, workspace.catalogue
     analysis = Analysis(workspace.workflows.get(workflow).template, catalogue)
     if not result.shortcut:
@@ -102,7 +102,8 @@ def adopt_shortcut(workspace: Workspace, workflow: str, result: ShortcutResult) 
     template = with_setting(analysis, node, (SHORTCUT,), result.shortcut.model_dump())
     if reason := why_retired(Analysis(template, catalogue), node):
         raise Refusal(f"The shortcut no longer fits the draft. {reason}")
-    workspace.workflows.replace_draft(workflow, template, f"Before the shortcut for {node}")
+    draft = workspace.workflows.replace_draft(workflow, template, f"Before the shortcut for {node}")
+    workspace.workflows.keep_as_version(draft, f"With the shortcut for {node}")
 
 
 def _questions(analysis: Analysis, node: str | None) -> dict[str, Question]:
