@@ -95,5 +95,5 @@ def is_faulty(problems: Iterable[Problem]) -> bool:
 def missing_extra(extra: str, wanted_by: str) -> Refusal:
     return Refusal(
         f"{wanted_by} needs Wayline's `{extra}` extra. In a checkout, run "
-        f"`uv sync --extra {extra}`; otherwise install it again as `WHEEL[{extra}]`."
+        f"`uv sync --extra {extra}`. Otherwise install the wheel again, with `[{extra}]` after it."
     )

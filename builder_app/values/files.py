@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
+from importlib.util import find_spec
 from typing import Any
 
 from pydantic import BaseModel
@@ -82,6 +83,10 @@ def is_image(value: Any) -> bool:
 
 def page_of(file: File) -> int | None:
     return page if isinstance(page := file.get("page"), int) else None
+
+
+def has_ocr() -> bool:
+    return find_spec("rapidocr") is not None
 
 
 def with_scans(file: File, *, prefers_text: bool = False) -> list[TextOrImage]:

@@ -94,6 +94,6 @@ async def test_a_page_is_read_as_text(workspace, site, sites):
         "Only 100 of the page's 207 characters are kept.",
     ]
     (warning,) = (await read("bill")).warnings
-    assert warning.startswith("The scanned text of page 2 was ")
+    assert warning.startswith("It has a scan on page 2")
     assert "(image/png) cannot be read" in (await read("photo")).error
     assert "not a public address" in (await read("away")).error and unlisted.seen == []

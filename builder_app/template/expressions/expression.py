@@ -28,6 +28,7 @@ from builder_app.template.schema import Location
 from builder_app.values.file_rows import ROWS, is_table
 from builder_app.values.files import (
     File,
+    has_ocr,
     is_file,
     is_image,
     is_text_with_images,
@@ -192,10 +193,9 @@ def _why_no_text(file: File) -> str:
         return " ".join(notes)
     if not is_image(file):
         return f"{file['name']} ({file['media_type']}) has no text that can be read."
-    return (
-        f"{file['name']} is an image in which no words were read. A vision model sees it in a "
-        f"prompt. {missing_extra('ocr', 'Reading it as text')}"
-    )
+    cause = f"{file['name']} is an image in which no words were read."
+    advice = "" if has_ocr() else f" {missing_extra('ocr', 'Reading it as text')}"
+    return f"{cause} A vision model sees it in a prompt.{advice}"
 
 
 def _keys_in(

@@ -3,6 +3,7 @@
 import io
 
 import pypdfium2
+import pytest
 from PIL import Image
 
 from builder_app.knowledge.readers.files import read_input
@@ -11,9 +12,11 @@ from tests.knowledge.documents import drawn_pdf, picture
 from tests.knowledge.readers.test_pdf import AS_TABLE, STATEMENT, cells
 
 
-def test_a_scanned_table_is_read_with_its_columns():
+@pytest.mark.parametrize("skew", [0, 2])
+def test_a_scanned_table_is_read_with_its_columns(skew):
     page = pypdfium2.PdfDocument(drawn_pdf("".join(cells(STATEMENT))))[0]
-    page.render(3).to_pil().save(scan := io.BytesIO(), "PDF", resolution=216)
+    drawn = page.render(3).to_pil().rotate(skew, Image.Resampling.BICUBIC, fillcolor="white")
+    drawn.save(scan := io.BytesIO(), "PDF", resolution=216)
     file = read_input("scan.pdf", scan.getvalue())
     assert file["text"].replace(" ", "") == AS_TABLE.replace(" ", "")
     assert file["notes"] == ["The scanned text of page 1 was read by OCR, and may have mistakes."]

@@ -143,7 +143,7 @@ async def test_a_file_for_a_text_input_says_what_its_text_leaves_out(create, wor
     (folder / "b.pdf").write_bytes(pdf(SCANNED))
     batch = await ran(await create(copying(), from_paths([folder], TableOptions(), [])))
     row, scan = batch.results()
-    assert "The scanned text of page 1" in workspace.runs.get(scan.run).warnings[0]
+    assert "a scan on page 1" in workspace.runs.get(scan.run).warnings[0]
     assert row.outputs == {"a": "# A\n=1+1"}
     assert "no stored result" in workspace.runs.get(row.run).warnings[0]
 

@@ -12,6 +12,7 @@ from builder_app.knowledge.readers.pdf.document import opened, picture
 from builder_app.knowledge.readers.pdf.geometry import Box, Word
 from builder_app.knowledge.readers.pdf.hyphens import mended
 from builder_app.knowledge.readers.pdf.layout import Layout
+from builder_app.knowledge.readers.pdf.skew import straightened
 
 _LONGEST_SIDE = 2_000
 
@@ -32,7 +33,7 @@ def _texts(pictures: Iterable[Image]) -> list[str]:
 
     engine, layout, texts = RapidOCR(), Layout(knows_drawing_order=False), []
     for each in pictures:
-        found: Any = engine(each)
+        found: Any = engine(straightened(each))
         phrases = zip(found.txts, found.boxes, strict=True) if found.txts else ()
         texts.append(layout.text([Word(text, _box(corners)) for text, corners in phrases], []))
     return list(mended(texts))

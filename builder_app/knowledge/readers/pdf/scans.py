@@ -2,17 +2,17 @@
 
 import base64
 from dataclasses import replace
-from importlib.util import find_spec
 
 from builder_app.knowledge.readers.child_process import read_apart
 from builder_app.knowledge.readers.images import fitted
 from builder_app.knowledge.readers.parts import DocumentPart, Unreadable, numbered
+from builder_app.values.files import has_ocr
 
 MAX_OCR_PAGES = 50
 OCR_SECONDS_A_PAGE = 60
 PAGE_SECONDS = 15
 LONG_PDF_SECONDS = 300
-_WITHOUT_OCR = "A vision model sees it in a prompt."
+_WITHOUT_OCR = "Reading it as text"
 
 
 def read_pdf(data: bytes, encoding: str | None = None) -> list[DocumentPart]:
@@ -24,10 +24,11 @@ def read_pdf(data: bytes, encoding: str | None = None) -> list[DocumentPart]:
     try:
         texts = _recognised(data, scans[:MAX_OCR_PAGES])
     except Unreadable as reason:
-        return [*parts, DocumentPart("", notes=(f"{_scanned(scans)} was left out. {reason}",))]
-    notes = [f"{_scanned(scans[:MAX_OCR_PAGES])} was read by OCR, and may have mistakes."]
+        return [*parts, DocumentPart("", notes=(_unread(scans, str(reason)),))]
+    pages = numbered("page", scans[:MAX_OCR_PAGES])
+    notes = [f"The scanned text of {pages} was read by OCR, and may have mistakes."]
     if rest := scans[MAX_OCR_PAGES:]:
-        notes.append(f"{_scanned(rest)} was left out. OCR reads {MAX_OCR_PAGES} pages of a file.")
+        notes.append(_unread(rest, f"OCR reads {MAX_OCR_PAGES} pages of a file."))
     read = (
         replace(part, text=text, is_recognised=True) if (text := texts.get(part.page)) else part
         for part in parts
@@ -53,10 +54,6 @@ def words_in_image(data: bytes) -> list[DocumentPart]:
     return [replace(part, notes=(note,))] if part.text.strip() else []
 
 
-def has_ocr() -> bool:
-    return find_spec("rapidocr") is not None
-
-
 def ocr_would_add_to(notes: str) -> bool:
     """Whether they are of a document that was read before OCR was installed, and has scans."""
     return _WITHOUT_OCR in notes and has_ocr()
@@ -66,11 +63,13 @@ def _recognised(data: bytes, pages: list[int]) -> dict[int | None, str]:
     if not has_ocr():
         from builder_app.template.problems import missing_extra
 
-        raise Unreadable(f"{_WITHOUT_OCR} {missing_extra('ocr', 'Reading it as text')}")
+        raise Unreadable(f"{missing_extra('ocr', _WITHOUT_OCR)} Then give the file again.")
     seconds = OCR_SECONDS_A_PAGE * (len(pages) + 1)
     parts = read_apart("pdf.ocr:read_pages", "PDF", data, seconds=seconds, pages=pages)
     return {part.page: part.text for part in parts}
 
 
-def _scanned(pages: list[int]) -> str:
-    return f"The scanned text of {numbered('page', pages)}"
+def _unread(pages: list[int], reason: str) -> str:
+    """It is written before anyone knows where the file goes, so it must hold for a prompt too."""
+    where = numbered("page", pages)
+    return f"It has a scan on {where}, which only a vision model can read, in a prompt. {reason}"
