@@ -221,7 +221,7 @@ export class FileChooser {
     const unread = items.filter((item) => item.isBusy).length;
     const bad = items.filter((item) => item.fault).length;
     if (items.length && !items[0].file) return this.#options.keptNote ?? "";
-    if (items.length < 2) return "";
+    if (items.length < 2) return unread ? "Reading it…" : "";
     if (unread) return `Reading ${items.length - unread + 1} of ${items.length}…`;
     if (bad) return `${bad} of ${items.length} files cannot be read, and will be left out.`;
     return `${items.length} files, ${byteSize(items.reduce((sum, item) => sum + item.size, 0))}`;
