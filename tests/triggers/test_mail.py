@@ -99,6 +99,7 @@ async def test_an_account_signs_in_by_oauth_and_renews_a_rejected_token(
 ):
     connections, smtp.accepts_token = workspace.connections, oauth.accepts
     settings = smtp.settings | imap.settings | oauth.settings() | {"password": ""}
+    settings["client_auth"] = oauth.secret_in = "body"
     connections.save("desk", "mail", settings)
     with pytest.raises(ToolError, match="not signed in"):
         await Watch(workspace).events()

@@ -55,6 +55,11 @@ class Mail(Sender, UsesOAuth):
     client_secret: Credential = Field(default="", json_schema_extra=_OAUTH)
     scopes: Trimmed = Field(default="", json_schema_extra=_OAUTH)
     """The provider's scopes for IMAP and SMTP, with spaces between."""
+    client_auth: Literal["header", "body"] = Field(
+        default="header",
+        title="Send the client secret in",
+        json_schema_extra=hints(advanced=True, auth="oauth"),
+    )
     oauth_parameters: dict[str, str] = Field(
         default={}, title="OAuth parameters", json_schema_extra=hints(advanced=True, auth="oauth")
     )

@@ -89,7 +89,7 @@ class UsesOAuth(Connection):
             is_token_url_trusted=True,
             id=typed["client_id"],
             secret=typed["client_secret"],
-            secret_in=typed.get("client_auth", "header"),
+            secret_in=typed["client_auth"],
             scopes=typed["scopes"],
             parameters=typed["oauth_parameters"],
         )

@@ -18,7 +18,7 @@ Panel = tuple[tuple[str, ...], Callable[[], rx.Component]]
 
 ABOVE: list[Panel] = [
     (("openapi",), description_panel),
-    (("web", "openapi", "mcp"), sign_in_panel),
+    (("web", "openapi", "mcp", "mail"), sign_in_panel),
     (("database",), sample_database_panel),
 ]
 """Also before the first save. `_fill` puts values into the form."""
