@@ -40,6 +40,8 @@ class Trigger(Frozen):
     """Others write its events, so they set no fixed input and reach no memory of the owner's."""
     connection_tool: ClassVar[str] = ""
     """If it has a setting `connection`: the one of that connection's `tools` that it calls."""
+    starter_fields: ClassVar[Json] = {"text": {"type": "text"}}
+    """The inputs of a workflow that begins with it."""
 
     title: Annotated[Label, Verbatim()] = ""
     """Shown on the canvas in place of the id."""
@@ -92,6 +94,11 @@ class Trigger(Frozen):
     def instructions(cls, settings: Settings) -> str:
         """What to do outside Wayline, so that its events come."""
         return ""
+
+    @classmethod
+    def listening_hint(cls, settings: Settings) -> str:
+        """What to do now, so that Listen catches an event."""
+        return "It waits for a new event."
 
     @classmethod
     def fills(cls, settings: Settings, fields: Mapping[str, InputField]) -> Collection[str] | None:

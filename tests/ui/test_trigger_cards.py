@@ -188,6 +188,15 @@ def test_no_secret_is_made_for_a_sender_that_gives_its_own(draft, scheme, is_mad
     assert inspect_trigger(draft, "shout", (), None).can_make_secret == is_made_here
 
 
+def test_a_workflow_that_begins_with_a_folder_takes_its_file(workspace, tmp_path_factory):
+    workspace.connections.save("scans", "folder", {"path": str(tmp_path_factory.mktemp("in"))})
+    draft = Draft(workspace, workspace.workflows.create(Template()).id)
+    do(draft, "trigger", kind="folder")
+    assert draft.template.nodes["input"].settings == {"fields": {"file": {"type": "file"}}}
+    assert not [each for each in draft.problems if each.trigger]
+    assert "for 10 s" in inspect_trigger(draft, "folder", (), None).listening_hint
+
+
 def test_a_missing_connection_is_one_problem_that_leads_to_setting_it_up(draft, tmp_path_factory):
     do(draft, "trigger", kind="folder")
     menu = inspect_trigger(draft, "folder", (), None).controls[0]

@@ -18,6 +18,7 @@ from builder_app.values.value_type import FILE, TEXT, ValueType, record_of
 
 FILES_AT_ONCE = 50
 BYTES_AT_ONCE = 50_000_000
+QUIET_SECONDS = 10
 
 
 class NewFile(PolledTrigger):
@@ -26,6 +27,7 @@ class NewFile(PolledTrigger):
     name, label, icon = "folder", "New file", "folder-input"
     search_words = "folder", "directory", "watch", "drop", "scan", "upload"
     connection_tool = "list_files"
+    starter_fields = {"file": {"type": "file"}}
 
     connection: Annotated[str, Verbatim()] = Field(min_length=1)
     """A folder, by its name on the Connections page."""
@@ -33,7 +35,9 @@ class NewFile(PolledTrigger):
     """Such as `*.pdf, *.docx`. Leave it empty for every file."""
     subfolders: bool = False
     """Also look in the folders inside it."""
-    quiet_seconds: float = Field(default=10, ge=1, le=3600, json_schema_extra=hints(advanced=True))
+    quiet_seconds: float = Field(
+        default=QUIET_SECONDS, ge=1, le=3600, json_schema_extra=hints(advanced=True)
+    )
     """A file is taken once it has not changed for this long. Raise it for a writer that pauses."""
 
     @property
@@ -102,8 +106,11 @@ class NewFile(PolledTrigger):
         return f"{settings.get('pattern') or 'Any file'} in {folder}"
 
     @classmethod
-    def instructions(cls, settings: Settings) -> str:
-        return "Put a file into the folder. Those that are there already start nothing."
+    def listening_hint(cls, settings: Settings) -> str:
+        quiet = settings.get("quiet_seconds") or QUIET_SECONDS
+        return (
+            f"Put a new file into the folder. It is caught once it has not changed for {quiet} s."
+        )
 
 
 def _file_input(fields: Mapping[str, InputField]) -> list[str]:

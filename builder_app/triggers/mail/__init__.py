@@ -86,3 +86,7 @@ class NewMailTrigger(PolledTrigger):
         if not (connection := settings.get("connection")):
             return "No connection yet"
         return f"{connection} · {settings.get('folder') or INBOX}"
+
+    @classmethod
+    def listening_hint(cls, settings: Settings) -> str:
+        return f"Send a mail to the account, or move one into {settings.get('folder') or INBOX}."

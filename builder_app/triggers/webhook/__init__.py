@@ -99,6 +99,10 @@ class Webhook(Trigger):
     def instructions(cls, settings: Settings) -> str:
         return scheme.where if (scheme := _scheme_in(settings)) else ""
 
+    @classmethod
+    def listening_hint(cls, settings: Settings) -> str:
+        return "Send an event to the address."
+
 
 def _scheme_in(settings: Settings) -> Scheme | None:
     return SCHEMES.get(str(settings.get("scheme") or "standard"))

@@ -100,6 +100,7 @@ class Inspection:
     """For the settings that read its event."""
     summary: str = ""
     instructions: str = ""
+    listening_hint: str = ""
     has_address: bool = False
     secret: str = ""
     """Its name, if that is a good one."""
@@ -231,6 +232,7 @@ def inspect_trigger(draft: Draft, id: str, raw: Collection[str], event: Any) -> 
         event_controls=event_controls,
         summary=kind.summary(settings) if kind else "",
         instructions=kind.instructions(settings) if kind else "",
+        listening_hint=kind.listening_hint(settings) if kind else "",
         has_address=kind is Webhook,
         firings=next_times(trigger, datetime.now(UTC)) if trigger else [],
     )

@@ -29,7 +29,7 @@ def add_trigger(
         (settings["connection"],) = suitable
     edits: list[Edit] = [SetSetting(node=None, path=("triggers", id), value=settings)]
     if not analysis.with_role(StartsRun):
-        start = Node(kind="input", **analysis.catalogue["input"].starter(None))
+        start = Node.model_validate({"kind": "input", "fields": kind.starter_fields})
         edits.append(AddNode(id=unused_name("input", analysis.nodes), node=start))
     card = trigger_card(id)
     return placed(edited(analysis, edits).template, {card: at} if at else {}), card

@@ -163,12 +163,9 @@ def _listen() -> rx.Component:
     )
     stop = small_action(icon("square", 12), "Stop", on_click=ListenState.stop)
     run = rx.button(icon("play", 12), "Run with it", size="1", on_click=EditorState.run_with_event)
-    waiting = rx.cond(
-        SHOWN.has_address, "Send an event to the address.", "It waits for a new event."
-    )
     said = rx.match(
         _STATE,
-        ("listening", note("busy", f"Listening. {waiting}")),
+        ("listening", note("busy", f"Listening. {SHOWN.listening_hint}")),
         (
             "caught",
             note("good", f"Caught {rx.cond(HEARD.summary, HEARD.summary, 'an event')}", run),

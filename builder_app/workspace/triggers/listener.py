@@ -103,10 +103,9 @@ class Listener:
         problems = errors_in(check_triggers(Analysis(template, self._catalogue), self._setup))
         own = [problem for problem in problems if problem.trigger == name]
         trigger = trigger_in(template, name)
-        if trigger:
-            own = [each for each in own if each.location[2:3] not in (("inputs",), ("when",))]
-        if own or not trigger:
-            raise Refusal(" ".join(problem.text for problem in own))
+        blocking = [each for each in own if each.location[2:3] not in (("inputs",), ("when",))]
+        if blocking or not trigger:
+            raise Refusal(" ".join(problem.text for problem in blocking or own))
         return trigger
 
     async def _poll(self, listen: Listen, trigger: PolledTrigger) -> None:
