@@ -1,8 +1,7 @@
 import { getViewportForBounds, type Rect, useReactFlow, useStore } from "@xyflow/react";
 import { useEffect, useRef } from "react";
-import { FIT } from "./view";
+import { FIT, glide, nudged } from "./view";
 
-const MARGIN = 24;
 const AXES = [
   ["x", "width"],
   ["y", "height"],
@@ -41,15 +40,11 @@ export function KeptInView() {
       const { minZoom, maxZoom, padding } = FIT;
       void flow.setViewport(getViewportForBounds(graph, width, height, minZoom, maxZoom, padding));
     } else if (selected.length) {
-      const moved = { ...view };
-      for (const each of AXES) {
-        const [axis, size] = each;
-        const { start, end } = onScreen(flow.getNodesBounds(selected), each);
-        if (now[size] < before[size] && end > now[size])
-          moved[axis] -= Math.max(0, Math.min(end + MARGIN - now[size], start - MARGIN));
-      }
-      if (moved.x !== view.x || moved.y !== view.y)
-        void flow.setViewport(moved, { duration: 180, interpolate: "linear" });
+      const shrunk = {
+        width: width < before.width ? width : Infinity,
+        height: height < before.height ? height : Infinity,
+      };
+      glide(flow, nudged(view, flow.getNodesBounds(selected), shrunk));
     }
   }, [width, height]);
 

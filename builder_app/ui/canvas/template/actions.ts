@@ -168,7 +168,8 @@ export function place(
   const { after, on_edge, isAnywhere } = extra;
   if (offer.type === "trigger") {
     const isLeft = isAutomatic(picture) || isAnywhere || container;
-    if (!picture.nodes.length) startAt(position);
+    // A first trigger brings an input with it, and from mid-view that would be under the inspector.
+    if (!picture.nodes.length && !isAnywhere) startAt(position);
     return send({ type: "trigger", kind: offer.name, position: isLeft ? null : position });
   }
   const origin = container ? scene.rects.get(container)! : { x: 0, y: 0 };

@@ -91,7 +91,24 @@ const isInView = (rect: Rect, { x, y, zoom }: Viewport, { width, height }: Size)
   x + right(rect) * zoom <= width &&
   y + bottom(rect) * zoom <= height;
 
-/** Moves the view only if the middle of a card is outside it, or a lone one is too small to find. */
+/** The view, moved only as far as it must be for the right and bottom of `rect` to be in it. */
+export function nudged(view: Viewport, rect: Rect, { width, height }: Size): Viewport {
+  function along(offset: number, from: number, length: number, room: number) {
+    const start = offset + from * view.zoom;
+    const end = start + length * view.zoom;
+    if (end <= room) return offset;
+    return offset - Math.max(0, Math.min(end + MARGIN.side - room, start - MARGIN.side));
+  }
+  const x = along(view.x, rect.x, rect.width, width);
+  return { ...view, x, y: along(view.y, rect.y, rect.height, height) };
+}
+
+export function glide(flow: Pick<Flow, "getViewport" | "setViewport">, to: Viewport) {
+  const { x, y } = flow.getViewport();
+  if (to.x !== x || to.y !== y) void flow.setViewport(to, { duration: 180, interpolate: "linear" });
+}
+
+/** Goes to cards that are out of view, or to a lone one that is too small to find or cut off. */
 export function reveal(flow: Flow, rects: Rect[], size: Size) {
   const view = flow.getViewport();
   const isOutside = ({ x, y }: Rect) =>
@@ -102,4 +119,5 @@ export function reveal(flow: Flow, rects: Rect[], size: Size) {
       // Gliding in from far off would draw every card on the way.
       duration: isLost ? 0 : 250,
     });
+  else if (rects.length === 1) glide(flow, nudged(view, rects[0], size));
 }
