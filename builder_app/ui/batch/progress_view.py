@@ -16,6 +16,7 @@ from builder_app.ui.parts import icon, icon_link
 from builder_app.ui.run.details.sections import block_view
 from builder_app.ui.widgets.dialogs import close_button, dialog
 from builder_app.ui.widgets.heartbeat import Heartbeat
+from builder_app.ui.widgets.inline_code import inline_code
 
 STATE: Any = BatchState
 STATUS = STATE.status
@@ -157,7 +158,10 @@ def _row(row: GridRow) -> rx.Component:
         rx.el.td(rx.el.div(state_mark(row), rx.cond(row.run, replay))),
         rx.foreach(row.given, lambda text: rx.el.td(_text(text))),
         rx.foreach(row.outputs, output),
-        rx.el.td(rx.cond(row.state == "waiting", answer, rx.el.p(row.error)), data_added=True),
+        rx.el.td(
+            rx.cond(row.state == "waiting", answer, rx.el.p(inline_code(row.error))),
+            data_added=True,
+        ),
     )
 
 

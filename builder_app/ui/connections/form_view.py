@@ -13,6 +13,7 @@ from builder_app.ui.navigation import app_bar
 from builder_app.ui.parts import Text, for_admins, icon, page, page_body, row_icon
 from builder_app.ui.settings.parts import message, plain_button, remove_button
 from builder_app.ui.widgets.confirm_delete import removal_dialog
+from builder_app.ui.widgets.inline_code import inline_code
 
 STATE = ConnectionFormState
 
@@ -179,7 +180,7 @@ def _labelled(
         rx.el.div(
             control,
             rx.el.div(
-                rx.cond(fault, rx.el.p(fault, class_name="connection-fault")),
+                rx.cond(fault, rx.el.p(inline_code(fault), class_name="connection-fault")),
                 rx.cond(help, rx.el.p(help, class_name="settings-detail")),
                 custom_attrs={"id": f"about-{id}"},
             ),

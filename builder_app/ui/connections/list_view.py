@@ -8,6 +8,7 @@ from builder_app.ui.current_user import IS_ADMIN
 from builder_app.ui.navigation import app_bar
 from builder_app.ui.parts import empty_state, icon, page, page_body, row_icon
 from builder_app.ui.settings.parts import plain_button
+from builder_app.ui.widgets.inline_code import inline_code
 
 
 def connection_list() -> rx.Component:
@@ -67,7 +68,7 @@ def _row(row: ConnectionRow) -> rx.Component:
                 class_name="connection-title",
             ),
             user_links(row),
-            rx.cond(has_fault, rx.el.p(row.detail, class_name="connection-fault")),
+            rx.cond(has_fault, rx.el.p(inline_code(row.detail), class_name="connection-fault")),
         ),
         state_mark(row),
         rx.cond(IS_ADMIN, rx.fragment(test, edit)),

@@ -8,6 +8,7 @@ from builder_app.ui.current_user import IS_ADMIN, IS_VIEWER
 from builder_app.ui.editor.forms.controls import Control, OfferedFix, RowChoice
 from builder_app.ui.editor.state import EditorState
 from builder_app.ui.parts import Text, icon, icon_button
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.ui.widgets.model_picker import picking_models
 from builder_app.ui.widgets.text_editor import TextEditor
 
@@ -49,7 +50,7 @@ def _listing(control: Control) -> rx.Component:
 def complaint(text: Text, severity: Text) -> rx.Component:
     return rx.el.p(
         severity_icon(severity),
-        rx.el.span(text),
+        rx.el.span(inline_code(text)),
         class_name="complaint",
         data_severity=severity,
     )

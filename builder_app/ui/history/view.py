@@ -18,6 +18,7 @@ from builder_app.ui.parts import (
 )
 from builder_app.ui.widgets.double_clicks import REPEATS
 from builder_app.ui.widgets.heartbeat import Heartbeat
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.ui.widgets.local_time import LocalTime
 from builder_app.workspace.runs import run_file
 
@@ -184,7 +185,7 @@ def _row(run: RunView, is_overall: bool) -> rx.Component:
         "outputs": [
             rx.cond(
                 run.error,
-                rx.el.p(run.error, class_name="history-error"),
+                rx.el.p(inline_code(run.error), class_name="history-error"),
                 rx.el.p(run.outputs, dir="auto", class_name="history-outputs"),
             )
         ],

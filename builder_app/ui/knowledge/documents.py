@@ -11,6 +11,7 @@ from builder_app.ui.knowledge.excerpts import download_link
 from builder_app.ui.knowledge.open_document import DocumentState
 from builder_app.ui.knowledge.state import DocumentView, KnowledgeState, UploadView
 from builder_app.ui.parts import Text, confirm_delete, icon, icon_button, show_more
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.values.encodings import COMMON_ENCODINGS
 from builder_app.values.wording import byte_size
 
@@ -144,7 +145,7 @@ def _document(row: DocumentView) -> rx.Component:
         icon("file-text", 15),
         rx.el.div(
             rx.cond(row.download, download, rx.el.bdi(row.name)),
-            rx.cond(row.note, rx.el.p(row.note)),
+            rx.cond(row.note, rx.el.p(inline_code(row.note))),
         ),
         rx.el.span(f"Added {row.added}", class_name="workflow-edited muted"),
         rx.el.button(

@@ -11,6 +11,7 @@ from builder_app.template.problems import Refusal
 from builder_app.ui.navigation import app_bar, workflow_bar
 from builder_app.ui.page_path import last_part, workflow_in
 from builder_app.ui.parts import Text, empty_state, icon, page, page_body
+from builder_app.ui.widgets.inline_code import inline_code
 
 SOFT: dict[str, Any] = {"variant": "soft", "color_scheme": "gray"}
 SMALL: dict[str, Any] = SOFT | {"size": "1"}
@@ -106,4 +107,4 @@ def section(title: str, *children: rx.Component) -> rx.Component:
 
 
 def warning(text: Text) -> rx.Component:
-    return rx.el.p(icon("triangle-alert", 14), text, role="alert")
+    return rx.el.p(icon("triangle-alert", 14), rx.el.span(inline_code(text)), role="alert")

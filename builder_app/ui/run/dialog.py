@@ -16,6 +16,7 @@ from builder_app.ui.run.writes import write_list
 from builder_app.ui.widgets.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.widgets.file_chooser import file_chooser
 from builder_app.ui.widgets.find_local_servers import look_nearby
+from builder_app.ui.widgets.inline_code import inline_code
 
 
 class InputForm(rx.Component):
@@ -56,7 +57,7 @@ def _problems(go_to: Any) -> rx.Component:
         return rx.el.li(
             rx.el.button(
                 icon("circle-x", 14),
-                rx.el.span(rx.cond(node, rx.el.strong(node)), text),
+                rx.el.span(rx.cond(node, rx.el.strong(node)), inline_code(text)),
                 on_click=[RunState.dismiss, go_to(node)],
             )
         )
@@ -145,7 +146,9 @@ def _field(control: InputControl, index: int) -> rx.Component:
         ),
         rx.cond(
             fault,
-            rx.el.p(fault, role="alert", class_name="run-fault", custom_attrs={"id": note}),
+            rx.el.p(
+                inline_code(fault), role="alert", class_name="run-fault", custom_attrs={"id": note}
+            ),
             rx.el.p(control.help, class_name="run-hint", custom_attrs={"id": note}),
         ),
         class_name="run-field",

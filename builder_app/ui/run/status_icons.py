@@ -4,6 +4,7 @@ import reflex as rx
 
 from builder_app.ui.parts import icon
 from builder_app.ui.run.words import StatusMark
+from builder_app.ui.widgets.inline_code import inline_code
 
 
 def notice(tone: str | rx.Var[str], text: str | rx.Var[str], *more: rx.Component) -> rx.Component:
@@ -14,7 +15,7 @@ def notice(tone: str | rx.Var[str], text: str | rx.Var[str], *more: rx.Component
             ("warning", icon("triangle-alert", 14)),
             icon("info", 14),
         ),
-        rx.el.div(rx.el.p(text), *more),
+        rx.el.div(rx.el.p(inline_code(text)), *more),
         role=rx.cond(tone == "error", "alert", "note"),
         class_name="run-notice",
         data_tone=tone,

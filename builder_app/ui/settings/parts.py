@@ -10,6 +10,7 @@ import reflex as rx
 from builder_app.ui.navigation import settings_tabs
 from builder_app.ui.parts import Text, icon
 from builder_app.ui.settings.state import SettingsState
+from builder_app.ui.widgets.inline_code import inline_code
 
 PRESSED_BUTTON = rx.Var("window.event.submitter.value", _var_type=str)
 """Which button sent a form. Reflex hands over only the fields."""
@@ -70,7 +71,7 @@ def message(tone: Text, text: Text, *actions: rx.Component) -> rx.Component:
     symbol = rx.match(tone, ("busy", "loader-circle"), ("good", "circle-check"), "circle-alert")
     return rx.el.div(
         icon(f"{symbol}", 14),
-        rx.el.p(text),
+        rx.el.p(inline_code(text)),
         *actions,
         data_tone=tone,
         class_name="settings-message",

@@ -9,6 +9,7 @@ from builder_app.ui.parts import Text, confirm_delete, icon
 from builder_app.ui.triggers.state import TriggersState
 from builder_app.ui.triggers.view_model import DeliveryView, TriggerView
 from builder_app.ui.widgets.heartbeat import Heartbeat, Whenever
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.ui.widgets.local_time import LocalTime
 
 
@@ -89,7 +90,9 @@ def _discard(verb: str, which: str, on_discard: Any) -> rx.Component:
 
 
 def note(tone: Text, text: Text, *actions: rx.Component) -> rx.Component:
-    return rx.el.div(rx.el.p(text), *actions, data_tone=tone, class_name="trigger-note")
+    return rx.el.div(
+        rx.el.p(inline_code(text)), *actions, data_tone=tone, class_name="trigger-note"
+    )
 
 
 def deliveries(trigger: TriggerView) -> rx.Component:

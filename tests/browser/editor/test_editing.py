@@ -98,6 +98,9 @@ def test_a_problem_shows_on_the_card_and_the_field_and_is_saved_all_the_same(per
     expect(person.field("Prompt")).to_have_text("{{ start.topic }}")
     expect(person.card("write")).not_to_have_attribute("data-problem", "error")
 
+    person.write("Prompt", "{{ start.topic ) }}")
+    expect(person.page.locator(".complaint code").first).to_have_text(")")
+
 
 def test_a_problem_that_stops_a_run_leads_to_its_card_and_the_top_of_its_form(person, page):
     person.open(CHAIN.replace("start.topic", "start.topik").replace("800", "5000")).select("start")
@@ -183,6 +186,13 @@ def test_a_node_dropped_on_an_edge_goes_into_it(person):
     expect(person.edge("write:next:done")).to_be_attached()
     expect(links).to_have_count(0)
     assert person.saved.nodes["done"].settings["values"] == {"text": "{{ write.text }}"}
+
+
+def test_a_node_dropped_beside_the_inspector_is_not_left_under_it(person, page):
+    person.open(CHAIN).select("start")
+    width = page.locator(".canvas").bounding_box()["width"]
+    person.drop("transform", person.point(width - 30, 120))
+    expect(person.card("transform")).to_be_in_viewport(ratio=1)
 
 
 def test_a_node_is_dropped_into_a_container_and_dragged_out(person):

@@ -3,6 +3,7 @@ import { type CSSProperties, memo, useEffect, useRef } from "react";
 import type { NodePicture } from "../generated";
 import { namesItsPorts } from "../layout/sizes";
 import { CardRun, useNodeStatus } from "../run";
+import { withoutBackticks } from "../widgets/InlineCode";
 import { Marks, useMarks } from "./Marks";
 import { TriggerFacts, useTriggerMarks } from "./TriggerFacts";
 import type { CardNode } from "./types";
@@ -100,7 +101,7 @@ export const KindIcon = ({ node }: { node: NodePicture }) => (
 export function Problems({ problems }: { problems: NodePicture["problems"] }) {
   if (!problems.length) return null;
   const { severity } = problems[0];
-  const text = problems.map((problem) => problem.text).join("\n");
+  const text = problems.map((problem) => withoutBackticks(problem.text)).join("\n");
   return (
     <span
       className="card-problems"

@@ -1,6 +1,7 @@
 // A file: its name and size as a link that downloads it, and a look at what is in it.
 
 import { useEffect, useState } from "react";
+import { InlineCode } from "../widgets/InlineCode";
 import { byteSize, counted } from "../wording";
 import { Table } from "./Data";
 import type { FileValue, Rows } from "./json";
@@ -45,7 +46,11 @@ export function FileCard({ file, isAlone }: { file: FileValue; isAlone: boolean 
           </button>
         )}
       </div>
-      {isOpen && Array.isArray(file.notes) && <p className="value-note">{file.notes.join(" ")}</p>}
+      {isOpen && Array.isArray(file.notes) && (
+        <p className="value-note">
+          <InlineCode text={file.notes.join(" ")} />
+        </p>
+      )}
       {isImage && <img src={`${address}&preview=true`} alt="" loading="lazy" />}
       {isOpen && isPdf && <FirstPage key={address} address={address} />}
       {isOpen &&

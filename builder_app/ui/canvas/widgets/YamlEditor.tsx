@@ -14,6 +14,7 @@ import { classHighlighter } from "@lezer/highlight";
 import { useEffect, useRef, useState } from "react";
 import type { Gesture, LineMark, TypedYaml, YamlListing } from "../generated";
 import { difference } from "./difference";
+import { InlineCode } from "./InlineCode";
 import { fitsInMessage } from "./messages";
 
 const PAUSE_MS = 450;
@@ -59,7 +60,10 @@ export function YamlEditor(props: Props) {
               data-severity={severity}
               onClick={() => editor.current?.goTo(line)}
             >
-              <b>Line {line}</b> {text}
+              <b>Line {line}</b>{" "}
+              <span>
+                <InlineCode text={text} />
+              </span>
             </button>
           </li>
         ))}

@@ -9,6 +9,7 @@ from builder_app.ui.run.details.blocks import Block
 from builder_app.ui.run.details.view_model import Section
 from builder_app.ui.run.status_icons import status_mark
 from builder_app.ui.values import value_view
+from builder_app.ui.widgets.inline_code import inline_code
 
 
 def section_view(section: Section, on_select: Any = None) -> rx.Component:
@@ -19,7 +20,7 @@ def section_view(section: Section, on_select: Any = None) -> rx.Component:
             rx.el.h3(section.title),
             status_mark(section.mark),
             rx.cond(section.note, rx.el.span(section.note, class_name="run-hint")),
-            rx.cond(section.error, rx.el.span(section.error, class_name="run-fault")),
+            rx.cond(section.error, rx.el.span(inline_code(section.error), class_name="run-fault")),
         ),
         rx.foreach(section.blocks, lambda block: block_view(block, on_select)),
         open=section.is_open,

@@ -12,6 +12,7 @@ from builder_app.ui.run.writes import write_list
 from builder_app.ui.values import value_view
 from builder_app.ui.widgets.dialogs import close_button, dialog, dialog_footer, dialog_head
 from builder_app.ui.widgets.file_chooser import file_chooser
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.ui.widgets.model_picker import picking_models
 from builder_app.ui.widgets.text_editor import TextEditor
 
@@ -120,7 +121,9 @@ def _field(control: ForkControl) -> rx.Component:
                 on_tokens=lambda tokens: ForkState.choose_files(control.name, tokens),
             ),
         ),
-        rx.cond(control.fault, rx.el.p(control.fault, role="alert", class_name="run-fault")),
+        rx.cond(
+            control.fault, rx.el.p(inline_code(control.fault), role="alert", class_name="run-fault")
+        ),
         class_name="fork-field",
         data_name=control.name,
         data_faulty=control.fault != "",
