@@ -91,7 +91,7 @@ def _file(file: File, address: str, place: int) -> dict[str, Any]:
         "name": file["name"],
         "size": byte_size(file["size"]),
         "link": link,
-        "notes": file.get("notes", [])[:MAX_NOTES],
+        "notes": [note.replace("`", "") for note in file.get("notes", [])[:MAX_NOTES]],
         "pictures": pictures if is_previewed else [],
         "has_more": count > MAX_PAGES,
         "html": preview_html(file) if is_previewed and not pictures else "",
