@@ -76,7 +76,7 @@ def _pieces(field: Field, address: str) -> list[str | dict[str, str]]:
 def _attachment(file: File, address: str) -> dict[str, str]:
     link, page = f"{address}/files/{file['hash']}", page_of(file)
     picture = f"{link}?preview=true" + (f"&page={page}" if page else "")
-    return {"name": file["name"], "link": link, "picture": picture if is_image(file) else ""}
+    return {"name": file["name"], "picture": picture if is_image(file) else ""}
 
 
 def _file(file: File, address: str, place: int) -> dict[str, Any]:
