@@ -1,7 +1,7 @@
 """Adds up stored cells into what one view shows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
@@ -15,17 +15,16 @@ Cells = Sequence[tuple[Cell, Tally]]
 
 
 class Series:
-    def __init__(self, by_start: Mapping[datetime, Sequence[Tally]]) -> None:
+    def __init__(self, tallies: Iterable[tuple[datetime, Tally]]) -> None:
+        by_start = defaultdict[datetime, list[Tally]](list)
+        for start, tally in tallies:
+            by_start[start].append(tally)
         self._by_start = {at: summed(t) if len(t) > 1 else t[0] for at, t in by_start.items()}
         self.total = Figures.of(summed(self._by_start.values()))
 
     @classmethod
     def together(cls, parts: Iterable["Series"]) -> "Series":
-        by_start = defaultdict[datetime, list[Tally]](list)
-        for part in parts:
-            for start, tally in part._by_start.items():
-                by_start[start].append(tally)
-        return cls(by_start)
+        return cls(each for part in parts for each in part._by_start.items())
 
     @cached_property
     def over_time(self) -> dict[datetime, Figures]:
@@ -51,19 +50,16 @@ class ReleaseMark(NamedTuple):
 
 
 def whole(cells: Cells) -> Series:
-    by_start = defaultdict[datetime, list[Tally]](list)
-    for cell, tally in cells:
-        by_start[cell.start].append(tally["totals"])
-    return Series(by_start)
+    return Series((cell.start, tally["totals"]) for cell, tally in cells)
 
 
 def split_by(split: Split, cells: Cells) -> dict[str, Series]:
     """By a workflow's or a node's id, a model, a release's number or `origin:trigger`."""
-    parts: dict[str, dict[datetime, list[Tally]]] = defaultdict(lambda: defaultdict(list))
+    parts = defaultdict[str, list[tuple[datetime, Tally]]](list)
     for cell, tally in cells:
         for key, share in _shares(split, cell, tally):
-            parts[key][cell.start].append(share)
-    return {key: Series(by_start) for key, by_start in parts.items()}
+            parts[key].append((cell.start, share))
+    return {key: Series(tallies) for key, tallies in parts.items()}
 
 
 def failures_in(cells: Cells) -> Counter[tuple[str, str, str]]:
