@@ -6,9 +6,11 @@ histogram with logarithmic buckets, since percentiles cannot be added up.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import field
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from builder_app.dataclass import dataclass
@@ -193,10 +195,9 @@ def end_of(grain: Grain, start: datetime) -> datetime:
 
 def _percentiles(histogram: dict[str, int], shares: tuple[float, ...]) -> list[float | None]:
     """By nearest rank."""
-    found: list[float | None] = []
-    count, seen = sum(histogram.values()), 0
-    for bucket in sorted(histogram, key=int):
-        seen += histogram[bucket]
-        while len(found) < len(shares) and seen >= shares[len(found)] * count:
-            found.append(SHORTEST_SECONDS * BUCKET_RATIO ** int(bucket))
-    return found or [None] * len(shares)
+    if not histogram:
+        return [None] * len(shares)
+    buckets = sorted(histogram, key=int)
+    seen = list(accumulate(map(histogram.__getitem__, buckets)))
+    found = (buckets[bisect_left(seen, share * seen[-1])] for share in shares)
+    return [SHORTEST_SECONDS * BUCKET_RATIO ** int(bucket) for bucket in found]

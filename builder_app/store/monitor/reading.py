@@ -1,10 +1,10 @@
 """Reads the figures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from pydantic_core import from_json
-from sqlalchemy import select
+from sqlalchemy import String, case, column, select, values
 
 from builder_app.off_loop import off_loop
 from builder_app.records.monitor import ALL_WORKFLOWS, Cell, Grain, Tally
@@ -49,17 +49,25 @@ class FigureStore:
             for row in rows
         ]
 
-    def latest_errors(self, groups: Iterable[tuple[str, str, str]]) -> list[str]:
+    def latest_errors(self, groups: Collection[tuple[str, str, str]]) -> list[str]:
         """For each workflow, node and cause. Empty if no such run is stored any more."""
-        newest = select(runs.c.error).where(NOT_DELETED).order_by(runs.c.number.desc()).limit(1)
+        if not groups:
+            return []
+        columns = (column(name, String) for name in ("workflow", "node", "cause"))
+        wanted = values(*columns).data(list(groups)).cte()
+        newest = (
+            select(runs.c.error)
+            .where(NOT_DELETED, runs.c.failed_at == wanted.c.node, runs.c.cause == wanted.c.cause)
+            .order_by(runs.c.number.desc())
+            .limit(1)
+        )
+        # One condition that also matches NULL would keep PostgreSQL from using the whole index.
+        unsaved = newest.where(runs.c.workflow.is_(None)).scalar_subquery()
+        saved = newest.where(runs.c.workflow == wanted.c.workflow).scalar_subquery()
+        query = select(wanted, case((wanted.c.workflow == "", unsaved), else_=saved))
         with self._database.transaction() as connection:
-            return [
-                connection.scalar(
-                    newest.filter_by(workflow=workflow or None, failed_at=node, cause=cause)
-                )
-                or ""
-                for workflow, node, cause in groups
-            ]
+            errors = {tuple(group): error for *group, error in connection.execute(query)}
+        return [errors[group] or "" for group in groups]
 
     def releases_since(
         self, since: datetime, workflow: str | None

@@ -77,6 +77,10 @@ class Monitor:
         by_part = overview.split_by(split, to_split) if split else {}
         # Where each run is in just one part, those have fewer tallies to add up than the cells.
         is_partition = split in ("workflow", "trigger", "release")
+        if split == "node":
+            nodes = {id: series.total for id, series in by_part.items()}
+        else:
+            nodes = _nodes(cells) if workflow else {}
         return Overview(
             grain=grain,
             starts=starts_since(grain, first),
@@ -84,7 +88,7 @@ class Monitor:
             parts=by_part,
             failures=self._failures(cells),
             releases=overview.release_marks(grain, made, cells),
-            nodes=_nodes(cells) if workflow else {},
+            nodes=nodes,
             edges=summed(tally["edges"] for _, tally in cells) if workflow else {},
             backlog=self._counter.backlog(MAX_BACKLOG),
         )

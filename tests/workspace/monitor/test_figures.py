@@ -225,6 +225,17 @@ async def test_a_failure_that_is_rated_and_at_once_deleted_keeps_its_node(worksp
     assert (after.nodes, after.whole.total.scores["Team"].count) == (before.nodes, 1)
 
 
+async def test_each_group_of_failures_has_the_latest_error_of_its_own_workflow(workspace):
+    workflow = save(workspace, DIVIDE)
+    template = workspace.workflows.get(workflow).template
+    owners = [workflow, workflow, None, None]
+    ids = [await ended(workspace, template, {"data": {}}, workflow=each) for each in owners]
+    with workspace.database.transaction() as connection:
+        connection.execute(update(run_tables.runs).values(error=run_tables.runs.c.id))
+    groups = workspace.monitor.overview(None, "day").failures
+    assert {each.workflow: each.error for each in groups} == {workflow: ids[1], "": ids[3]}
+
+
 def test_a_plain_list_of_runs_takes_one_transaction(workspace):
     database = workspace.database
     database.open()
