@@ -65,20 +65,27 @@ class Server:
                 trust_env=self._url.scheme == "https",
             )
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Refusal(f"Cannot reach {self._address}: {error}") from None
-        except httpx.HTTPError as error:
             raise Refusal(
-                f"{self._address} gave no answer ({type(error).__name__}), but may have done it. "
-                "`wayline release list` shows what is live."
+                f"Cannot reach {self._address}, so nothing was changed: {error}"
             ) from None
+        except httpx.HTTPError as error:
+            raise self._unanswered(type(error).__name__) from None
         with suppress(ValueError, LookupError, TypeError):
             if response.is_success:
                 return answer.model_validate_json(response.content)
-            raise Refusal(response.json()["error"]["message"])
+            raise Refusal(f"{self._address} says:\n{response.json()['error']['message']}")
+        if response.is_server_error:  # From a proxy, whose Wayline is down or slow.
+            raise self._unanswered(f"status {response.status_code}")
         moved = f" It points to {to}." if (to := response.headers.get("location")) else ""
         raise Refusal(
             f"{self._address} answered {response.status_code}, and not as a Wayline that takes "
             f"releases does.{moved} Give the server's own address, with no page's path."
+        )
+
+    def _unanswered(self, cause: str) -> Refusal:
+        return Refusal(
+            f"{self._address} gave no answer ({cause}), but may have done it. "
+            "`wayline release list` shows what is live."
         )
 
 

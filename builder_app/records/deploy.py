@@ -70,4 +70,4 @@ class Released(Documented):
     candidate: int | None
     share: int
     notes: list[str]
-    """What became of drafts and of an earlier candidate."""
+    """What became of drafts, and of the callers of earlier releases."""

@@ -6,6 +6,7 @@ from sqlalchemy import Engine, event
 from builder_app.records.errors import StoreError
 from builder_app.workspace import Workspace
 from tests.server.published.samples import GREET, edit, save
+from tests.servers import Handler, answered_by
 from tests.triggers.support import DAILY, HOOK, with_triggers
 
 DESK = """
@@ -121,6 +122,11 @@ def test_a_file_that_is_broken_or_absent_is_named(publish, wayline):
     assert "desk.yaml:" in publish(desk="nodes: [")["error"]
     assert "greet.yaml:" in publish(greet="nodes: [")["error"]
     assert "greet.yaml:6" in publish(greet=GREET.replace("start.who", "start.woh"))["error"]
+    Path("flows").mkdir()
+    Path("flows/desk.yaml").write_text(DESK)
+    for broken in ("nodes: [", NEEDY):
+        Path("flows/greet.yaml").write_text(broken)
+        assert "flows/greet.yaml:" in publish(file="flows/desk.yaml")["error"]
     assert "'gone.yaml'" in publish(desk=DESK.replace("greet.yaml", "gone.yaml"))["error"]
     assert "has no name" in publish(desk=DESK.replace("name: Front desk", ""))["error"]
     assert "up to 64" in publish("--name", "a/b")["error"]
@@ -194,6 +200,10 @@ def test_a_rollback_undoes_the_last_step_and_skips_what_was_rejected(publish, wa
     assert release("share", "5", "--release", "4") == (1, 4, 5)
     assert release("withdraw") == (1, None, 0)
     assert release("rollback", "--to", "2") == (2, None, 0)
+    back = publish(greet=saying("Good"))
+    assert back["notes"] == ["Release 4 is now live, in place of release 2."]
+    publish("--share", "50", greet=saying("Worse"))
+    assert publish("--share", "10", greet=saying("Worse"))["notes"] == ["Its share was 50%."]
     assert "no release 9" in release("rollback", "--to", "9")
 
 
@@ -213,6 +223,18 @@ def test_a_key_is_sent_only_where_it_is_safe(publish, space, monkeypatch, server
     monkeypatch.setattr("httpx.request", lambda *_, **__: pytest.fail("A request was made."))
     error = publish(*(() if server is None else ("--server", server)))["error"]
     assert said in error and "wl_a" not in error and everything(space) == []
+
+
+def test_a_proxy_whose_server_is_down_is_not_taken_for_a_wrong_address(publish, monkeypatch):
+    class Proxy(Handler):
+        def do_POST(self):
+            self.body()
+            self.send_response(502)
+            self.end_headers()
+
+    monkeypatch.setenv("WAYLINE_PUBLISH_KEY", "wl_a")
+    with answered_by(Proxy) as proxy:
+        assert "no answer (status 502)" in publish("--server", proxy.url)["error"]
 
 
 def test_keys_are_made_listed_and_revoked(publish, wayline, space):

@@ -1,5 +1,6 @@
 """A template and its sub-workflows as texts, so that whoever publishes them needs no file."""
 
+import posixpath
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,13 +75,19 @@ def unpack(workspace: Workspace, request: ReleaseRequest) -> Bundle:
                 "Name a UTF-8 file beside it, such as reply.yaml."
             )
         if name not in inner:
-            inner[name] = _read(name, request.workflows[name])
+            inner[name] = _read(path_of(name, request.file), request.workflows[name])
         return inner[name].template
 
     main = _read(request.file, request.text)
     catalogue = WithWorkflows(workspace.catalogue.kinds, find)
     reached_from(named_in(main.template, catalogue), catalogue, find)
     return Bundle(main, inner, catalogue)
+
+
+def path_of(name: str, main: str) -> str:
+    """A sub-workflow's file as whoever publishes `main` would open it, for messages."""
+    is_file = name.lower().endswith(FILE_ENDINGS)
+    return posixpath.join(posixpath.dirname(main), name) if is_file else name
 
 
 def _text_of(workspace: Workspace, name: str, beside: Path | None) -> str:

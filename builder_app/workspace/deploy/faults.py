@@ -8,7 +8,7 @@ from builder_app.template.analysis.overview import Analysis
 from builder_app.template.check import check
 from builder_app.template.problems import MISSING_CONNECTION, Problem
 from builder_app.template.subflows import named_in, reached_from
-from builder_app.workspace.deploy.bundle import Bundle
+from builder_app.workspace.deploy.bundle import Bundle, path_of
 from builder_app.workspace.publishing.missing_setup import missing_secrets_and_bases
 
 
@@ -16,7 +16,8 @@ def faults_in(bundle: Bundle, file: str, setup: Setup) -> Iterator[str]:
     """Each with its own file and line."""
     catalogue, main = bundle.catalogue, bundle.main.template
     reached = reached_from(named_in(main, catalogue), catalogue, catalogue.find)
-    files = [(file, main, bundle.main), *((k, t, bundle.inner.get(k)) for k, t in reached.items())]
+    inner = ((path_of(name, file), each, bundle.inner.get(name)) for name, each in reached.items())
+    files = [(file, main, bundle.main), *inner]
     analyses = [Analysis(template, catalogue) for _, template, _ in files]
     for (name, _, source), analysis in zip(files, analyses, strict=True):
         problems = [each for each in check(analysis) if _is_own_fault(each)]

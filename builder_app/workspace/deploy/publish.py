@@ -74,6 +74,7 @@ class _Publish:
             self._workspace.shortcuts.take_in(source.examples)
         storing = partial(self._save_and_serve, changes, coming, share)
         after, kept, notes = self._workspace.database.all_or_nothing(storing)
+        notes += _traffic_notes(before, after, kept) if number else []
         if before.candidate not in (None, kept):
             notes.append(f"Release {before.candidate} no longer has a share.")
         return _released(after, kept, not number, notes)
@@ -148,6 +149,16 @@ class _Publish:
         for title in titles:
             if titles.count(title) > 1 and title != Template().name:
                 yield f"Several of these files are named {title}. Give each a name of its own."
+
+
+def _traffic_notes(before: Publication, after: Publication, release: int) -> Iterator[str]:
+    """A job that is run again makes no release, but may undo a rollback or a larger share."""
+    if before.release not in (None, after.release):
+        yield f"Release {release} is now live, in place of release {before.release}."
+    elif after.candidate and before.candidate != release:
+        yield f"Release {release} had no share, and now has one."
+    elif after.candidate and before.share != after.share:
+        yield f"Its share was {before.share}%."
 
 
 def _released(now: Publication, number: int | None, is_new: bool, notes: Sequence[str]) -> Released:

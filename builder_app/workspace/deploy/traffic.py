@@ -77,5 +77,8 @@ def _roll_back(releases: Releases, now: Publication, change: TrafficChange) -> N
     if not (earlier := change.release or live.replaced):
         if len(made) == 1:
             raise Refusal(f"Release {live.number} is the only one, so there is none to go back to.")
-        raise Refusal(f"No release is known to have been live before {live.number}. Give --to.")
+        raise Refusal(
+            f"No release is known to have been live before release {live.number}. "
+            "Give --to, with a number that `wayline release list` shows."
+        )
     releases.serve(now.workflow, earlier, change.remove_triggers, is_rollback=True)
