@@ -22,7 +22,7 @@ from builder_app.records.runs import LAB
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.inputs import fields_of
 from builder_app.template.schema import Budget
-from builder_app.template.subflows import with_snapshot
+from builder_app.template.subflows import WithWorkflows, with_snapshot
 from builder_app.trace.events import Result, Reuse
 from builder_app.trace.payloads import Trial
 from builder_app.trace.reuse import results_of
@@ -61,7 +61,9 @@ class DraftEdits:
             then = Analysis(past.template, catalogue)
             now = (renames := Renames(past, self._now)).undone
             edit = DraftEdit(then, past.model, now, self._model_for(past))
-            plan = compile_template(now.template, now.catalogue)
+            plan = compile_template(
+                now.template, WithWorkflows(self._workspace.catalogue, now.workflow)
+            )
             self._known[key] = DraftFor(renames, edit, plan)
         return self._known[key]
 

@@ -9,7 +9,10 @@ from builder_app.lab.backtests.repeat import Repeat
 from builder_app.lab.experiments.design import Variant
 from builder_app.nodes import catalogue
 from builder_app.template.analysis.overview import Analysis
+from builder_app.template.edits.operations import RenameNode, apply_edits
 from builder_app.template.files.read_write import from_document
+from builder_app.trace.run import Run
+from builder_app.workspace.runs.renames import Renames
 from tests.engine.test_properties import cases, model
 from tests.harness import Harness
 
@@ -67,6 +70,17 @@ async def test_an_edited_template_gives_what_a_new_run_would_and_repeats_no_call
         changed += change_between(past, run).has_other_result
     assert 0 < paid < whole / 2
     assert changed > 5
+
+
+def test_renaming_any_nodes_is_undone_exactly():
+    for seed, _, template, _ in cases()[:20]:
+        rng, ids = random.Random(seed), [id for id, _, _ in template.walk()]
+        names = {id: f"my_{id}" for id in ids if rng.random() < 0.6}
+        edits = [RenameNode(id=old, to=new) for old, new in names.items()]
+        draft = Analysis(apply_edits(template, edits, catalogue()), catalogue())
+        renames = Renames(Run(document=template.to_document()), draft)
+        assert renames.undone.template.executable_parts() == template.executable_parts(), seed
+        assert [renames.new_id(id) for id in ids] == [names.get(id, id) for id in ids], seed
 
 
 def with_an_edit(template, rng):
