@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 
-const GAP = 12;
+/** In pixels. It clears half of the widest bar. */
+const GAP = 24;
 
 interface Props {
   /** In pixels, as is the chart's width. */
