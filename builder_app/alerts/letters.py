@@ -2,8 +2,8 @@
 
 from builder_app.alerts.kinds.base import AlertKind
 from builder_app.records.alerts import Incident
-from builder_app.values.wording import duration
-from builder_app.workspace.outbox import Letter, cut
+from builder_app.values.wording import duration, truncated
+from builder_app.workspace.outbox import Letter
 
 MAX_DETAIL_CHARACTERS = 1_000
 
@@ -11,7 +11,7 @@ MAX_DETAIL_CHARACTERS = 1_000
 def start_letter(incident: Incident) -> Letter:
     trouble = incident.trouble
     lines = [
-        cut(trouble.detail, MAX_DETAIL_CHARACTERS),
+        truncated(trouble.detail, MAX_DETAIL_CHARACTERS),
         f"Noticed at {incident.noticed:%Y-%m-%d %H:%M} UTC. One more message follows when it ends.",
     ]
     return Letter(f"Alert: {trouble.title}", "\n\n".join(lines), "Open in Wayline", trouble.path)
@@ -22,7 +22,8 @@ def end_letter(incident: Incident) -> Letter:
     trouble, lasted = incident.trouble, (incident.cleared or incident.noticed) - incident.noticed
     lines = [
         f"This has ended, after {duration(lasted.total_seconds())}.",
-        f"At {incident.noticed:%Y-%m-%d %H:%M} UTC: {cut(trouble.detail, MAX_DETAIL_CHARACTERS)}",
+        f"At {incident.noticed:%Y-%m-%d %H:%M} UTC: "
+        f"{truncated(trouble.detail, MAX_DETAIL_CHARACTERS)}",
     ]
     return Letter(f"Resolved: {trouble.title}", "\n\n".join(lines), "Open in Wayline", trouble.path)
 

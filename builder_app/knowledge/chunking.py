@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from builder_app.knowledge.readers import DocumentPart
 from builder_app.records.knowledge import Chunk
+from builder_app.values.wording import truncated
 
 USUAL_SIZE = 800
 SIZES = range(100, 8_001)
@@ -83,15 +84,11 @@ def _sections(part: DocumentPart) -> Iterator[tuple[str, str]]:
     above: dict[int, str] = {}
     for heading, following in zip_longest(headings, headings[1:]):
         level, title = len(heading[2]), heading[3].strip("*_ \t").removesuffix(f" {heading[2]}")
-        above = {n: each for n, each in above.items() if n < level} | {level: _short(title)}
+        short = truncated(title, MAX_HEADING_CHARACTERS)
+        above = {n: each for n, each in above.items() if n < level} | {level: short}
         text = part.text[heading.end() : following and following.start()]
         # A title that was shortened, or has no text under it, goes in the text so that it is
         # searchable.
         is_bare = not text.strip() and not (following and len(following[2]) > level)
         path = " > ".join(filter(None, [part.section, *above.values()]))
         yield path, title + text if is_bare or above[level] != title else text
-
-
-def _short(title: str) -> str:
-    is_long = len(title) > MAX_HEADING_CHARACTERS
-    return f"{title[: MAX_HEADING_CHARACTERS - 1]}…" if is_long else title

@@ -101,6 +101,16 @@ def some_of(names: list[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def truncated(text: str, most: int) -> str:
+    """At most so many characters, the ellipsis included."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def as_label(name: str) -> str:
+    """`Order ID`, for the field `order_ID`."""
+    return name[:1].upper() + name[1:].replace("_", " ")
+
+
 def _rounded(number: float) -> int:
     return math.floor(number + 0.5)
 

@@ -23,6 +23,7 @@ from builder_app.template.expressions.recipients import split_recipients
 from builder_app.template.problems import Refusal
 from builder_app.trace.payloads import MAX_RECIPIENTS, Audience
 from builder_app.trace.secrets.masking import shortened
+from builder_app.values.wording import truncated
 from builder_app.workspace.connections.service import Connections
 from builder_app.workspace.public_address import PublicAddress
 
@@ -100,7 +101,7 @@ class Outbox:
                     "send",
                     connection=connection,
                     to=to,
-                    subject=cut(" ".join(letter.subject.split()), MAX_SUBJECT_CHARACTERS),
+                    subject=truncated(" ".join(letter.subject.split()), MAX_SUBJECT_CHARACTERS),
                     text=letter.text,
                     link={"label": letter.link_label, "url": url},
                 )
@@ -139,7 +140,3 @@ class Outbox:
         wait = max(delay, asked_for) if message.attempts < MAX_ATTEMPTS else None
         state = "failed" if wait is None else "waiting"
         self._store.move([message], state, wait=wait, error=reason, **dict.fromkeys(letter.columns))
-
-
-def cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -9,7 +9,7 @@ from builder_app.server.previews import preview_html
 from builder_app.values.file_labels import with_labels
 from builder_app.values.files import File, is_file, is_image, is_tagged, page_of
 from builder_app.values.json_text import to_printed_json
-from builder_app.values.wording import byte_size
+from builder_app.values.wording import byte_size, truncated
 from builder_app.workspace.questions.form import Field
 from builder_app.workspace.questions.question_form import QuestionForm
 
@@ -50,7 +50,7 @@ def form_html(form: QuestionForm, address: str, *, asks_name: bool = False) -> s
 def _start(value: Any) -> str:
     value = with_labels(value)
     text = value if isinstance(value, str) else to_printed_json(value, indent=2)
-    return text[:MAX_SHOWN_CHARACTERS] + "…" * (len(text) > MAX_SHOWN_CHARACTERS)
+    return truncated(text, MAX_SHOWN_CHARACTERS)
 
 
 def _rows(text: str) -> int:

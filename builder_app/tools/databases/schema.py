@@ -5,6 +5,7 @@ from operator import itemgetter
 
 from builder_app.template.schema import Frozen
 from builder_app.tools.databases.session import Session
+from builder_app.values.wording import truncated
 
 MAX_TABLES = 300
 MAX_TYPE_CHARACTERS = 200
@@ -42,5 +43,5 @@ class Schema(Frozen):
 
 
 def _column(name: str, type: str, refers_to: str | None) -> str:
-    type = type if len(type) <= MAX_TYPE_CHARACTERS else f"{type[:MAX_TYPE_CHARACTERS]}…"
+    type = truncated(type, MAX_TYPE_CHARACTERS)
     return " ".join(filter(None, [name, type, refers_to and f"references {refers_to}"]))

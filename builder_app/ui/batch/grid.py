@@ -11,7 +11,7 @@ from builder_app.lab.batches.columns import OutputColumns
 from builder_app.lab.report.tables import spent
 from builder_app.ui.lab.status import STATES
 from builder_app.values.files import is_file
-from builder_app.values.wording import counted
+from builder_app.values.wording import counted, truncated
 from builder_app.writers.sheet import cell_text
 
 PAGE = 50
@@ -144,5 +144,4 @@ def _cell(value: Any) -> GridCell:
 
 
 def _excerpt(value: Any) -> str:
-    text = cell_text(value)
-    return text if len(text) <= EXCERPT else f"{text[:EXCERPT]}…"
+    return truncated(cell_text(value), EXCERPT)

@@ -10,6 +10,7 @@ from builder_app.template.expressions.syntax import Path
 from builder_app.ui.widgets.text_editor import OfferedReference, offered_reference
 from builder_app.values.json_text import to_text
 from builder_app.values.value_type import ValueType
+from builder_app.values.wording import truncated
 from builder_app.workspace.step_tests.pins import pinned_values
 from builder_app.workspace.step_tests.service import given_in
 from builder_app.workspace.workflows.draft import Draft
@@ -72,6 +73,4 @@ def _completion(path: Path, type: ValueType, value: Any, *, is_outdated: bool) -
 
 def in_brief(value: Any) -> str:
     words = " ".join(to_text(value)[: LAST_CHARACTERS * 2].split())
-    return (
-        f"{words[: LAST_CHARACTERS - 1]}…" if len(words) > LAST_CHARACTERS else words or "(empty)"
-    )
+    return truncated(words, LAST_CHARACTERS) or "(empty)"

@@ -34,6 +34,7 @@ from builder_app.ui.graph_data import (
     empty_picture,
     picture,
 )
+from builder_app.ui.page_path import last_part
 from builder_app.ui.run import RunState
 from builder_app.ui.run.watch_state import run_to_show
 from builder_app.workspace.forks.apply_to_draft import edits_to_keep
@@ -329,7 +330,7 @@ class EditorState(rx.State):
             self._inspect()
 
     def _asked_for(self) -> str:
-        return self.router.url.path.rstrip("/").rpartition("/")[2]
+        return last_part(self.router.url.path)
 
     def _ensure_readable(self) -> None:
         if self._draft:

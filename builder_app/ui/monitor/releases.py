@@ -15,6 +15,7 @@ from builder_app.ui.monitor.comparison import ComparedRow, Comparison, Side, Val
 from builder_app.ui.monitor.failures import failure_list
 from builder_app.ui.monitor.layout import section, table, workflow_page
 from builder_app.ui.monitor.state import REFRESH_SECONDS
+from builder_app.ui.page_path import workflow_in
 from builder_app.ui.parts import empty_state
 from builder_app.ui.widgets.heartbeat import Heartbeat
 
@@ -50,7 +51,7 @@ class ReleasesState(rx.State):
 
     async def _read(self) -> None:
         space, query = workspace.current(), self.router.url.query_parameters
-        self.workflow = workflow = self.router.url.path.split("/")[2]
+        self.workflow = workflow = workflow_in(self.router.url.path)
         try:
             self.name = space.workflows.get(workflow).template.name
         except Refusal as refusal:

@@ -17,6 +17,7 @@ from builder_app.ui.monitor.view_model import (
     PartRow,
     monitor_view,
 )
+from builder_app.ui.page_path import workflow_in
 from builder_app.workspace.monitor.periods import PERIODS
 
 DEFAULT_PERIOD = "month"
@@ -43,7 +44,7 @@ class MonitorState(rx.State):
     @rx.event
     async def load(self) -> EventCallback:
         url = self.router.url
-        self.workflow = url.path.split("/")[2] if url.path.startswith("/w/") else ""
+        self.workflow = workflow_in(url.path)
         period = url.query_parameters.get("period", "")
         self.period = period if period in PERIODS else DEFAULT_PERIOD
         self.split = url.query_parameters.get("by", "")

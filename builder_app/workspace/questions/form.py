@@ -24,6 +24,7 @@ from builder_app.values.value_type import (
     ValueType,
     item_of,
 )
+from builder_app.values.wording import as_label
 
 ROOT = "value"
 MAX_SIZE = 200_000
@@ -101,7 +102,7 @@ class ValueForm:
         for place, (key, value) in enumerate(given.items()):
             was = before.get(key) if isinstance(before, dict) else None
             name, inner = f"{record.name}.{place}", type.at(key) or ANY
-            record.fields.append(self._field(name, _label(key), value, inner, was))
+            record.fields.append(self._field(name, as_label(key), value, inner, was))
         left = {key: each.value for key, each in zip(given, record.fields, strict=True)}
         if record.value is not None or any(each is not None for each in left.values()):
             record.value = left
@@ -158,7 +159,3 @@ def _printed(value: Any) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     return "" if value is None else to_text(with_labels(value))
-
-
-def _label(key: str) -> str:
-    return key[:1].upper() + key[1:].replace("_", " ")

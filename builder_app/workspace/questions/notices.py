@@ -15,8 +15,9 @@ from builder_app.store.runs.notices import NoticeStore, new_link
 from builder_app.store.runs.questions import Questions
 from builder_app.store.settings import SettingStore
 from builder_app.trace.payloads import Audience
+from builder_app.values.wording import truncated
 from builder_app.workspace.connections.service import Connections
-from builder_app.workspace.outbox import MAX_SUBJECT_CHARACTERS, Letter, Outbox, cut
+from builder_app.workspace.outbox import MAX_SUBJECT_CHARACTERS, Letter, Outbox
 from builder_app.workspace.public_address import PublicAddress
 
 CHECK_SECONDS = 2
@@ -109,7 +110,7 @@ def _subject(question: OpenQuestion) -> str:
         step = question.step[-MAX_STEP_CHARACTERS:]  # The id is shorter, and has the item too.
     which = f" [{step}, run {question.run[-6:]}]"
     asked = f"{question.name}: {question.ask.message.strip()}".partition("\n")[0]
-    return cut(asked, MAX_SUBJECT_CHARACTERS - len(which)) + which
+    return truncated(asked, MAX_SUBJECT_CHARACTERS - len(which)) + which
 
 
 def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
@@ -118,7 +119,7 @@ def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
     expires = datetime.now(UTC) + LINK_LIFE
     until = min(question.due or expires, expires)
     lines = [
-        cut(message, MAX_MESSAGE_CHARACTERS),
+        truncated(message, MAX_MESSAGE_CHARACTERS),
         f"The link takes one answer, until {until:%Y-%m-%d %H:%M} UTC.",
     ]
     if address:

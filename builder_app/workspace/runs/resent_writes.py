@@ -18,7 +18,7 @@ from builder_app.trace.step import Step
 from builder_app.trace.writes import writer_of
 from builder_app.values.file_labels import with_labels
 from builder_app.values.json_text import to_json
-from builder_app.values.wording import counted
+from builder_app.values.wording import counted, truncated
 from builder_app.workspace.step_tests.draft_digest import DraftDigests
 from builder_app.workspace.step_tests.service import Way
 
@@ -148,4 +148,4 @@ def _resent(writer: Writer, run: Run, steps: list[Step]) -> ResentWrite:
     if str(content.get("url")).removeprefix("https://") in writer.target:
         del content["url"]
     text = " ".join(f"{name}: {to_json(value)}" for name, value in content.items())
-    return ResentWrite(writer, times, text[:MAX_SHOWN] + "…" * (len(text) > MAX_SHOWN))
+    return ResentWrite(writer, times, truncated(text, MAX_SHOWN))

@@ -7,7 +7,7 @@ from builder_app.lazy_model import LazyModel
 from builder_app.template.files.shortcut_examples import EmbeddingModel
 from builder_app.template.schema import Template
 from builder_app.template.shortcuts import USUAL_AUDIT, Shortcut
-from builder_app.values.wording import counted, percent, rate
+from builder_app.values.wording import counted, dollars, percent, rate
 
 
 class ShortcutRequest(LazyModel):
@@ -78,6 +78,6 @@ def facts(result: ShortcutResult) -> list[tuple[str, str]]:
     ]
     if result.usd_per_call:
         found.append(
-            ("Saving", f"${1000 * result.usd_per_call * result.saved:,.2f} in 1,000 calls")
+            ("Saving", f"{dollars(1000 * result.usd_per_call * result.saved)} in 1,000 calls")
         )
     return found

@@ -12,7 +12,7 @@ from builder_app.template.inputs import InputField
 from builder_app.trace.run import Run
 from builder_app.values.files import files_in, is_image, is_only_files, map_tagged
 from builder_app.values.json_text import to_json, to_text
-from builder_app.values.wording import byte_size
+from builder_app.values.wording import as_label, byte_size
 from builder_app.workspace.chat.fields import answer_value, message_field
 from builder_app.workspace.publishing.served import ServedWorkflow
 
@@ -36,7 +36,11 @@ def page(served: ServedWorkflow | None) -> str:
     controls = [
         vars(each)
         | vars(each.files)
-        | {"label": _label(each.name), "is_required": fields[each.name].is_required, "files": None}
+        | {
+            "label": as_label(each.name),
+            "is_required": fields[each.name].is_required,
+            "files": None,
+        }
         for each in InputFormModel(fields, {}).controls()
     ]
     return FILES.render(
@@ -61,7 +65,7 @@ def _outputs(run: Run, is_chat: bool, files_at: str) -> str:
         words = "" if is_only_files(answer) else rendered(to_text(answer))
         return words + _links(run.outputs, files_at)
     given = {name: value for name, value in run.outputs.items() if value is not None}
-    shown = [(_label(name), _output(value, files_at)) for name, value in given.items()]
+    shown = [(as_label(name), _output(value, files_at)) for name, value in given.items()]
     is_rejected = any(step.port == "rejected" for step in run.steps.values())
     return FILES.render("result.html", outputs=shown, is_rejected=is_rejected)
 
@@ -89,7 +93,3 @@ def rendered(value: Any) -> str:
     if isinstance(value, dict | list):
         return f"<pre>{escape(to_json(value, indent=2))}</pre>"
     return to_html(to_text(value))
-
-
-def _label(name: str) -> str:
-    return name[:1].upper() + name[1:].replace("_", " ")

@@ -13,7 +13,7 @@ from builder_app.lab.report.confusion import Confusion
 from builder_app.ui.run.details.blocks import Block
 from builder_app.ui.values import show
 from builder_app.values.json_text import to_text
-from builder_app.values.wording import average, cost, duration, percent
+from builder_app.values.wording import average, cost, duration, percent, truncated
 
 PAGE = 20
 EXCERPT = 240
@@ -141,7 +141,7 @@ def _remarks(design: ExperimentDesign, result: CellResult) -> Iterator[str]:
 
 def _brief(*texts: str | None) -> str:
     text = " · ".join(each[: EXCERPT + 1] for each in texts if each)
-    return text if len(text) <= EXCERPT else f"{text[:EXCERPT]}…"
+    return truncated(text, EXCERPT)
 
 
 def shape_rows(variant: VariantReport) -> list[ShapeRow]:
