@@ -9,8 +9,8 @@ from builder_app.dataclass import dataclass
 from builder_app.models.facts_in_words import LABELS, facts_in_words
 from builder_app.models.settings import ModelFacts, ModelSettings
 from builder_app.ui import words
-from builder_app.ui.settings import forms
 from builder_app.ui.settings.state import MODELS, SettingsNotice, SettingsState
+from builder_app.workspace.models import typed_settings
 
 PAGE = 8
 
@@ -50,7 +50,7 @@ class ModelState(SettingsState):
 
     @rx.event
     def find(self, text: str) -> None:
-        self.search, self.room = str(text)[: forms.MAX_LENGTH], PAGE
+        self.search, self.room = str(text)[: typed_settings.MAX_LENGTH], PAGE
 
     @rx.event
     def show_more(self) -> None:
@@ -66,7 +66,7 @@ class ModelState(SettingsState):
 
     @rx.event(background=True)
     async def save_model(self, form: dict[str, Any]) -> None:
-        await self._save_facts(forms.typed(form, "subject"), form)
+        await self._save_facts(typed_settings.typed(form, "subject"), form)
 
     @rx.event(background=True)
     async def reset_model(self, model: str) -> None:
@@ -76,9 +76,9 @@ class ModelState(SettingsState):
         space = workspace.current()
 
         async def save() -> SettingsNotice:
-            if same_as := forms.typed(form, "same_as"):
+            if same_as := typed_settings.typed(form, "same_as"):
                 await space.models.check_name(same_as)
-            space.settings.change(lambda old: forms.with_model(old, model, form))
+            space.settings.change(lambda old: typed_settings.with_model(old, model, form))
             await self._describe(model)
             return SettingsNotice(text="Saved.")
 
@@ -101,8 +101,10 @@ def _row(name: str, value: str, source: str, model: str, settings: ModelSettings
     if name == "price":
         price = settings.prices.get(model)
         sides = (price.input, price.output) if price else (None, None)
-        return FactRow(*shown, "price", *map(forms.figure, sides))
+        return FactRow(*shown, "price", *map(typed_settings.figure, sides))
     saved = getattr(settings.models.get(model, ModelFacts()), name)
     if ModelFacts.model_fields[name].annotation == bool | None:
         return FactRow(*shown, "flag", {None: "", True: "yes", False: "no"}[saved])
-    return FactRow(*shown, "text", saved if isinstance(saved, str) else forms.figure(saved))
+    return FactRow(
+        *shown, "text", saved if isinstance(saved, str) else typed_settings.figure(saved)
+    )

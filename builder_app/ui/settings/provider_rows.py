@@ -6,8 +6,8 @@ from builder_app.dataclass import dataclass
 from builder_app.models import cloud_sign_in, providers
 from builder_app.models.providers import KnownProvider
 from builder_app.models.settings import ModelSettings, Provider
-from builder_app.ui.settings.forms import figure
 from builder_app.values.wording import counted
+from builder_app.workspace.models.typed_settings import figure
 
 SetupLevel = Literal["saved", "offered", "unset"]
 

@@ -19,9 +19,9 @@ from builder_app.models.settings import Provider
 from builder_app.services import ModelError
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
-from builder_app.ui.settings import forms
 from builder_app.ui.settings.provider_rows import ProviderRow, provider_row
 from builder_app.values.wording import counted, duration
+from builder_app.workspace.models import typed_settings
 
 DEFAULT, LOCAL, MODELS = "default", "local", "models"
 """Where a notice is shown, if not under a provider."""
@@ -85,7 +85,7 @@ class SettingsState(rx.State):
         space = workspace.current()
 
         async def submit() -> SettingsNotice:
-            model = forms.typed(form, "model")
+            model = typed_settings.typed(form, "model")
             if button == "test":
                 return await _ask_for_hello(space.models, model or "local")
             space.settings.set_default_model(model)
@@ -99,7 +99,7 @@ class SettingsState(rx.State):
 
     @rx.event
     def adopt_local(self, form: dict[str, Any]) -> None:
-        self._adopt(LOCAL, forms.typed(form, "model"))
+        self._adopt(LOCAL, typed_settings.typed(form, "model"))
 
     @rx.event
     def toggle_provider(self, name: str) -> None:
@@ -108,7 +108,7 @@ class SettingsState(rx.State):
 
     @rx.event(background=True)
     async def submit_provider(self, form: dict[str, Any], button: str) -> None:
-        if not (about := providers.known(forms.typed(form, "subject"))):
+        if not (about := providers.known(typed_settings.typed(form, "subject"))):
             return
         if button == "test":
             await self._wait_for(about.name, "Testing…", lambda: _try_provider(about, form))
@@ -123,13 +123,13 @@ class SettingsState(rx.State):
     @rx.event
     def remove_provider(self) -> None:
         space, name, self.open_provider = workspace.current(), self.open_provider, ""
-        space.settings.change(lambda old: forms.without_provider(old, name))
+        space.settings.change(lambda old: typed_settings.without_provider(old, name))
         space.model_lists.forget(name)
         self._show()
 
     async def _save_provider(self, about: KnownProvider, form: object) -> SettingsNotice:
-        space, model = workspace.current(), forms.model_of(about, form)
-        space.settings.change(lambda old: forms.with_provider(old, about, form))
+        space, model = workspace.current(), typed_settings.model_of(about, form)
+        space.settings.change(lambda old: typed_settings.with_provider(old, about, form))
         async with self:
             self.provider_saves += 1
             is_first = not (self.default_model or self.overriding_model)
@@ -207,9 +207,9 @@ async def _list(about: KnownProvider) -> SettingsNotice:
 async def _try_provider(about: KnownProvider, form: object) -> SettingsNotice:
     """Tests the form as it stands, and saves nothing."""
     saved = workspace.current().settings.load()
-    trial = forms.with_provider(saved, about, form)
+    trial = typed_settings.with_provider(saved, about, form)
     async with aclosing(Gateway(lambda: trial)) as gateway:
-        outcome = await _ask_for_hello(gateway, forms.model_of(about, form))
+        outcome = await _ask_for_hello(gateway, typed_settings.model_of(about, form))
     if trial.providers[about.name] == saved.providers.get(about.name, Provider()):
         return outcome
     return SettingsNotice(text=f"{outcome.text} Press Save to keep these settings.")

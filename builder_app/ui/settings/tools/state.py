@@ -10,9 +10,9 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.dataclass import dataclass
 from builder_app.template.problems import Refusal
-from builder_app.ui.settings.forms import typed
 from builder_app.ui.settings.state import SettingsNotice
 from builder_app.ui.widgets.confirm_delete import Removal
+from builder_app.workspace.models.typed_settings import typed
 from builder_app.workspace.secrets import MAX_SECRET_LENGTH
 from builder_app.workspace.tool_setup import cpython_from_environment, hosts_from_environment
 from builder_app.workspace.workflows.usages import users_of_secret

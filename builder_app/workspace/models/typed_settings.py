@@ -1,4 +1,4 @@
-"""Turns what was typed on the Settings page into new settings, or into a Refusal."""
+"""Turns what was typed for a provider or a model into new settings, or into a Refusal."""
 
 import re
 import unicodedata

@@ -3,14 +3,14 @@ import pytest
 from builder_app.models.providers import known
 from builder_app.models.settings import ModelFacts, ModelSettings, Provider
 from builder_app.template.problems import Refusal
-from builder_app.ui.settings import forms
+from builder_app.workspace.models import typed_settings
 
 OPENAI = known("openai")
 SAVED = ModelSettings(providers={"openai": Provider(api_key="sk-old"), "groq": Provider()})
 
 
 def test_an_empty_key_field_keeps_the_saved_key_and_other_providers():
-    changed = forms.with_provider(SAVED, OPENAI, {"key": "", "concurrency": " ８ "})
+    changed = typed_settings.with_provider(SAVED, OPENAI, {"key": "", "concurrency": " ８ "})
     assert changed.providers["openai"] == Provider(api_key="sk-old", concurrency=8)
     assert "groq" in changed.providers
 
@@ -18,8 +18,8 @@ def test_an_empty_key_field_keeps_the_saved_key_and_other_providers():
 def test_a_saved_key_does_not_follow_a_new_address():
     form = {"address": "http://127.0.0.1:9/v1"}
     with pytest.raises(Refusal, match="Enter the key again"):
-        forms.with_provider(SAVED, OPENAI, form)
-    changed = forms.with_provider(SAVED, OPENAI, {**form, "key": "sk-new"})
+        typed_settings.with_provider(SAVED, OPENAI, form)
+    changed = typed_settings.with_provider(SAVED, OPENAI, {**form, "key": "sk-new"})
     assert changed.providers["openai"] == Provider(api_key="sk-new", api_base=form["address"])
 
 
@@ -38,26 +38,26 @@ def test_a_saved_key_does_not_follow_a_new_address():
 )
 def test_a_bad_provider_form_is_refused(form, complaint):
     with pytest.raises(Refusal, match=complaint):
-        forms.with_provider(SAVED, OPENAI, form)
+        typed_settings.with_provider(SAVED, OPENAI, form)
 
 
 @pytest.mark.parametrize(
     ("text", "dollars"), [("0", 0), ("$ .15", 0.15), ("１．５", 1.5), ("2$", 2)]
 )
 def test_prices_are_read_as_people_type_them(text, dollars):
-    changed = forms.with_model(SAVED, "a/b", {"input": text, "output": "3"})
+    changed = typed_settings.with_model(SAVED, "a/b", {"input": text, "output": "3"})
     assert changed.prices["a/b"].model_dump() == {"input": dollars, "output": 3}
 
 
 @pytest.mark.parametrize("text", ["", "1,500", "-1", "nan", "1e999", "€2"])
 def test_a_doubtful_price_is_refused(text):
     with pytest.raises(Refusal, match="output price"):
-        forms.with_model(SAVED, "a/b", {"input": "1", "output": text})
+        typed_settings.with_model(SAVED, "a/b", {"input": "1", "output": text})
 
 
 @pytest.mark.parametrize("model", ["gpt-5", "openai/gpt-5"])
 def test_the_provider_prefix_is_optional(model):
-    assert forms.model_of(OPENAI, {"model": model}) == "openai/gpt-5"
+    assert typed_settings.model_of(OPENAI, {"model": model}) == "openai/gpt-5"
 
 
 ACCESS_KEY = {"aws_access_key_id": "ID", "aws_secret_access_key": "s", "aws_region_name": "eu-1"}
@@ -67,7 +67,7 @@ def test_a_clouds_secrets_are_kept_or_replaced_together():
     bedrock = known("bedrock")
 
     def saved(settings, **form):
-        return forms.with_provider(settings, bedrock, form)
+        return typed_settings.with_provider(settings, bedrock, form)
 
     temporary = saved(SAVED, **ACCESS_KEY, aws_session_token="old")
     moved = saved(temporary, aws_region_name="us-1").providers["bedrock"]
@@ -98,22 +98,22 @@ def test_a_clouds_secrets_are_kept_or_replaced_together():
 )
 def test_a_cloud_that_could_not_work_is_refused(name, form, complaint):
     with pytest.raises(Refusal, match=complaint):
-        forms.with_provider(SAVED, known(name), form)
+        typed_settings.with_provider(SAVED, known(name), form)
 
 
 def test_a_models_facts_are_set_and_an_empty_form_forgets_them():
     form = {"window": "128,000", "thinks": "no", "same_as": " a/c ", "input": "1", "output": "2"}
-    changed = forms.with_model(SAVED, "a/b", form)
+    changed = typed_settings.with_model(SAVED, "a/b", form)
     assert changed.models == {"a/b": ModelFacts(window=128_000, thinks=False, same_as="a/c")}
-    assert forms.with_model(changed, "a/b", {}) == SAVED
+    assert typed_settings.with_model(changed, "a/b", {}) == SAVED
 
 
 @pytest.mark.parametrize("text", ["0", "-1", "32k", "1,5", "4096.5", "9" * 30])
 def test_a_doubtful_window_is_refused(text):
     with pytest.raises(Refusal, match="whole number of tokens"):
-        forms.with_model(SAVED, "a/b", {"window": text})
+        typed_settings.with_model(SAVED, "a/b", {"window": text})
 
 
 @pytest.mark.parametrize(("number", "text"), [(500.0, "500"), (1e-05, "0.00001"), (0.0, "0")])
 def test_a_saved_number_is_shown_as_it_can_be_typed(number, text):
-    assert forms.figure(number) == text
+    assert typed_settings.figure(number) == text
