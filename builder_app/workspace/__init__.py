@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from builder_app.workspace.dispatch.maintenance import Maintenance
     from builder_app.workspace.dispatch.temporal import TemporalDispatcher
     from builder_app.workspace.models.lists import ModelLists
+    from builder_app.workspace.models.setup import ModelSetup
     from builder_app.workspace.monitor import Monitor
     from builder_app.workspace.publishing import Publishing
     from builder_app.workspace.questions.links import Links
@@ -146,6 +147,12 @@ class Workspace:
         from builder_app.workspace.models.lists import ModelLists
 
         return ModelLists(self.database, self.settings, self.models)
+
+    @on_first_use
+    def model_setup(self) -> "ModelSetup":
+        from builder_app.workspace.models.setup import ModelSetup
+
+        return ModelSetup(self.settings, self.model_lists, self.models)
 
     @on_first_use
     def upload_queue(self) -> "UploadQueue":

@@ -73,12 +73,8 @@ class ModelState(SettingsState):
         await self._save_facts(str(model), {})
 
     async def _save_facts(self, model: str, form: dict[str, Any]) -> None:
-        space = workspace.current()
-
         async def save() -> SettingsNotice:
-            if same_as := typed_settings.typed(form, "same_as"):
-                await space.models.check_name(same_as)
-            space.settings.change(lambda old: typed_settings.with_model(old, model, form))
+            await workspace.current().model_setup.save_model(model, form)
             await self._describe(model)
             return SettingsNotice(text="Saved.")
 

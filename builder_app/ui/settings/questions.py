@@ -39,15 +39,12 @@ class QuestionSettingsState(rx.State):
 
     @rx.event
     def save(self, fields: dict[str, Any]) -> None:
-        space = workspace.current()
+        address, connection, to = (str(fields[name]) for name in ("address", "connection", "to"))
         try:
-            if not space.public_address.is_from_environment:
-                space.public_address.save(str(fields["address"]))
-            space.notices.set_default(str(fields["connection"]), str(fields["to"]))
+            workspace.current().notices.set_up(address, connection, to)
         except Refusal as refusal:
             self.fault, self.is_saved = str(refusal), False
         else:
-            space.notices.retry_unsent()
             self.fault, self.is_saved = "", True
 
 

@@ -1,9 +1,7 @@
 """The default model and the providers, on the Settings page."""
 
 import os
-import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -12,16 +10,15 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.dataclass import dataclass
 from builder_app.models import providers
-from builder_app.models.gateway import Gateway
 from builder_app.models.local.names import OFFERED, is_local
 from builder_app.models.providers import KnownProvider
-from builder_app.models.settings import Provider
 from builder_app.services import ModelError
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.ui.settings.provider_rows import ProviderRow, provider_row
 from builder_app.values.wording import counted, duration
-from builder_app.workspace.models import typed_settings
+from builder_app.workspace.models.setup import ModelTest
+from builder_app.workspace.models.typed_settings import typed
 
 DEFAULT, LOCAL, MODELS = "default", "local", "models"
 """Where a notice is shown, if not under a provider."""
@@ -85,9 +82,9 @@ class SettingsState(rx.State):
         space = workspace.current()
 
         async def submit() -> SettingsNotice:
-            model = typed_settings.typed(form, "model")
+            model = typed(form, "model")
             if button == "test":
-                return await _ask_for_hello(space.models, model or "local")
+                return _connected(await space.model_setup.test_model(model or "local"))
             space.settings.set_default_model(model)
             return SettingsNotice(text="Saved.")
 
@@ -99,7 +96,7 @@ class SettingsState(rx.State):
 
     @rx.event
     def adopt_local(self, form: dict[str, Any]) -> None:
-        self._adopt(LOCAL, typed_settings.typed(form, "model"))
+        self._adopt(LOCAL, typed(form, "model"))
 
     @rx.event
     def toggle_provider(self, name: str) -> None:
@@ -108,7 +105,7 @@ class SettingsState(rx.State):
 
     @rx.event(background=True)
     async def submit_provider(self, form: dict[str, Any], button: str) -> None:
-        if not (about := providers.known(typed_settings.typed(form, "subject"))):
+        if not (about := providers.known(typed(form, "subject"))):
             return
         if button == "test":
             await self._wait_for(about.name, "Testing…", lambda: _try_provider(about, form))
@@ -122,30 +119,30 @@ class SettingsState(rx.State):
 
     @rx.event
     def remove_provider(self) -> None:
-        space, name, self.open_provider = workspace.current(), self.open_provider, ""
-        space.settings.change(lambda old: typed_settings.without_provider(old, name))
-        space.model_lists.forget(name)
+        name, self.open_provider = self.open_provider, ""
+        workspace.current().model_setup.remove_provider(name)
         self._show()
 
     async def _save_provider(self, about: KnownProvider, form: object) -> SettingsNotice:
-        space, model = workspace.current(), typed_settings.model_of(about, form)
-        space.settings.change(lambda old: typed_settings.with_provider(old, about, form))
-        async with self:
-            self.provider_saves += 1
-            is_first = not (self.default_model or self.overriding_model)
-        saved = SettingsNotice(text="Saved.")
-        if about.is_cloud:
-            space.model_lists.add(about.name, model)
-        else:
-            try:
-                saved = SettingsNotice(text=f"Saved. {(await _list(about)).text}")
-            except ModelError as error:
-                space.model_lists.forget(about.name)
-                saved = SettingsNotice(tone="warning", text=f"Saved. {error}")
+        is_first = False
+
+        async def empty_secret_fields() -> None:
+            nonlocal is_first
+            async with self:
+                self.provider_saves += 1
+                is_first = not (self.default_model or self.overriding_model)
+
+        saved = await workspace.current().model_setup.save_provider(
+            about, form, empty_secret_fields
+        )
+        listed = saved.list_fault if saved.listed is None else _listing(saved.listed)
+        notice = SettingsNotice(
+            tone="warning" if saved.list_fault else "good", text=f"Saved. {listed}".strip()
+        )
         if not is_first:
-            return saved
-        text = f"{saved.text} Workflows still use the local model, not {model}."
-        return replace(saved, text=text, candidate=model)
+            return notice
+        text = f"{notice.text} Workflows still use the local model, not {saved.model}."
+        return replace(notice, text=text, candidate=saved.model)
 
     def _adopt(self, place: str, model: str) -> None:
         if not model:
@@ -201,28 +198,20 @@ def _local_rows(in_use: str) -> list[LocalRow]:
 
 async def _list(about: KnownProvider) -> SettingsNotice:
     served = await workspace.current().model_lists.refresh(about.name)
-    return SettingsNotice(text=f"It lists {counted(len(served), 'model')}.")
+    return SettingsNotice(text=_listing(len(served)))
+
+
+def _listing(models: int) -> str:
+    return f"It lists {counted(models, 'model')}."
 
 
 async def _try_provider(about: KnownProvider, form: object) -> SettingsNotice:
-    """Tests the form as it stands, and saves nothing."""
-    saved = workspace.current().settings.load()
-    trial = typed_settings.with_provider(saved, about, form)
-    async with aclosing(Gateway(lambda: trial)) as gateway:
-        outcome = await _ask_for_hello(gateway, typed_settings.model_of(about, form))
-    if trial.providers[about.name] == saved.providers.get(about.name, Provider()):
-        return outcome
-    return SettingsNotice(text=f"{outcome.text} Press Save to keep these settings.")
+    return _connected(await workspace.current().model_setup.test_provider(about, form))
 
 
-async def _ask_for_hello(gateway: Gateway, model: str) -> SettingsNotice:
-    if not gateway.local.is_ready(model):
-        raise Refusal("That local model is not downloaded yet. Download it below.")
-    await gateway.get_ready(model)  # Or the time would count the loading.
-    started = time.monotonic()
-    reply = await gateway.test(model)
-    text = f"Connected. {model} answered in {duration(time.monotonic() - started)}: “{reply[:120]}”"
-    settings = workspace.current().settings.load()
-    return SettingsNotice(
-        text=text, candidate="" if model == (settings.default_model or "local") else model
-    )
+def _connected(test: ModelTest) -> SettingsNotice:
+    text = f"Connected. {test.model} answered in {duration(test.seconds)}: “{test.reply[:120]}”"
+    if not test.is_saved:
+        return SettingsNotice(text=f"{text} Press Save to keep these settings.")
+    default = workspace.current().settings.load().default_model or "local"
+    return SettingsNotice(text=text, candidate="" if test.model == default else test.model)

@@ -24,7 +24,7 @@ Value = TypeVar("Value")
 
 
 def typed(form: object, field: str, limit: int = MAX_LENGTH) -> str:
-    """A field's text. The form comes from the browser, and so may be anything."""
+    """A field's text. A form may come from a browser, and so may be anything."""
     value = form.get(field, "") if isinstance(form, dict) else None
     if not isinstance(value, str) or len(value) > limit:
         raise Refusal(f"The {field} must be text of at most {limit:,} characters.")
@@ -43,7 +43,7 @@ def model_of(provider: KnownProvider, form: object) -> str:
 
 
 def with_provider(settings: ModelSettings, about: KnownProvider, form: object) -> ModelSettings:
-    """The browser never has the saved secrets, so they are kept unless the form replaces them."""
+    """No form shows the saved secrets, so they are kept unless it replaces them."""
     saved = settings.providers.get(about.name, Provider())
     key = typed(form, "key")
     options = {each.name: typed(form, each.name, MAX_OPTION_LENGTH) for each in about.options}

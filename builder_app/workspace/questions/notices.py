@@ -37,7 +37,7 @@ class Notices:
         self, database: Database, connections: Connections, address: PublicAddress
     ) -> None:
         self._store, self._questions = NoticeStore(database), Questions(database)
-        self._settings = SettingStore(database)
+        self._settings, self._address = SettingStore(database), address
         self._outbox = Outbox(self._store, connections, address)
         self.of, self.unsent = self._store.of, self._store.unsent
 
@@ -52,6 +52,13 @@ class Notices:
             self._settings.put(_DEFAULT, self._outbox.audience(connection, to).model_dump())
         else:
             self._settings.delete(_DEFAULT)
+
+    def set_up(self, address: str, connection: str, to: str) -> None:
+        """Saves where links lead and who is told, then retries what waited. Raises Refusal."""
+        if not self._address.is_from_environment:
+            self._address.save(address)
+        self.set_default(connection, to)
+        self.retry_unsent()
 
     def send_again(self, id: str) -> None:
         """With a new link. The old one stops working."""

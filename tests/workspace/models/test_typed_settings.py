@@ -23,6 +23,14 @@ def test_a_saved_key_does_not_follow_a_new_address():
     assert changed.providers["openai"] == Provider(api_key="sk-new", api_base=form["address"])
 
 
+async def test_neither_saving_nor_testing_takes_a_saved_key_to_a_new_address(workspace):
+    workspace.settings.save(SAVED)
+    for use in (workspace.model_setup.save_provider, workspace.model_setup.test_provider):
+        with pytest.raises(Refusal, match="Enter the key again"):
+            await use(OPENAI, {"address": "http://127.0.0.1:9/v1"})
+    assert workspace.settings.load() == SAVED
+
+
 @pytest.mark.parametrize(
     ("form", "complaint"),
     [

@@ -164,8 +164,7 @@ async def test_without_an_address_the_question_waits_and_says_why(workspace, smt
     await waiting(workspace, refund())
     await workspace.notices.send_due()
     assert "does not know its own address" in workspace.notices.unsent()[0].error
-    workspace.public_address.save(f" {ADDRESS}/ ")
-    workspace.notices.retry_unsent()
+    workspace.notices.set_up(f" {ADDRESS}/ ", "", "")
     await workspace.notices.send_due()
     assert f"{ADDRESS}/answer/" in smtp.arrived[0].text
 
