@@ -45,6 +45,21 @@ async def test_a_run_reads_back_as_it_ran_with_its_long_text_stored_once(workspa
     assert sql(home, "SELECT max(length(data)) < 2048 FROM events") == [(1,)]
 
 
+async def test_a_watcher_is_told_only_what_is_stored_wherever_the_run_goes_on(workspace):
+    def describe(run, event):
+        return [(event.type, len(run.steps))]
+
+    runs, told = workspace.runs, []
+    watch = runs.watch(describe)
+    id = await runs.start(ECHO, {"text": "hi", "pause": 0.02})
+    async for some in watch.follow(id, pause=0):
+        told += some
+        assert runs.summary(id).sequence >= len(told)
+    assert (told[0], told[-1]) == (("run_started", 0), ("run_ended", len(ECHO.nodes)))
+    assert [each async for some in runs.watch(describe).follow(id, 0) for each in some] == told
+    assert [some async for some in runs.watch(describe, past=id).follow(id, 0)] == []
+
+
 async def test_closing_records_an_interruption(workspace, home):
     id = await workspace.runs.start(ECHO, {"pause": 60})
     await workspace.aclose()
