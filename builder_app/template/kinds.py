@@ -177,6 +177,7 @@ class Kind(Frozen):
 Catalogue = Mapping[str, type[Kind]]
 
 
+@cache
 def is_built_in(kind: type) -> bool:
     return kind.__module__.startswith("builder_app.")
 

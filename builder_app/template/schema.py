@@ -252,7 +252,8 @@ def _walk(graph: Graph, container: str | None) -> Iterator[tuple[str, Node, str 
 
 
 def _graph_document(graph: Graph) -> dict[str, Any]:
+    edges = graph.model_dump(include={"edges"}, exclude_defaults=True).get("edges", ())
     return {
         "nodes": {id: node.to_document() for id, node in graph.nodes.items()},
-        "edges": [edge.model_dump(exclude_defaults=True) for edge in graph.edges],
+        "edges": list(edges),
     }

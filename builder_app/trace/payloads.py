@@ -1,6 +1,7 @@
 """What events carry. Like events, these are stored, so a field once released stays readable."""
 
 from collections.abc import Iterable, Iterator
+from operator import not_
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -24,7 +25,7 @@ Reasoning = Literal["off", "low", "medium", "high"]
 
 def unless_empty(default: Any = None) -> Any:
     """For a field that is seldom set, so that it is stored and printed only when it is."""
-    return Field(default=default, exclude_if=lambda value: not value)
+    return Field(default=default, exclude_if=not_)
 
 
 class Payload(BaseModel):

@@ -211,7 +211,8 @@ def files_in(value: Any) -> Iterator[File]:
 
     A list or a mapping that is shared is searched once, so the time is bounded by the memory.
     """
-    pending, seen = [value], set[int]()
+    pending = [value]
+    seen: set[int] = set()
     while pending:
         part = pending.pop()
         if not isinstance(part, (dict, list, tuple)):
