@@ -116,7 +116,7 @@ class Expression:
         )
         self._is_lookup = len(self.tokens) == len(self.references) == 1
         self._code, self._printed = rewritten.code, tuple(rewritten.printed)
-        self._may_mutate = rewritten.may_mutate
+        self._measured, self._may_mutate = tuple(rewritten.measured), rewritten.may_mutate
 
     def evaluate(self, values: Values) -> Any:
         """The value, or MISSING where a whole expression comes to nothing."""
@@ -129,7 +129,7 @@ class Expression:
 
     def _evaluate(self, found: list[Any], values: Values) -> Any:
         flat = {
-            f"_ref{i}": to_text(value) if i in self._printed else self._handed_over(value)
+            f"_ref{i}": self._handed_over(i, value)
             for i, value in enumerate(found)
             if value is not MISSING
         }
@@ -150,8 +150,12 @@ class Expression:
         finally:
             current_operands.reset(token)
 
-    def _handed_over(self, value: Any) -> Any:
+    def _handed_over(self, index: int, value: Any) -> Any:
         """Copied if the expression could change it, or if it has methods of its own."""
+        if index in self._printed:
+            return to_text(value)
+        if index in self._measured and isinstance(value, str):
+            return range(len(value))  # minijinja would copy the text, in and out again.
         if not isinstance(value, _COLLECTIONS):
             return value
         if is_text_with_images(value):

@@ -47,6 +47,8 @@ class Rewriter:
         """The references that fail the step if missing, with no `if` around them."""
         self.printed: set[int] = set()
         """The references that are printed as they are."""
+        self.measured: set[int] = set()
+        """The references of which only the length is taken."""
         self.result: int | None = None
         """The index of the reference whose absence makes the whole expression missing."""
         self._source, self._is_whole = source, is_whole
@@ -199,7 +201,13 @@ class Rewriter:
         ensure_known("filter", name := self._take())
         is_default = name in ("default", "d")
         code = value.code if is_default else self._needed(value)
-        if name in _OF_TEXT:
+        if (
+            name in ("length", "count")
+            and value.reference is not None
+            and value.code.isidentifier()
+        ):
+            self.measured.add(value.reference)
+        elif name in _OF_TEXT:
             code += "|_wording"
         elif name == "map" and self._peek(1).strip("'\"") in _OF_TEXT:
             code += "|map('_wording')"
