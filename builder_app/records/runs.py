@@ -27,7 +27,7 @@ NOT_TRAFFIC = (STEP_TEST, LAB, IMPORTED)
 """The origins that the Monitor leaves out."""
 LINE_LENGTH = 160
 """The characters of the inputs and of the error that a list of runs shows."""
-ANY_CAUSE = "any"
+ANY_CAUSE, NO_CAUSE = "any", "none"
 RERUN = "rerun"
 """The origin of a run that repeats an earlier one from its start."""
 DELETED = "deleted"
@@ -109,7 +109,7 @@ class RunFilter:
     failed_at: str | None = None
     """A node."""
     cause: str | None = None
-    """As `Failure` has it, or ANY_CAUSE."""
+    """As `Failure` has it, or ANY_CAUSE or NO_CAUSE."""
 
 
 @dataclass(frozen=True)

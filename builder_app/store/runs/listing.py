@@ -14,6 +14,7 @@ from builder_app.records.runs import (
     DELETED,
     LOW_SCORE,
     MAX_FEEDBACK_CHANGES,
+    NO_CAUSE,
     UNRATED,
     Rating,
     RunFilter,
@@ -118,9 +119,8 @@ def _place_and_outcome(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
     if wanted.failed_at is not None:
         yield runs.c.failed_at == wanted.failed_at
     if wanted.cause:
-        yield (
-            runs.c.cause.is_not(None) if wanted.cause == ANY_CAUSE else runs.c.cause == wanted.cause
-        )
+        special = {ANY_CAUSE: runs.c.cause.is_not(None), NO_CAUSE: runs.c.cause.is_(None)}
+        yield special.get(wanted.cause, runs.c.cause == wanted.cause)
     if wanted.until:
         yield runs.c.started < wanted.until
     if wanted.until and wanted.since:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from builder_app.records.runs import ANY_CAUSE, LOW_SCORE, RunFilter
+from builder_app.records.runs import ANY_CAUSE, LOW_SCORE, NO_CAUSE, RunFilter
 
 NAMES = (
     "traffic",
@@ -67,6 +67,7 @@ def _label(name: str, value: str, titles: Mapping[str, str]) -> str:
         ("model", NONE): "Used a paid tool",
         ("failed_at", NONE): "Failed outside any node",
         ("cause", ANY_CAUSE): "Failed or stopped",
+        ("cause", NO_CAUSE): "Did not fail",
     }
     if name in ("from", "until"):
         return f"{name.capitalize()} {read_time(value):%d %b %Y, %H:%M} UTC"

@@ -11,6 +11,7 @@ import reflex as rx
 
 from builder_app.dataclass import dataclass
 from builder_app.records.monitor import Figures, ShortcutFigures, end_of
+from builder_app.records.runs import NO_CAUSE
 from builder_app.ui.monitor.subjects import Names, Subject
 from builder_app.workspace.monitor import Overview
 from builder_app.workspace.monitor.overview import Series
@@ -87,7 +88,9 @@ class ChartMaker:
 
         runs = [
             series("Failed", "red", lambda f: f.failed, failed),
-            series("All others", "indigo", lambda f: f.runs - f.failed),
+            series(
+                "All others", "indigo", lambda f: f.runs - f.failed, whole.where(cause=NO_CAUSE)
+            ),
         ]
         times = [series("p50", "indigo", lambda f: f.p50), series("p95", "amber", lambda f: f.p95)]
         rate = series("Failed", "red", lambda f: f.failure_rate, failed)

@@ -152,6 +152,7 @@ async def test_the_totals_equal_the_sums_over_the_traces(workspace, provider, ho
     await runs.wait(ids[-1])
     await assert_equal_to_traces(workspace, workflow, ids)
     assert found(workspace, cause="any") == {broken}
+    assert found(workspace, is_traffic=True, cause="none") == set(ids) - {broken}
 
 
 async def test_several_processes_count_each_run_once(workspace, home):

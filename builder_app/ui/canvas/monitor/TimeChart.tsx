@@ -20,7 +20,7 @@ export function TimeChart({ chart, times }: { chart: Chart; times: ChartTime[] }
   const open = (address: string, at: number) => navigate(`${address}&${times[nearest(at)].query}`);
 
   function pick(at: number, target: Element) {
-    const place = target.getAttribute("data-series");
+    const place = target.closest("[data-series]")?.getAttribute("data-series");
     open((place ? chart.series[Number(place)] : chart).address, at);
   }
 

@@ -41,7 +41,7 @@ export function Lines({ series, x, y, active }: Props & { active?: number }) {
     const indexes = [...values.keys()];
     const dots = indexes.filter((index) => has(index) && (index === active || isAlone(index)));
     return (
-      <g key={place} fill={ink(each)}>
+      <g key={place} fill={ink(each)} data-series={place}>
         <LinePath
           data={indexes}
           defined={has}
