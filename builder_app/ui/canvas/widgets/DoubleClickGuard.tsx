@@ -8,7 +8,7 @@ const REPEAT_MS = 500;
 const REPEAT_PIXELS = 4;
 
 const CONTROL = `button, a[href], label, summary, [role^=menuitem], [role=option], [role=button],
-  [type=checkbox], [type=radio]`;
+  [type=checkbox], [type=radio], .chart-plot`;
 const TAKES_LINES = "textarea, [contenteditable]";
 const TAKES_CLICKS = `${TAKES_LINES}, select, input:not([type=checkbox], [type=radio], [type=file])`;
 
