@@ -6,6 +6,7 @@ import reflex as rx
 
 from builder_app import workspace
 from builder_app.ui.current_user import IS_APPROVER, IS_VIEWER
+from builder_app.ui.page_path import workflow_address
 from builder_app.ui.parts import Text, top_bar
 from builder_app.ui.widgets.firing_badge import firing_badge
 from builder_app.ui.widgets.heartbeat import Heartbeat
@@ -75,7 +76,7 @@ def settings_tabs(current: str) -> rx.Component:
 
 
 def workflow_tabs(workflow: Text, current: str) -> rx.Component:
-    addresses = {label: f"/w/{workflow}{rest}" for label, rest in WORKFLOW_TABS.items()}
+    addresses = {label: workflow_address(workflow) + rest for label, rest in WORKFLOW_TABS.items()}
     readable = {label: address for label, address in addresses.items() if label != "Publish"}
     return rx.cond(
         IS_VIEWER,

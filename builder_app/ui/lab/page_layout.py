@@ -9,7 +9,7 @@ from builder_app import workspace
 from builder_app.records.workflows import Workflow
 from builder_app.template.problems import Refusal
 from builder_app.ui.navigation import app_bar, workflow_bar
-from builder_app.ui.page_path import last_part, workflow_in
+from builder_app.ui.page_path import last_part, workflow_address, workflow_in
 from builder_app.ui.parts import Text, empty_state, icon, page, page_body
 from builder_app.ui.widgets.inline_code import inline_code
 
@@ -58,7 +58,7 @@ def add_page(app: rx.App, view: Callable[[], rx.Component], rest: str, on_load: 
 
 
 def lab_address(rest: Text = "") -> str:
-    return f"/w/{LabState.workflow}/lab{rest}"
+    return f"{workflow_address(LabState.workflow)}/lab{rest}"
 
 
 def lab_page(section: str, name: str, *children: rx.Component) -> rx.Component:

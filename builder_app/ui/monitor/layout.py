@@ -5,6 +5,7 @@ from typing import Any
 import reflex as rx
 
 from builder_app.ui.navigation import app_bar, links, workflow_bar
+from builder_app.ui.page_path import workflow_address
 from builder_app.ui.parts import Text, missing_workflow, page, page_body
 
 WORKFLOW_TABS = {"Overview": "", "Releases": "/releases", "Alerts": "/alerts"}
@@ -17,7 +18,8 @@ def workflow_page(
     workflow: Text, name: Text, missing: Text, tab: str, *body: rx.Component, **props: Any
 ) -> rx.Component:
     """`missing` says why the workflow cannot be opened, if it cannot."""
-    tabs = {label: f"/w/{workflow}/monitor{rest}" for label, rest in WORKFLOW_TABS.items()}
+    address = workflow_address(workflow)
+    tabs = {label: f"{address}/monitor{rest}" for label, rest in WORKFLOW_TABS.items()}
     whole = page(
         rx.cond(missing, app_bar(), workflow_bar(workflow, name, "Monitor")),
         rx.cond(missing, missing_workflow(missing), page_body(links("Monitor", tabs, tab), *body)),
