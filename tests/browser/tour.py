@@ -15,6 +15,8 @@ from tests.browser.lab.test_backtest import with_runs
 from tests.browser.lab.test_shortcut import drift, with_traffic
 from tests.connections.smtp_server import SmtpServer
 from tests.knowledge.documents import pdf
+from tests.lab.optimise.test_cascade import CHEAP, DEAR, numbered
+from tests.lab.support import asking
 from tests.planning.support import add, edits, swap
 from tests.server.published.samples import edit, publish, save, set_price
 from tests.tools.openapi.support import connect_shop
@@ -391,6 +393,18 @@ def lab(me):
     yield "optimisations"
 
 
+def cascade(me):
+    workflow = me.workspace.workflows.create(asking(model=DEAR).template).id
+    dataset = Lab(me.workspace).datasets.create(numbered(34))
+    filled = f"dataset={dataset}&only=cascade&cheap={CHEAP}"
+    me.visit(f"/w/{workflow}/lab/optimise/new?{filled}", "Train, validation, test")
+    me.page.get_by_label("Train, validation, test").fill("2, 7, 1")
+    me.press("Review the plan", "Back")
+    me.press("Start", "Adopt this point")
+    expect(me.page.locator(".cascade-chart .chart-plot")).to_be_attached()
+    yield "curve"
+
+
 def monitor(me):
     workflow = publish(me.workspace, FORM)
     address = f"/w/{workflow}/monitor"
@@ -602,6 +616,7 @@ WALKS = (
     people_in_the_loop,
     knowledge,
     lab,
+    cascade,
     monitor,
     shortcuts,
     backtesting,
