@@ -119,7 +119,9 @@ def _place_and_outcome(wanted: RunFilter) -> Iterator[ColumnElement[bool]]:
     if wanted.failed_at is not None:
         yield runs.c.failed_at == wanted.failed_at
     if wanted.cause:
-        special = {ANY_CAUSE: runs.c.cause.is_not(None), NO_CAUSE: runs.c.cause.is_(None)}
+        # For IS NULL, SQLite would take the index of causes and pass over nearly every run.
+        has_none = func.coalesce(runs.c.cause, "") == ""
+        special = {ANY_CAUSE: runs.c.cause.is_not(None), NO_CAUSE: has_none}
         yield special.get(wanted.cause, runs.c.cause == wanted.cause)
     if wanted.until:
         yield runs.c.started < wanted.until
