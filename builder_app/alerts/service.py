@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from builder_app.alerts.kinds import kind_called
 from builder_app.alerts.kinds.base import AlertKind
-from builder_app.alerts.letters import trial_letter
+from builder_app.alerts.message_content import trial_content
 from builder_app.alerts.watcher import Watcher
 from builder_app.off_loop import calls_database
 from builder_app.records.alerts import Alert, alerts_path
@@ -87,10 +87,10 @@ class Alerts:
         self, kind: AlertKind, connection: str, to: str, workflow: str | None = None
     ) -> None:
         """Raises Refusal."""
-        letter = trial_letter(kind, alerts_path(workflow))
+        content = trial_content(kind, alerts_path(workflow))
         for recipient in self._outbox.audience(connection, to).to or [""]:
             try:
-                await self._outbox.send_now(connection, recipient, letter)
+                await self._outbox.send_now(connection, recipient, content)
             except ToolError as error:
                 raise Refusal(str(error)) from None
 

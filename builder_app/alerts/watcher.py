@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 
 from builder_app.alerts.kinds import kind_called
 from builder_app.alerts.kinds.base import AlertKind, Check
-from builder_app.alerts.letters import end_letter, start_letter
+from builder_app.alerts.message_content import end_content, start_content
 from builder_app.off_loop import calls_database, off_loop
 from builder_app.records.alerts import Alert, AlertMessage, Incident
 from builder_app.store.alerts.alerts import AlertStore
 from builder_app.store.alerts.incidents import AlertMessages, IncidentStore
 from builder_app.template.problems import Refusal
 from builder_app.workspace import Workspace
-from builder_app.workspace.outbox import Letter, Outbox
+from builder_app.workspace.outbox import MessageContent, Outbox
 
 CHECK_SECONDS = 15
 SEND_SECONDS = 2
@@ -79,9 +79,9 @@ class Watcher:
     async def send_due(self) -> None:
         await self._outbox.send(self._messages.due(), self._write)
 
-    def _write(self, message: AlertMessage, address: str) -> Letter | None:
+    def _write(self, message: AlertMessage, address: str) -> MessageContent | None:
         incident = self._incidents.get(message.incident)
-        return incident and (end_letter if message.is_end else start_letter)(incident)
+        return incident and (end_content if message.is_end else start_content)(incident)
 
     def _check(self, alert: Alert, incidents: list[Incident], now: datetime) -> Check:
         firing = {each.trouble.subject for each in incidents if each.fired}

@@ -24,7 +24,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Nest:
+class Nesting:
     """One pass through a template that runs inside a step."""
 
     inner: InnerTemplate
@@ -63,22 +63,22 @@ class Frame:
     """`latest` of the round before."""
     earlier: Mapping[str, Step] = field(default_factory=dict)
     """`latest` over all the rounds before."""
-    nest: Nest | None = None
+    nesting: Nesting | None = None
     """Given to the outermost frame of a template that runs inside a step; the others inherit it."""
     stage: Stage | None = None
 
     def __post_init__(self) -> None:
         if self.outer:
-            self.nest = self.outer.nest
+            self.nesting = self.outer.nesting
 
     def name_of(self, node: str) -> str:
         """The node as the trace knows it."""
-        return nest.inner.name_of(node) if (nest := self.nest) else node
+        return nesting.inner.name_of(node) if (nesting := self.nesting) else node
 
     def step_id(self, node: str) -> str:
         if self.item:
             return step_id(node, self.item.container.id, self.item.index, self.rounds)
-        return step_id(node, self.nest.inner.step if self.nest else None, None, self.rounds)
+        return step_id(node, self.nesting.inner.step if self.nesting else None, None, self.rounds)
 
     @property
     def round(self) -> int:

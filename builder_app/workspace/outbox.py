@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Letter:
+class MessageContent:
     subject: str
     text: str
     link_label: str
@@ -81,7 +81,9 @@ class Outbox:
         resting = [each for each in messages if each.state != "sending"]
         self._store.move(resting, "waiting", wait=timedelta(), attempts=0, error="", **columns)
 
-    async def send(self, due: Sequence[M], write: Callable[[M, str], Letter | None]) -> None:
+    async def send(
+        self, due: Sequence[M], write: Callable[[M, str], MessageContent | None]
+    ) -> None:
         """`write` is also given Wayline's address. It gives None for a message no longer needed."""
         if cut_off := [each for each in due if each.state == "sending"]:
             self._store.move(cut_off, "in_doubt", error=CUT_OFF)
@@ -90,46 +92,46 @@ class Outbox:
             by_connection[message.connection].append(message)
         await asyncio.gather(*(self._send_in_turn(each, write) for each in by_connection.values()))
 
-    async def send_now(self, connection: str, to: str, letter: Letter) -> None:
+    async def send_now(self, connection: str, to: str, content: MessageContent) -> None:
         """One attempt, of which nothing is stored. Raises ToolError."""
         if fault := self._address.fault():
             raise ToolError(fault)
-        url = self._address.get() + letter.path
+        url = self._address.get() + content.path
         try:
             async with asyncio.timeout(SEND_SECONDS):
                 await self._connections.call(
                     "send",
                     connection=connection,
                     to=to,
-                    subject=truncated(" ".join(letter.subject.split()), MAX_SUBJECT_CHARACTERS),
-                    text=letter.text,
-                    link={"label": letter.link_label, "url": url},
+                    subject=truncated(" ".join(content.subject.split()), MAX_SUBJECT_CHARACTERS),
+                    text=content.text,
+                    link={"label": content.link_label, "url": url},
                 )
         except TimeoutError:
             raise ToolError(CUT_OFF, is_in_doubt=True) from None
 
     @calls_database
     async def _send_in_turn(
-        self, messages: list[M], write: Callable[[M, str], Letter | None]
+        self, messages: list[M], write: Callable[[M, str], MessageContent | None]
     ) -> None:
         """One at a time, since chats limit how fast messages may come."""
         began, patience = time.monotonic(), timedelta(seconds=2 * SEND_SECONDS)
         for message in messages:
             if time.monotonic() - began > TURN_SECONDS:
                 return
-            letter = write(message, "" if self._address.fault() else self._address.get())
-            if letter and self._store.claim(message, patience, **letter.columns):
+            content = write(message, "" if self._address.fault() else self._address.get())
+            if content and self._store.claim(message, patience, **content.columns):
                 sending = replace(message, state="sending", attempts=message.attempts + 1)
                 try:
-                    await self.send_now(message.connection, message.to, letter)
+                    await self.send_now(message.connection, message.to, content)
                 except ToolError as error:
-                    self._record_failure(sending, error, letter)
+                    self._record_failure(sending, error, content)
                 else:
                     self._store.move([sending], "sent", error="")
 
-    def _record_failure(self, message: Outgoing, error: ToolError, letter: Letter) -> None:
+    def _record_failure(self, message: Outgoing, error: ToolError, content: MessageContent) -> None:
         # A service that refuses a message may quote it.
-        said = str(error).replace(letter.token, "…") if letter.token else str(error)
+        said = str(error).replace(content.token, "…") if content.token else str(error)
         reason = shortened(said.replace("\0", ""))
         log.warning("A message was not sent through %s.", message.connection)
         if error.is_in_doubt:
@@ -139,4 +141,6 @@ class Outbox:
         asked_for = timedelta(seconds=min(error.retry_after or 0, LONGEST_DELAY.total_seconds()))
         wait = max(delay, asked_for) if message.attempts < MAX_ATTEMPTS else None
         state = "failed" if wait is None else "waiting"
-        self._store.move([message], state, wait=wait, error=reason, **dict.fromkeys(letter.columns))
+        self._store.move(
+            [message], state, wait=wait, error=reason, **dict.fromkeys(content.columns)
+        )

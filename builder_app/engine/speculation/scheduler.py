@@ -56,6 +56,6 @@ class SpeculatingScheduler(Scheduler):
         recorder = self._recorder
         if frame.stage or recorder.ledger.is_within_step_budget:
             return False
-        holder = frame.nest and recorder.run.steps[frame.nest.inner.step]
+        holder = frame.nesting and recorder.run.steps[frame.nesting.inner.step]
         around = recorder.run.with_containers(holder) if holder else ()
         return not any(step.id in recorder.guards for step in around)

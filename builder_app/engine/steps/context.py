@@ -84,7 +84,9 @@ class StepContext:
     @property
     def inputs(self) -> dict[str, Any]:
         """The inputs of the template that its node is in."""
-        return nest.inner.inputs if (nest := self._frame.nest) else self._recorder.run.inputs
+        return (
+            nesting.inner.inputs if (nesting := self._frame.nesting) else self._recorder.run.inputs
+        )
 
     @property
     def catalogue(self) -> Mapping[str, "type[NodeKind]"]:
@@ -135,7 +137,7 @@ class StepContext:
     @property
     def default_model(self) -> str:
         """That of a node here which names none."""
-        return ((nest := self._frame.nest) and nest.model) or self._recorder.run.model
+        return ((nesting := self._frame.nesting) and nesting.model) or self._recorder.run.model
 
     def is_wired(self, port: str) -> bool:
         return port in self._node.ports
@@ -166,8 +168,8 @@ class StepContext:
         return await ask_model(self._recorder, self._step, key, question, self.deadline)
 
     def _as_sent(self, question: ModelQuestion) -> ModelQuestion:
-        if not question.model and (nest := self._frame.nest):
-            question = replace(question, model=nest.model)
+        if not question.model and (nesting := self._frame.nesting):
+            question = replace(question, model=nesting.model)
         # Secrets first, since an image's place is counted in the text that the trace keeps.
         if self._recorder.run.files:
             messages = map(self._recorder.placeholders.without, question.messages)

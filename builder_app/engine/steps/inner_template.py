@@ -5,7 +5,7 @@ from typing import Any
 
 from builder_app.engine.compiler import Plan
 from builder_app.engine.errors import StepError
-from builder_app.engine.frame import Frame, Nest
+from builder_app.engine.frame import Frame, Nesting
 from builder_app.engine.recorder import Recorder
 from builder_app.template.inputs import as_inputs, resolve_inputs
 from builder_app.template.problems import Refusal
@@ -24,7 +24,7 @@ def enter(
     drawn: list[str] | None = None,
 ) -> tuple[Plan, Frame]:
     """Records what is about to run in the step. Its nodes can read nothing outside it."""
-    outer = around.nest
+    outer = around.nesting
     depth = outer.depth + 1 if outer else 1
     if depth > MAX_DEPTH:
         raise StepError(f"Workflows nest at most {MAX_DEPTH} deep.")
@@ -44,5 +44,5 @@ def enter(
         )
     assert step.inner
     own_model = None if recorder.run.is_model_imposed else template.model
-    nest = Nest(step.inner, own_model or (outer and outer.model), depth)
-    return plan, Frame(plan.root, opened_by=[step.id], nest=nest)
+    nesting = Nesting(step.inner, own_model or (outer and outer.model), depth)
+    return plan, Frame(plan.root, opened_by=[step.id], nesting=nesting)

@@ -136,7 +136,7 @@ def _quotes_chat(node: PlannedNode) -> bool:
 
 
 def place_of(node: PlannedNode, frame: Frame) -> dict[str, Any]:
-    inside: dict[str, Any] = {"parent": nest.inner.step} if (nest := frame.nest) else {}
+    inside: dict[str, Any] = {"parent": nesting.inner.step} if (nesting := frame.nesting) else {}
     if item := frame.item:
         inside = {"parent": item.container.id, "item": item.index}
     return {"node": frame.name_of(node.id), "rounds": frame.rounds, **inside}

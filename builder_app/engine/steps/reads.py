@@ -64,12 +64,14 @@ class Reads:
         return self._digest(self._depends_on(self._whole))
 
     def _depends_on(self, reads: dict[str, Any]) -> list[Any]:
-        run, node, nest = self._run, self._node, self._frame.nest
+        run, node, nesting = self._run, self._node, self._frame.nesting
         past = self._frame.earlier.get(node.id) if has_role(node.kind, ReadsOwnPast) else None
         return [
             reads,
-            ((nest and nest.model) or run.model) if node.may_use_default_model else None,
-            (nest.inner.inputs if nest else run.inputs) if has_role(node.kind, StartsRun) else None,
+            ((nesting and nesting.model) or run.model) if node.may_use_default_model else None,
+            (nesting.inner.inputs if nesting else run.inputs)
+            if has_role(node.kind, StartsRun)
+            else None,
             past and past.output,
             run.chat if node.runs_workflows else None,
         ]

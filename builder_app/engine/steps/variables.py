@@ -15,7 +15,7 @@ from builder_app.values.messages import describe
 
 
 def variables_in(run: Run, frame: Frame) -> Variables:
-    return nest.inner.variables if (nest := frame.nest) else run.variables
+    return nesting.inner.variables if (nesting := frame.nesting) else run.variables
 
 
 def variables_seen(run: Run, frame: Frame, node: PlannedNode, known: Step | None) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def variables_seen(run: Run, frame: Frame, node: PlannedNode, known: Step | None
     if not node.writes:
         return variables.after(known.writes_seen) if known else variables.values
     ahead = variables.including(
-        run.reuse.writes.get(frame.nest.inner.vars_owner if frame.nest else "", [])
+        run.reuse.writes.get(frame.nesting.inner.vars_owner if frame.nesting else "", [])
     )
     return variables.values | {name: ahead[name] for name in node.writes}
 

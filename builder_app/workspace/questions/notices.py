@@ -17,7 +17,7 @@ from builder_app.store.settings import SettingStore
 from builder_app.trace.payloads import Audience
 from builder_app.values.wording import truncated
 from builder_app.workspace.connections.service import Connections
-from builder_app.workspace.outbox import MAX_SUBJECT_CHARACTERS, Letter, Outbox
+from builder_app.workspace.outbox import MAX_SUBJECT_CHARACTERS, MessageContent, Outbox
 from builder_app.workspace.public_address import PublicAddress
 
 CHECK_SECONDS = 2
@@ -82,9 +82,9 @@ class Notices:
         due = self._store.due(run)
         is_last = self._paced([each for each in due if each.state != "sending"])
 
-        def write(notice: Notice, address: str) -> Letter | None:
+        def write(notice: Notice, address: str) -> MessageContent | None:
             question = self._questions.live(*notice.address)
-            return question and _letter(question, notice, address if is_last[notice] else "")
+            return question and _content(question, notice, address if is_last[notice] else "")
 
         await self._outbox.send([n for n in due if n in is_last or n.state == "sending"], write)
 
@@ -120,7 +120,7 @@ def _subject(question: OpenQuestion) -> str:
     return truncated(asked, MAX_SUBJECT_CHARACTERS - len(which)) + which
 
 
-def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
+def _content(question: OpenQuestion, notice: Notice, address: str) -> MessageContent:
     """The value stays behind the link, since a mailbox or a chat keeps what it is sent."""
     message, (token, columns) = question.ask.message.strip(), new_link()
     expires = datetime.now(UTC) + LINK_LIFE
@@ -135,4 +135,4 @@ def _letter(question: OpenQuestion, notice: Notice, address: str) -> Letter:
     # A chat shows the subject as the first line, right above the message.
     subject = _subject(question) if notice.person else question.name
     path = f"/answer/{token}"
-    return Letter(subject, "\n\n".join(lines), "Open the question", path, token, columns)
+    return MessageContent(subject, "\n\n".join(lines), "Open the question", path, token, columns)

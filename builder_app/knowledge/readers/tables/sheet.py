@@ -44,13 +44,13 @@ class SheetData(NamedTuple):
     """Each with its row and column, if they were asked for."""
 
 
-class Room:
+class SizeLimit:
     """Counts what a workbook has given so far, since a small file can describe a vast one."""
 
     def __init__(self) -> None:
         self._cells = self._characters = 0
 
-    def take(self, cells: int, characters: int = 0) -> None:
+    def count(self, cells: int, characters: int = 0) -> None:
         self._cells += cells
         self._characters += characters
         if self._cells > MAX_CELLS:
@@ -83,14 +83,14 @@ class Sheet:
     uncomputed: int = 0
     """The formulas with no stored result."""
 
-    def add_row(self, number: int, cells: list[str], room: Room) -> None:
-        room.take(len(cells) or 1, characters := sum(map(len, cells)))
+    def add_row(self, number: int, cells: list[str], limit: SizeLimit) -> None:
+        limit.count(len(cells) or 1, characters := sum(map(len, cells)))
         if characters:
             while not cells[-1]:
                 cells.pop()
             self.rows[number] = cells
 
-    def fill_merged(self, room: Room) -> None:
+    def fill_merged(self, limit: SizeLimit) -> None:
         """Repeats a merged cell in each place that it covers. A title stays one cell."""
         width = max(map(len, self.rows.values()), default=0)
         last = max(self.rows, default=0)
@@ -98,14 +98,14 @@ class Sheet:
             top = self.rows.get(rows.start, [])
             if columns.start >= len(top) or not (text := top[columns.start]):
                 continue
-            room.take(len(top))
+            limit.count(len(top))
             is_alone = top.count("") == len(top) - 1
             end = columns.start + 1 if is_alone else min(columns.stop, width)
             covered = [text] * (end - columns.start)
             for number in range(rows.start, min(rows.stop, last + 1)):
-                room.take(1)
+                limit.count(1)
                 if row := self.rows.get(number):
-                    room.take(end, len(text) * len(covered))
+                    limit.count(end, len(text) * len(covered))
                     row += [""] * (end - len(row))
                     row[columns.start : end] = covered
 

@@ -11,7 +11,7 @@ from xlrd.biffh import XLRDError, unpack_string, unpack_unicode
 
 from builder_app.knowledge.readers.parts import ENCRYPTED, Unreadable
 from builder_app.knowledge.readers.tables.cell_formats import CellFormat, cell_format
-from builder_app.knowledge.readers.tables.sheet import Area, Room, Run, Sheet, text_of
+from builder_app.knowledge.readers.tables.sheet import Area, Run, Sheet, SizeLimit, text_of
 
 _RAISED = 1
 _END, _CONTINUED, _OBJECT, _SHEET, _TEXT, _START = 0x0A, 0x3C, 0x5D, 0x85, 0x1B6, 0x809
@@ -36,9 +36,9 @@ def sheets_of(data: bytes, *, is_exact: bool, keeps_numbers: bool) -> Iterator[S
         raise
     codes = (book.format_map[style.format_key].format_str or "General" for style in book.xf_list)
     formats = [cell_format(c, starts_in_1904=book.datemode == 1, is_exact=is_exact) for c in codes]
-    room = Room()
+    limit = SizeLimit()
     for index in range(book.nsheets):
-        sheet = _sheet(book.sheet_by_index(index), formats, room, keeps_numbers)
+        sheet = _sheet(book.sheet_by_index(index), formats, limit, keeps_numbers)
         _read_drawings(sheet, _records(book.mem, book._sh_abs_posn[index]))
         yield sheet
         book.unload_sheet(index)
@@ -60,7 +60,7 @@ def _chart_sheets(book: Any) -> Iterator[Sheet]:
             yield sheet
 
 
-def _sheet(source: Any, formats: list[CellFormat], room: Room, keeps_numbers: bool) -> Sheet:
+def _sheet(source: Any, formats: list[CellFormat], limit: SizeLimit, keeps_numbers: bool) -> Sheet:
     sheet = Sheet(source.name, bool(source.visibility))
     for row in range(source.nrows):
         cells = []
@@ -74,7 +74,7 @@ def _sheet(source: Any, formats: list[CellFormat], room: Room, keeps_numbers: bo
                 sheet.numbers[row + 1, column] = format.stored(cell.value)
             if cells[-1] and any(run.is_struck for run in runs):
                 sheet.struck[row + 1, column] = text_of(runs, marks_struck=True)
-        sheet.add_row(row + 1, cells, room)
+        sheet.add_row(row + 1, cells, limit)
     sheet.hidden_rows = {row + 1 for row, info in source.rowinfo_map.items() if info.hidden}
     sheet.hidden_columns = {column for column, info in source.colinfo_map.items() if info.hidden}
     for top, bottom, left, right in source.merged_cells:
@@ -82,7 +82,7 @@ def _sheet(source: Any, formats: list[CellFormat], room: Room, keeps_numbers: bo
     sheet.comments = {(n.rowx + 1, n.colx): n.text for n in source.cell_note_map.values()}
     addresses = (link for link in source.hyperlink_list if link.type == "url")
     sheet.links = {(link.frowx + 1, link.fcolx): link.url_or_path for link in addresses}
-    sheet.fill_merged(room)
+    sheet.fill_merged(limit)
     return sheet
 
 

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 from zipfile import ZipFile
 
 from builder_app.knowledge.readers.tables.cell_formats import BUILT_IN, CellFormat, cell_format
-from builder_app.knowledge.readers.tables.sheet import Area, Place, Room, Run, Sheet, text_of
+from builder_app.knowledge.readers.tables.sheet import Area, Place, Run, Sheet, SizeLimit, text_of
 
 MAX_COLUMNS = 16_384
 LARGE_SHEET_BYTES = 10_000_000
@@ -30,7 +30,7 @@ Related = dict[str, tuple[str, str]]
 
 class Workbook:
     def __init__(self, archive: ZipFile, *, is_exact: bool, keeps_numbers: bool) -> None:
-        self._archive, self._room, self._keeps_numbers = archive, Room(), keeps_numbers
+        self._archive, self._limit, self._keeps_numbers = archive, SizeLimit(), keeps_numbers
         self._paths = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         (path,) = _of_kind(self._related(""), "officeDocument")
         self._book, self._parts = self._parsed(path), self._related(path)
@@ -58,7 +58,7 @@ class Workbook:
                 self._read_rows(sheet, islice(rows := rest.children(), most))
                 sheet.is_cut = next(rows, None) is not None
             self._read_surroundings(sheet, rest.root, self._related(path))
-            sheet.fill_merged(self._room)
+            sheet.fill_merged(self._limit)
             yield sheet
 
     def _read_styles(self, is_exact: bool) -> None:
@@ -80,7 +80,7 @@ class Workbook:
             with self._open(path) as stream:
                 for index, item in enumerate(_Streamed(stream).children()):
                     text, struck = self._text(item)
-                    self._room.take(1)
+                    self._limit.count(1)
                     self._strings.append(text)
                     if struck:
                         self._struck_strings[index] = struck
@@ -135,8 +135,8 @@ class Workbook:
                 elif text:
                     cells += [""] * (column + 1 - len(cells))
                     cells[column] = text
-            sheet.add_row(number, cells, self._room)
-            self._room.take(max(len(row) - len(cells), 0))
+            sheet.add_row(number, cells, self._limit)
+            self._limit.count(max(len(row) - len(cells), 0))
             if row.get("hidden") in _YES:
                 sheet.hidden_rows.add(number)
 
@@ -158,7 +158,7 @@ class Workbook:
         for columns in root.iterfind("{*}cols/{*}col"):
             if columns.get("hidden") in _YES:
                 first, last = int(columns.attrib["min"]), int(columns.attrib["max"])
-                self._room.take(len(hidden := range(first - 1, min(last, MAX_COLUMNS))))
+                self._limit.count(len(hidden := range(first - 1, min(last, MAX_COLUMNS))))
                 sheet.hidden_columns.update(hidden)
         for merged in root.iterfind("{*}mergeCells/{*}mergeCell"):
             first, _, last = merged.attrib["ref"].partition(":")
