@@ -37,7 +37,7 @@ from builder_app.ui import (
     team,
     versions,
 )
-from builder_app.ui.access import Access
+from builder_app.ui.access import AccessMiddleware
 from builder_app.ui.backtest import report as backtest_report
 from builder_app.ui.editor.page import register_editor
 from builder_app.ui.errors import log_page_error, offline_notice, show_error
@@ -86,7 +86,7 @@ app = rx.App(
 app.app_wraps[5, "Overlay"] = lambda stateful: rx.fragment(offline_notice())
 app.app_wraps[6, "DoubleClickGuard"] = lambda stateful: rx.fragment(DoubleClickGuard.create())
 app.app_wraps[7, "LeaveField"] = lambda stateful: rx.fragment(LeaveFieldOnUnload.create())
-app.add_middleware(Access())
+app.add_middleware(AccessMiddleware())
 app.add_middleware(Reconnection())
 app.register_lifespan_task(workspace_lifespan)
 app.register_lifespan_task(prepare_editor)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from builder_app.alerts.kinds import kind_called
-from builder_app.alerts.kinds.base import AlertKind, Check
+from builder_app.alerts.kinds.base import AlertContext, AlertKind
 from builder_app.alerts.message_content import end_content, start_content
 from builder_app.off_loop import calls_database, off_loop
 from builder_app.records.alerts import Alert, AlertMessage, Incident
@@ -83,9 +83,9 @@ class Watcher:
         incident = self._incidents.get(message.incident)
         return incident and (end_content if message.is_end else start_content)(incident)
 
-    def _check(self, alert: Alert, incidents: list[Incident], now: datetime) -> Check:
+    def _check(self, alert: Alert, incidents: list[Incident], now: datetime) -> AlertContext:
         firing = {each.trouble.subject for each in incidents if each.fired}
-        return Check(self._workspace, alert.workflow, now, firing)
+        return AlertContext(self._workspace, alert.workflow, now, firing)
 
     async def _prune(self) -> None:
         await asyncio.to_thread(self._incidents.delete_ended, datetime.now(UTC) - HISTORY)

@@ -5,7 +5,7 @@ import time
 
 from builder_app.off_loop import calls_database
 from builder_app.records.runs import RunSummary
-from builder_app.store.runs.appends import Batch
+from builder_app.store.runs.appends import EventBatch
 from builder_app.store.runs.journal import FenceLost
 from builder_app.store.runs.reader import RunStore, note_resume
 from builder_app.template.problems import Refusal
@@ -44,7 +44,7 @@ async def _execute(workspace: Workspace, run: RunSummary, taken: RunTaken) -> No
         )
         return
     noted = note_resume(run.id, is_served=run.is_served, is_recovery=taken.is_takeover)
-    first = Batch(run.id, None, run.sequence, also=[noted])
+    first = EventBatch(run.id, None, run.sequence, also=[noted])
     try:
         # Shielded: a launch that is cancelled counts as a person's wish to stop the run.
         await asyncio.shield(workspace.dispatcher.launch(plan, taken, past, first))

@@ -39,7 +39,13 @@ from builder_app.template.roles import (
     WritesVariables,
 )
 from builder_app.template.schema import Edge, Node, Template
-from builder_app.template.shortcuts import Question, Shortcut, question_of, shortcut_of, why_retired
+from builder_app.template.shortcuts import (
+    Shortcut,
+    ShortcutQuestion,
+    question_of,
+    shortcut_of,
+    why_retired,
+)
 from builder_app.template.subflows import reached_from, with_snapshot
 
 if TYPE_CHECKING:
@@ -69,7 +75,7 @@ class Scope:
 @dataclass(frozen=True)
 class PlannedShortcut:
     setting: Shortcut
-    question: Question | None
+    question: ShortcutQuestion | None
     retired: str
     """Why it does not answer, if so."""
 

@@ -33,7 +33,7 @@ TEAM_RATING = "Team"
 USERS_RATING = "Users"
 
 
-class Cell(NamedTuple):
+class TallyKey(NamedTuple):
     """The runs that one stored tally is about."""
 
     grain: Grain
@@ -46,9 +46,9 @@ class Cell(NamedTuple):
     trigger: str
 
     @property
-    def overall(self) -> "Cell":
+    def overall(self) -> "TallyKey":
         """Has the models of all workflows, which would be the most work for a view to add up."""
-        return Cell(self.grain, ALL_WORKFLOWS, self.start, 0, "", "")
+        return TallyKey(self.grain, ALL_WORKFLOWS, self.start, 0, "", "")
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ ShortcutSetting = Annotated[Shortcut | None, Verbatim(), widget("shortcut", adva
 
 
 @dataclass(frozen=True)
-class Question:
+class ShortcutQuestion:
     """What a node asks its model, apart from the values that each run fills in."""
 
     digest: str
@@ -92,7 +92,7 @@ def shortcuts_in(template: Template) -> dict[str, Shortcut]:
     return {id: each for id, node, _ in template.walk() if (each := shortcut_of(node.settings))}
 
 
-def question_of(analysis: Analysis, id: str) -> Question | None:
+def question_of(analysis: Analysis, id: str) -> ShortcutQuestion | None:
     """None if no shortcut can answer for this node."""
     placed = analysis.nodes[id]
     if not (placed.kind and issubclass(placed.kind, TakesShortcut)):
@@ -110,7 +110,7 @@ def question_of(analysis: Analysis, id: str) -> Question | None:
     wording = _earlier_wording(analysis, placed)
     text = json.dumps([placed.kind.name, asked, fields, offered, *wording], sort_keys=True)
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-    return Question(digest, paths, outputs[0], tuple(fields))
+    return ShortcutQuestion(digest, paths, outputs[0], tuple(fields))
 
 
 def output_it_lacks(analysis: Analysis, id: str) -> str:

@@ -183,7 +183,7 @@ def _allows(person: Person | None, event: str) -> bool:
     return bool(person and person.may_act_as(role_for(event)))
 
 
-class Access(rx.Middleware):
+class AccessMiddleware(rx.Middleware):
     async def preprocess(self, app: Any, state: BaseState, event: Event) -> StateUpdate | None:
         # This task goes on to run the handler, and to work out the vars that it has changed.
         await let_task_call_database()

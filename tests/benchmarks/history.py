@@ -18,7 +18,7 @@ from ulid import ULID
 
 from builder_app.records.runs import RunFilter
 from builder_app.store.database import Database
-from builder_app.store.runs.appends import Batch, heading_of, write
+from builder_app.store.runs.appends import EventBatch, heading_of, write
 from builder_app.store.runs.packing import pack
 from builder_app.store.runs.search_words import searchable
 from builder_app.template.schema import Budget
@@ -46,7 +46,9 @@ def made_up(number):
     )
     last = RunEnded(status=status, outputs={"reply": prose(120)})
     heading = heading_of(template, inputs, at) | {"workflow": workflow, "origin": "api"}
-    batch = Batch(id, None, 0, [pack(first, Pool()), pack(last, Pool())], status, heading=heading)
+    batch = EventBatch(
+        id, None, 0, [pack(first, Pool()), pack(last, Pool())], status, heading=heading
+    )
     batch.searchable = searchable(first) | searchable(last)
     return batch
 

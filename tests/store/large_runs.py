@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ulid import ULID
 
-from builder_app.store.runs.appends import Batch, heading_of, write
+from builder_app.store.runs.appends import EventBatch, heading_of, write
 from builder_app.store.runs.packing import PackedEvent, pack
 from builder_app.store.runs.search_words import searchable
 from builder_app.template.schema import Budget
@@ -29,16 +29,17 @@ def store_run(database, word, events, size, id=None, pack=pack):
         run=id, time=time.time(), template=template, inputs=inputs, model="m", budget=Budget()
     )
     heading = heading_of(template, inputs, first.time) | {"origin": "api"}
-    opening = Batch(id, None, 0, [pack(first, Pool())], "failed", heading=heading)
+    opening = EventBatch(id, None, 0, [pack(first, Pool())], "failed", heading=heading)
     opening.searchable = searchable(first)
     _write(database, opening)
     stride = max(1, MB // size)
     for done in range(0, events, stride):
         numbers = range(done, min(events, done + stride))
         texts = [pack(Warned(message=_filling(word, size)), Pool()) for _ in numbers]
-        _write(database, Batch(id, None, 1 + done, texts, "failed"))
+        _write(database, EventBatch(id, None, 1 + done, texts, "failed"))
     _write(
-        database, Batch(id, None, 1 + events, [pack(RunEnded(status="failed"), Pool())], "failed")
+        database,
+        EventBatch(id, None, 1 + events, [pack(RunEnded(status="failed"), Pool())], "failed"),
     )
     return id
 

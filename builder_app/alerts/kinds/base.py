@@ -17,7 +17,7 @@ MINUTES_IN_DAY = 24 * 60
 
 
 @dataclass(frozen=True)
-class Check:
+class AlertContext:
     """What a kind is given each time that it looks for trouble."""
 
     workspace: Workspace
@@ -48,11 +48,11 @@ class AlertKind(Frozen):
         """How long a trouble must last before anyone is told."""
         return timedelta()
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         """All that there are now. It calls no outside service."""
         raise NotImplementedError
 
-    async def probe(self, check: Check) -> None:
+    async def probe(self, check: AlertContext) -> None:
         """Asks outside services whatever `troubles` needs to know. It holds up no other alert."""
 
     @classmethod
@@ -64,7 +64,7 @@ class AboutRuns(AlertKind):
     editor: bool = Field(default=False, title="Count runs from the editor too")
     """Someone is watching those, and a draft's success says nothing of the release."""
 
-    def traffic(self, check: Check) -> Traffic:
+    def traffic(self, check: AlertContext) -> Traffic:
         return check.traffic(with_editor=self.editor)
 
 

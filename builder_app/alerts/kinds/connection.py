@@ -1,7 +1,7 @@
 import asyncio
 from collections.abc import Iterator
 
-from builder_app.alerts.kinds.base import AboutOutage, Check
+from builder_app.alerts.kinds.base import AboutOutage, AlertContext
 from builder_app.records.alerts import Trouble
 from builder_app.records.connections import ConnectionState, ConnectionSummary
 from builder_app.workspace.workflows.usages import users_of_connections
@@ -16,7 +16,7 @@ _FAULTS: dict[ConnectionState, str] = {
 """Not the test's own words, which may quote a key."""
 
 
-class Connection(AboutOutage):
+class ConnectionAlert(AboutOutage):
     """A connection fails its test, or its sign-in ends."""
 
     name = "connection"
@@ -24,7 +24,7 @@ class Connection(AboutOutage):
     icon = "unplug"
     order = 7
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         for each in _suspects(check):
             # Changed settings make it untested, which is not yet mended.
             fault = _FAULTS.get("failing" if each.state == "untested" else each.state)
@@ -32,7 +32,7 @@ class Connection(AboutOutage):
                 title = f"The connection {each.name} is not working"
                 yield Trouble(each.name, title, fault, "/connections")
 
-    async def probe(self, check: Check) -> None:
+    async def probe(self, check: AlertContext) -> None:
         """A call may fail for its own reasons, so a test decides.
 
         One that gives no cause for doubt is left alone, since a test may cost money.
@@ -42,7 +42,7 @@ class Connection(AboutOutage):
         await asyncio.gather(*map(check.workspace.connections.retest, names))
 
 
-def _suspects(check: Check) -> list[ConnectionSummary]:
+def _suspects(check: AlertContext) -> list[ConnectionSummary]:
     found = [
         each
         for name, each in check.workspace.connections.summaries().items()

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from builder_app.alerts.kinds.base import AlertKind, Check
+from builder_app.alerts.kinds.base import AlertContext, AlertKind
 from builder_app.records.alerts import Trouble
 from builder_app.workspace.monitor.shortcuts import watched_shortcuts
 
 
-class Drift(AlertKind):
+class DriftAlert(AlertKind):
     """A shortcut clearly changes more results than was allowed."""
 
     name = "drift"
@@ -17,7 +17,7 @@ class Drift(AlertKind):
     def summary(self) -> str:
         return "A shortcut changes more results than was allowed"
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         names = check.traffic().names()
         for each in watched_shortcuts(check.workspace, check.workflow):
             subject = f"{each.workflow} {each.examples}"

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from pydantic import Field
 
-from builder_app.alerts.kinds.base import MINUTES_IN_DAY, AboutRuns, Check, period
+from builder_app.alerts.kinds.base import MINUTES_IN_DAY, AboutRuns, AlertContext, period
 from builder_app.records.alerts import Trouble
 from builder_app.records.runs import ANY_CAUSE
 from builder_app.store.alerts.traffic import Outcomes
@@ -12,7 +12,7 @@ from builder_app.template.problems import Refusal
 from builder_app.values.wording import counted, percent, some_of
 
 
-class Failure(AboutRuns):
+class FailureAlert(AboutRuns):
     """A run fails, or its budget stops it."""
 
     name = "failure"
@@ -35,7 +35,7 @@ class Failure(AboutRuns):
     def lasts(self, outcomes: Outcomes) -> bool:
         return outcomes.failed * 2 >= self.failures
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         traffic = self.traffic(check)
         found = traffic.outcomes(since=check.now - timedelta(minutes=self.minutes))
         for id, name in traffic.names().items():
@@ -62,7 +62,7 @@ class Failure(AboutRuns):
         )
 
 
-def _titles(check: Check, workflow: str) -> dict[str, str]:
+def _titles(check: AlertContext, workflow: str) -> dict[str, str]:
     """The draft's, as in the Monitor. A draft that cannot be read must not silence an alert."""
     try:
         return check.workspace.workflows.get(workflow).template.titles()

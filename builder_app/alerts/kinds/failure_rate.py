@@ -1,11 +1,11 @@
 from pydantic import Field
 
 from builder_app.alerts.kinds.base import period
-from builder_app.alerts.kinds.failure import Failure
+from builder_app.alerts.kinds.failure import FailureAlert
 from builder_app.store.alerts.traffic import Outcomes
 
 
-class FailureRate(Failure):
+class FailureRateAlert(FailureAlert):
     """Too large a share of a workflow's runs fail."""
 
     name = "failure_rate"

@@ -3,12 +3,12 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from builder_app.alerts.kinds.base import MINUTES_IN_DAY, AboutRuns, Check, period
+from builder_app.alerts.kinds.base import MINUTES_IN_DAY, AboutRuns, AlertContext, period
 from builder_app.records.alerts import Trouble
 from builder_app.values.wording import counted
 
 
-class Question(AboutRuns):
+class QuestionAlert(AboutRuns):
     """A run has waited too long for a person."""
 
     name = "question"
@@ -22,7 +22,7 @@ class Question(AboutRuns):
     def summary(self) -> str:
         return f"A question waits for {period(self.minutes)}"
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         traffic = self.traffic(check)
         names = traffic.names()
         for id, count, oldest in traffic.waiting(check.now - timedelta(minutes=self.minutes)):

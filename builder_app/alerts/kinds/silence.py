@@ -3,11 +3,11 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from builder_app.alerts.kinds.base import AlertKind, Check, period
+from builder_app.alerts.kinds.base import AlertContext, AlertKind, period
 from builder_app.records.alerts import Trouble
 
 
-class Silence(AlertKind):
+class SilenceAlert(AlertKind):
     """A published workflow has had no run for too long, as when a webhook's sender stops."""
 
     name = "silence"
@@ -21,7 +21,7 @@ class Silence(AlertKind):
     def summary(self) -> str:
         return f"No run for {period(self.hours * 60)}"
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         traffic = check.traffic()
         names = traffic.names()
         for id, since in traffic.silent_since().items():

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from builder_app.alerts.kinds.base import AlertKind, Check
+from builder_app.alerts.kinds.base import AlertContext, AlertKind
 from builder_app.records.alerts import Trouble
 from builder_app.values.wording import counted, dollars, exact_dollars
 from builder_app.workspace.monitor.periods import PERIODS
@@ -12,7 +12,7 @@ ENDS_UNDER = 0.8
 """Of the limit."""
 
 
-class Spending(AlertKind):
+class SpendingAlert(AlertKind):
     """Runs cost more than a limit."""
 
     name = "spending"
@@ -27,7 +27,7 @@ class Spending(AlertKind):
     def summary(self) -> str:
         return f"Runs cost more than {exact_dollars(self.usd)} in {PERIODS[self.period].label}"
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         total = check.workspace.monitor.total(check.workflow, self.period)
         if total.usd <= self.usd * (ENDS_UNDER if check.firing else 1):
             return

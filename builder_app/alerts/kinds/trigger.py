@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
-from builder_app.alerts.kinds.base import AboutOutage, Check
+from builder_app.alerts.kinds.base import AboutOutage, AlertContext
 from builder_app.records.alerts import Trouble
 from builder_app.records.triggers import Delivery, TriggerStatus
 from builder_app.store.triggers.states import TriggerStates
@@ -10,7 +10,7 @@ MIN_REJECTED = 3
 """Anyone can send a webhook a request, so one with a bad signature means little."""
 
 
-class Trigger(AboutOutage):
+class TriggerAlert(AboutOutage):
     """A live trigger cannot get its events, or start runs for them."""
 
     name = "trigger"
@@ -18,7 +18,7 @@ class Trigger(AboutOutage):
     icon = "zap-off"
     order = 5
 
-    def troubles(self, check: Check) -> Iterator[Trouble]:
+    def troubles(self, check: AlertContext) -> Iterator[Trouble]:
         triggers, names = check.workspace.triggers, check.traffic().names()
         for id in TriggerStates(check.workspace.database).live_workflows() & names.keys():
             for name, status in triggers.statuses(id).items():

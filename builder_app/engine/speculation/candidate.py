@@ -25,7 +25,7 @@ from builder_app.trace.step import Step
 SHORTCUT_POLL_SECONDS = 0.005
 
 
-class Candidate:
+class GuessCandidate:
     def __init__(
         self, recorder: Recorder, frame: Frame, decider: PlannedNode, port: str, early: EarlyNode
     ) -> None:

@@ -6,7 +6,7 @@ from builder_app.engine.compiler import PlannedNode, Unit
 from builder_app.engine.frame import Frame
 from builder_app.engine.recorder import Recorder
 from builder_app.engine.scheduler import Scheduler
-from builder_app.engine.speculation.candidate import Candidate
+from builder_app.engine.speculation.candidate import GuessCandidate
 from builder_app.trace.ids import StepId
 
 
@@ -14,7 +14,7 @@ class SpeculatingScheduler(Scheduler):
     def __init__(self, recorder: Recorder, root: Frame) -> None:
         super().__init__(recorder)
         self._root = root
-        self._candidates: dict[Frame, list[Candidate]] = {}
+        self._candidates: dict[Frame, list[GuessCandidate]] = {}
         """Those of each open frame, with those that its loops have left to it."""
 
     async def run_frame(self, frame: Frame, first: PlannedNode | None = None) -> None:
@@ -40,7 +40,7 @@ class SpeculatingScheduler(Scheduler):
         for candidate in self._candidates[frame]:
             candidate.review()
 
-    def _candidates_in(self, frame: Frame) -> Iterator[Candidate]:
+    def _candidates_in(self, frame: Frame) -> Iterator[GuessCandidate]:
         run = self._recorder.run
         for node, speculation in frame.scope.speculations if self._may_guess_in(frame) else ():
             id = frame.step_id(node.id)
@@ -49,7 +49,7 @@ class SpeculatingScheduler(Scheduler):
             port = speculation.port or run.likeliest.get(StepId(id).unnumbered, "")
             for early in speculation.early.get(port, ()):
                 if early.id in frame.scope.graph:  # A run to one node may leave it out.
-                    yield Candidate(self._recorder, frame, node, port, early)
+                    yield GuessCandidate(self._recorder, frame, node, port, early)
 
     def _may_guess_in(self, frame: Frame) -> bool:
         """Not in a planner's graph, which may be edited, nor where a guard may ask a person."""

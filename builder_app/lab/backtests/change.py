@@ -22,7 +22,7 @@ Outcome = Literal["same", "changed", "mended", "broken", "still_failing", "not_r
 WriteVerdict = Literal["changed", "added", "dropped"]
 
 
-class Turn(LazyModel):
+class PortChange(LazyModel):
     """A node that was left by another port."""
 
     node: str
@@ -37,7 +37,7 @@ class Change(LazyModel):
     """The names of those that differ."""
     node: str = ""
     """Where the run failed or lacked a recording. If it was mended, where it used to fail."""
-    turns: list[Turn] = []
+    turns: list[PortChange] = []
     edges_gained: list[str] = []
     edges_lost: list[str] = []
     """As `source:port:target`. Both are empty unless the run took another path."""
@@ -155,11 +155,11 @@ def _outcome(past: Run, new: Run, *, is_changed: bool) -> Outcome:
     return "mended" if new.status == "succeeded" else "still_failing"
 
 
-def _turns(past: Run, new: Run) -> Iterator[Turn]:
+def _turns(past: Run, new: Run) -> Iterator[PortChange]:
     for id, step in new.steps.items():
         then = past.steps.get(id)
         if then and then.port and step.port and then.port != step.port and not step.part:
-            yield Turn(node=step.node, before=then.port, after=step.port)
+            yield PortChange(node=step.node, before=then.port, after=step.port)
 
 
 def _ran_other_nodes(past: Run, new: Run) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from builder_app.lab.backtests.report import BacktestReport, Control, ScoreChange
+from builder_app.lab.backtests.report import BacktestReport, ControlRuns, ScoreChange
 from builder_app.lab.report.statistics import PairedDifference
 from builder_app.trace.payloads import Usage
 from builder_app.values.wording import cost, counted, percent, some_of
@@ -56,7 +56,7 @@ def score_finding(score: ScoreChange) -> str:
     return f"{score.before:.3f} to {score.after:.3f}, {score.comparison.verdict}"
 
 
-def control_finding(control: Control) -> str:
+def control_finding(control: ControlRuns) -> str:
     def verdict(each: PairedDifference) -> str:
         if each.verdict == "better":
             return "The edit changes clearly more."

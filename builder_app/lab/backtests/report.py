@@ -35,7 +35,7 @@ class ScoreChange(LazyModel):
     """It only says how like the past output the new one is, so lower is not worse."""
 
 
-class Control(LazyModel):
+class ControlRuns(LazyModel):
     """The same steps asked again without the edit, on the runs that both have finished."""
 
     runs: int
@@ -83,7 +83,7 @@ class BacktestReport(LazyModel):
     on_draft: Spent
     """The part of that which the draft's runs spent. A control costs about as much."""
     scores: list[ScoreChange]
-    control: Control | None
+    control: ControlRuns | None
 
     @property
     def compared(self) -> int:
@@ -165,7 +165,7 @@ def _compared(results: Iterable[CellResult]) -> dict[int, Change]:
     return {case: each for case, each in changes if each and each.outcome != "not_recorded"}
 
 
-def _control(draft: dict[int, Change], control: dict[int, Change]) -> Control | None:
+def _control(draft: dict[int, Change], control: dict[int, Change]) -> ControlRuns | None:
     both = draft.keys() & control.keys()
     results, paths = (
         compare(*({case: getattr(side[case], fact) for case in both} for side in (control, draft)))
@@ -173,7 +173,7 @@ def _control(draft: dict[int, Change], control: dict[int, Change]) -> Control | 
     )
     if not (results and paths):
         return None
-    return Control(
+    return ControlRuns(
         runs=len(both),
         changed=sum(control[case].has_other_result for case in both),
         other_paths=sum(control[case].took_other_path for case in both),

@@ -21,7 +21,7 @@ from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.subflows import outputs_of
 from builder_app.workspace import Workspace
-from builder_app.workspace.runs.bulk import NOT_OVER, Outcome, sort_out
+from builder_app.workspace.runs.bulk import NOT_OVER, BulkOutcome, sort_out
 
 MAX_ADDED_RUNS = 500
 
@@ -98,15 +98,15 @@ class Datasets:
         wanted = RunFilter(workflow, rating=rating, other_than=(STEP_TEST, LAB))
         return self._workspace.history.find(wanted, MAX_ADDED_RUNS)
 
-    def add_runs(self, id: str, runs: Sequence[str]) -> Outcome:
+    def add_runs(self, id: str, runs: Sequence[str]) -> BulkOutcome:
         """Blocks. A run whose inputs are there already is left out."""
         space = self._workspace
         planned = sort_out(space, runs, lambda run: NOT_OVER.get(run.status))
-        read, cases = Outcome(left=planned.left), dict[str, RunCase]()
+        read, cases = BulkOutcome(left=planned.left), dict[str, RunCase]()
         for summary in planned.taken:
             with read.trying(summary):
                 cases[summary.id] = case_of(space.runs.get(summary.id), summary, space.catalogue)
-        outcome = Outcome(left=read.left)
+        outcome = BulkOutcome(left=read.left)
 
         def add(table: Table) -> None:
             growing = CaseTable(table)
@@ -143,19 +143,19 @@ class Datasets:
         template = Template.model_validate(self._workspace.runs.first_event(run).template)
         return self.named_after(template) or self._store.create(self.blank_for(template))
 
-    def add_to_own(self, runs: Sequence[str]) -> tuple[Outcome, list[str]]:
+    def add_to_own(self, runs: Sequence[str]) -> tuple[BulkOutcome, list[str]]:
         """Blocks. Adds each to its workflow's own dataset, and also gives those datasets' ids."""
         planned = sort_out(self._workspace, runs, lambda run: NOT_OVER.get(run.status))
         by_name = defaultdict[str, list[str]](list)
         for run in planned.taken:
             by_name[run.name].append(run.id)
-        outcome, used = Outcome(left=planned.left), list[str]()
+        outcome, used = BulkOutcome(left=planned.left), list[str]()
         for ids in by_name.values():
             used.append(self.own_of(ids[-1]))
             outcome.include(self.add_runs(used[-1], ids))
         return outcome, used
 
-    def keep_as_case(self, run: str) -> tuple[str, Outcome]:
+    def keep_as_case(self, run: str) -> tuple[str, BulkOutcome]:
         """Adds a run to its workflow's own dataset, whose id it gives."""
         return (id := self.own_of(run)), self.add_runs(id, [run])
 

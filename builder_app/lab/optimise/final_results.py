@@ -6,9 +6,9 @@ from typing import Any, Literal
 from builder_app.lab.experiments.experiment import Experiment
 from builder_app.lab.optimise.cascade.learnt import CascadeReport
 from builder_app.lab.optimise.record import (
-    Candidate,
     MeanResults,
     OptimisationRecord,
+    ScoredTemplate,
     TriedChange,
     cost_unit,
 )
@@ -110,7 +110,7 @@ def verdict_on(found: list[FinalistResult], cases: int) -> str:
     return f"{NO_IMPROVEMENT} Nothing that was tried beat the original on the validation cases."
 
 
-def _entry(variant: VariantReport, candidate: Candidate | None) -> FinalistResult:
+def _entry(variant: VariantReport, candidate: ScoredTemplate | None) -> FinalistResult:
     return FinalistResult(
         number=variant.number,
         name=variant.name,

@@ -33,9 +33,9 @@ from builder_app.lab.optimise.preparation import SEARCH_SHARE, CheckedOptimisati
 from builder_app.lab.optimise.prune import prune
 from builder_app.lab.optimise.record import (
     LABELS,
-    Candidate,
     OptimisationRecord,
     Optimiser,
+    ScoredTemplate,
     cost_unit,
 )
 from builder_app.lab.optimise.search import Search, limit_reached, limits_of, run_to_compare
@@ -267,12 +267,12 @@ class Optimisation:
         self._store.put_part(self.id, "record", self.record.model_dump_json())
 
 
-def _finalists(record: OptimisationRecord) -> list[Candidate]:
+def _finalists(record: OptimisationRecord) -> list[ScoredTemplate]:
     """The leader after each optimiser, unless a later one is as good and as cheap."""
     leaders = [record.kept[place] for place in sorted(set(record.turns.values()) - {0})]
     unit = cost_unit(*(each.figures for each in leaders))
 
-    def is_matched(one: Candidate, later: Candidate) -> bool:
+    def is_matched(one: ScoredTemplate, later: ScoredTemplate) -> bool:
         is_as_cheap = getattr(later.figures, unit) <= getattr(one.figures, unit)
         return is_as_cheap and later.figures.score >= one.figures.score
 

@@ -67,7 +67,7 @@ def cost_unit(*figures: MeanResults) -> Literal["usd", "tokens"]:
     return "usd" if None not in dollars and any(dollars) else "tokens"
 
 
-class Candidate(LazyModel):
+class ScoredTemplate(LazyModel):
     """A template that has been scored on all the validation cases."""
 
     number: int
@@ -92,11 +92,11 @@ class OptimisationRecord(LazyModel):
     splits: tuple[int, int, int]
     """How many cases each has."""
     attempts: list[TriedChange] = []
-    kept: list[Candidate] = []
+    kept: list[ScoredTemplate] = []
     """The original, then each that took the lead."""
     turns: dict[Optimiser, int] = {}
     """The optimisers that have finished, each with the place in `kept` of the leader it left."""
-    finalists: dict[int, Candidate] | None = None
+    finalists: dict[int, ScoredTemplate] | None = None
     """By their numbers among the variants of the test. None until the search has ended."""
     cascade: LearntCascade | None = None
 

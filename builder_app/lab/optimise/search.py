@@ -17,10 +17,10 @@ from builder_app.lab.experiments.experiment import CellResult, Experiment, throu
 from builder_app.lab.one_step import one_step
 from builder_app.lab.optimise.changeable_nodes import ChangeableNodes
 from builder_app.lab.optimise.record import (
-    Candidate,
     MeanResults,
     OptimisationRecord,
     Optimiser,
+    ScoredTemplate,
     TriedChange,
     cost_unit,
 )
@@ -63,7 +63,7 @@ class Search:
         self._numbers = {_key(v.template): n for n, v in enumerate(experiment.variants)}
 
     @property
-    def leader(self) -> Candidate:
+    def leader(self) -> ScoredTemplate:
         return self.record.kept[-1]
 
     @property
@@ -71,10 +71,10 @@ class Search:
         """Whose turn it is."""
         return self.record.waiting[0]
 
-    def template(self, candidate: Candidate) -> Template:
+    def template(self, candidate: ScoredTemplate) -> Template:
         return self.experiment.variant(candidate.number).template
 
-    def changeable_nodes(self, candidate: Candidate) -> ChangeableNodes:
+    def changeable_nodes(self, candidate: ScoredTemplate) -> ChangeableNodes:
         catalogue = self.experiment.plan(self.original).catalogue
         analysis = Analysis(self.template(candidate), catalogue)
         return ChangeableNodes(analysis, [check.output for check in self.experiment.design.checks])
@@ -88,7 +88,7 @@ class Search:
                         self.experiment.store.forget_cell(self.experiment.id, result.cell)
                 raise Refusal(f"Every run of the original failed. {results[0].error}")
             self.record.kept.append(
-                Candidate(number=0, changes=[], figures=MeanResults.of(results))
+                ScoredTemplate(number=0, changes=[], figures=MeanResults.of(results))
             )
             self._save()
 
@@ -111,8 +111,8 @@ class Search:
         return list(filter(None, map(experiment.result, cells)))
 
     async def consider(
-        self, proposal: ProposedTemplate, aim: Aim, parent: Candidate | None = None
-    ) -> Candidate | None:
+        self, proposal: ProposedTemplate, aim: Aim, parent: ScoredTemplate | None = None
+    ) -> ScoredTemplate | None:
         """Scores it on the validation cases, and gives it the lead if it meets the aim.
 
         None if it cannot run, or if it was given up part of the way.
@@ -128,7 +128,7 @@ class Search:
             return None
         changes = [*(parent or self.leader).changes, proposal.change]
         figures = MeanResults.of(results)
-        candidate = Candidate(number=results[0].cell.variant, changes=changes, figures=figures)
+        candidate = ScoredTemplate(number=results[0].cell.variant, changes=changes, figures=figures)
         reason_to_reject = await self._reason_to_reject(results, aim, needed)
         if not reason_to_reject:
             self.record.kept.append(candidate)

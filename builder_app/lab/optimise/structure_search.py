@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from builder_app.engine.model_calls.structured_replies import record
 from builder_app.lab.optimise.feedback import LONGEST, Feedback
-from builder_app.lab.optimise.record import Candidate
+from builder_app.lab.optimise.record import ScoredTemplate
 from builder_app.lab.optimise.search import ProposedTemplate, Search
 from builder_app.lab.optimise.structure_edits import operators
 from builder_app.template.files.read_write import write_text
@@ -48,8 +48,8 @@ async def search_edits(search: Search) -> None:
             edits_left[child.number] = dict(operators(search.changeable_nodes(child)))
 
 
-def _draw(search: Search, pool: Sequence[Candidate], root: Candidate) -> Candidate:
-    def rank(each: Candidate) -> float:
+def _draw(search: Search, pool: Sequence[ScoredTemplate], root: ScoredTemplate) -> ScoredTemplate:
+    def rank(each: ScoredTemplate) -> float:
         return each.figures.score - EDIT_PENALTY * len(each.changes)
 
     best = sorted(pool, key=rank, reverse=True)[:PARENTS]
@@ -60,7 +60,7 @@ def _draw(search: Search, pool: Sequence[Candidate], root: Candidate) -> Candida
 
 
 async def _choose(
-    search: Search, round: int, parent: Candidate, menu: list[str], tried: dict[str, str]
+    search: Search, round: int, parent: ScoredTemplate, menu: list[str], tried: dict[str, str]
 ) -> tuple[str, str]:
     """An edit, and what a new checking node should look for. By chance, if the model fails."""
     template, feedback = search.template(parent), Feedback(search)

@@ -39,7 +39,7 @@ class Outcomes:
         return self.failed_at.total()
 
 
-class Waiting(NamedTuple):
+class WaitingQuestions(NamedTuple):
     workflow: str
     questions: int
     oldest: datetime
@@ -96,7 +96,7 @@ class Traffic:
         with self._database.transaction() as connection:
             return {row[0]: row[1] for row in connection.execute(query)}
 
-    def waiting(self, before: datetime) -> list[Waiting]:
+    def waiting(self, before: datetime) -> list[WaitingQuestions]:
         """The open questions that were asked by then."""
         workflow = runs.c.workflow + ""  # Or SQLite would read every run, in order of workflow.
         query = select(workflow, func.count(), func.min(questions.c.asked))
@@ -104,4 +104,4 @@ class Traffic:
         query = query.where(IS_LIVE, self._is_wanted).group_by(workflow)
         wanted = self.names()
         with self._database.transaction() as connection:
-            return [Waiting(*row) for row in connection.execute(query) if row[0] in wanted]
+            return [WaitingQuestions(*row) for row in connection.execute(query) if row[0] in wanted]

@@ -30,9 +30,9 @@ from builder_app.records.monitor import (
     HOURS_KEPT,
     OTHER_CAUSES,
     TEAM_RATING,
-    Cell,
     Grain,
     Tally,
+    TallyKey,
     add,
     start_of,
 )
@@ -83,7 +83,7 @@ class Counting:
                 _add_runs(connection, traffic, tallies)
 
 
-def figures_row(cell: Cell, tally: Tally) -> dict[str, Any]:
+def figures_row(cell: TallyKey, tally: Tally) -> dict[str, Any]:
     return cell._asdict() | {part: _text(tally.get(part, {})) for part in PARTS}
 
 
@@ -91,10 +91,10 @@ def _add_runs(connection: Connection, rows: list[Row[Any]], tallies: Mapping[str
     oldest_hour = datetime.now(UTC) - HOURS_KEPT
     wanted = {_cell(grain, row) for row in rows for grain in GRAINS}
     wanted |= {cell.overall for cell in wanted}
-    sums: dict[Cell, Tally] = {cell: {} for cell in wanted}
+    sums: dict[TallyKey, Tally] = {cell: {} for cell in wanted}
     for stored in connection.execute(select(figures).where(_are(wanted))):
         parts = {part: json.loads(getattr(stored, part)) for part in PARTS}
-        sums[Cell(*stored[: len(Cell._fields)])] = parts
+        sums[TallyKey(*stored[: len(TallyKey._fields)])] = parts
     scores, notes, used = _scores(connection, rows), [], list[UsedSet]()
     for row in rows:
         earlier = json.loads(row.tally or "{}")
@@ -123,15 +123,19 @@ def _add_runs(connection: Connection, rows: list[Row[Any]], tallies: Mapping[str
     connection.execute(delete(figures).where(is_expired))
 
 
-def _are(cells: Collection[Cell]) -> ColumnElement[bool]:
+def _are(cells: Collection[TallyKey]) -> ColumnElement[bool]:
     """SQLite uses no index for a list of tuples, so the first columns are also given alone."""
-    narrowed = (figures.c[name].in_({getattr(c, name) for c in cells}) for name in Cell._fields[:3])
+    narrowed = (
+        figures.c[name].in_({getattr(c, name) for c in cells}) for name in TallyKey._fields[:3]
+    )
     return and_(*narrowed, _CELL.in_(list(cells)))
 
 
-def _cell(grain: Grain, run: Row[Any]) -> Cell:
+def _cell(grain: Grain, run: Row[Any]) -> TallyKey:
     start = start_of(grain, run.started)
-    return Cell(grain, run.workflow or "", start, run.release or 0, run.origin, run.trigger or "")
+    return TallyKey(
+        grain, run.workflow or "", start, run.release or 0, run.origin, run.trigger or ""
+    )
 
 
 def _scores(connection: Connection, rows: list[Row[Any]]) -> dict[str, Tally]:

@@ -7,7 +7,7 @@ from pydantic_core import from_json
 from sqlalchemy import String, case, column, select, values
 
 from builder_app.off_loop import off_loop
-from builder_app.records.monitor import ALL_WORKFLOWS, Cell, Grain, Tally
+from builder_app.records.monitor import ALL_WORKFLOWS, Grain, Tally, TallyKey
 from builder_app.store.database import Database
 from builder_app.store.runs.reader import NOT_DELETED
 from builder_app.store.tables.monitor import figures
@@ -29,12 +29,12 @@ class FigureStore:
         parts: Sequence[str],
         *,
         with_total: str = "",
-    ) -> list[tuple[Cell, Tally]]:
+    ) -> list[tuple[TallyKey, Tally]]:
         """Each cell with those parts of its tally. With no workflow, those of all.
 
         `with_total` spares reading the cells that have no total of that name.
         """
-        query = select(*figures.c[*Cell._fields, *parts]).where(figures.c.grain == grain)
+        query = select(*figures.c[*TallyKey._fields, *parts]).where(figures.c.grain == grain)
         if since:
             query = query.where(figures.c.start >= since)
         if with_total:
@@ -43,9 +43,9 @@ class FigureStore:
         query = query.where(own != ALL_WORKFLOWS if workflow is None else own == workflow)
         with self._database.transaction() as connection:
             rows = connection.execute(query).all()
-        width = len(Cell._fields)
+        width = len(TallyKey._fields)
         return [
-            (Cell(*row[:width]), dict(zip(parts, map(from_json, row[width:]), strict=True)))
+            (TallyKey(*row[:width]), dict(zip(parts, map(from_json, row[width:]), strict=True)))
             for row in rows
         ]
 

@@ -37,7 +37,7 @@ _IS_AHEAD = ~_HAS_LAST & (runs.c.sequence > 0)  # A run that is being deleted ha
 
 
 @dataclass
-class Batch:
+class EventBatch:
     """Events of one run, and the run's status and usage after them."""
 
     run: str
@@ -91,7 +91,7 @@ def line_of(values: Mapping[str, Any]) -> str:
     return _line(" · ".join(shown))
 
 
-def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
+def write(connection: Connection, batches: Sequence[EventBatch]) -> set[str]:
     """Writes at most one batch for each run, and returns the runs whose batch was rejected."""
     new = [{"id": b.run, **b.heading, **b.summary()} for b in batches if b.heading]
     if new:
@@ -115,7 +115,7 @@ def write(connection: Connection, batches: Sequence[Batch]) -> set[str]:
     return refused
 
 
-def is_written(connection: Connection, batch: Batch) -> bool:
+def is_written(connection: Connection, batch: EventBatch) -> bool:
     last = {"run": batch.run, "sequence": batch.after + len(batch.events)}
     stored = connection.scalar(select(events.c.data).filter_by(**last))
     return stored == batch.events[-1].data
@@ -132,7 +132,7 @@ def _line(text: str) -> str:
     return line.encode(errors="replace").decode()
 
 
-def _apply_fence(connection: Connection, batches: Sequence[Batch]) -> set[str]:
+def _apply_fence(connection: Connection, batches: Sequence[EventBatch]) -> set[str]:
     """Updates each run's row if its batch passes the fence, and returns the runs that fail."""
     fences = [{"run": b.run, "after": b.after, "writer": b.writer, **b.summary()} for b in batches]
     if not fences or connection.execute(_UPDATE_RUN, fences).rowcount == len(fences):

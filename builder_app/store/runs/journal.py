@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from builder_app.records.errors import StoreError
 from builder_app.services import JournalError
 from builder_app.store.database import Database
-from builder_app.store.runs.appends import Batch, is_written, write
+from builder_app.store.runs.appends import EventBatch, is_written, write
 from builder_app.store.runs.packing import pack
 from builder_app.store.runs.questions import question_statements
 from builder_app.store.runs.search_words import searchable
@@ -40,7 +40,7 @@ class FenceLost(JournalError):
 class RunJournal:
     """Journals one execution. The engine applies each event to `run` before it appends it."""
 
-    def __init__(self, writer: "JournalWriter", run: Run, first: Batch) -> None:
+    def __init__(self, writer: "JournalWriter", run: Run, first: EventBatch) -> None:
         self._writer, self._run, self._next = writer, run, first
         self._unsettled: Future[None] | None = None
         """Resolves when the latest event is committed."""
@@ -77,9 +77,9 @@ class RunJournal:
         if self.error:
             raise self.error
 
-    def take_batch(self) -> Batch:
+    def take_batch(self) -> EventBatch:
         batch = self._next
-        self._next = Batch(batch.run, batch.writer, batch.after + len(batch.events))
+        self._next = EventBatch(batch.run, batch.writer, batch.after + len(batch.events))
         return batch
 
     def fail(self, error: JournalError) -> None:
@@ -161,7 +161,7 @@ class JournalWriter:
                     for notify in self._listeners.get(journal.id, ()):
                         notify()
 
-    def _write(self, batches: dict[RunJournal, Batch]) -> None:
+    def _write(self, batches: dict[RunJournal, EventBatch]) -> None:
         if not batches:
             return
         try:
@@ -175,7 +175,7 @@ class JournalWriter:
                 if journal.id in refused:
                     journal.fail(FenceLost(journal.id))
 
-    def _commit_with_retries(self, batches: list[Batch]) -> set[str]:
+    def _commit_with_retries(self, batches: list[EventBatch]) -> set[str]:
         """Commits, retrying through a restart of the database.
 
         Runs wait for their flush meanwhile.

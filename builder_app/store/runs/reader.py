@@ -134,7 +134,7 @@ class RunStore:
     def end(self, run: RunSummary, ending: RunEnded, *before: Event) -> bool:
         """Ends a run that nobody is running. False if it has moved on since `run` was read."""
         packed = [pack(event, Pool()) for event in (*before, ending)]
-        batch = appends.Batch(
+        batch = appends.EventBatch(
             run.id, run.owner, run.sequence, packed, ending.status, ending.at, run.usage
         )
         batch.error = ending.error

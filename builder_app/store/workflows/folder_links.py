@@ -12,7 +12,7 @@ from builder_app.store.tables.workflows import workflows
 
 
 @dataclass(frozen=True)
-class Link:
+class FolderLink:
     id: str
     name: str
     revision: int
@@ -28,16 +28,16 @@ class Link:
 
 
 @off_loop
-class Links:
+class FolderLinks:
     def __init__(self, database: Database, folder: str) -> None:
         self._database, self._folder = database, folder
 
-    def list(self) -> list[Link]:
+    def list(self) -> list[FolderLink]:
         """The oldest first, those in the bin included."""
-        query = select(*workflows.c[*Link.__dataclass_fields__]).order_by(workflows.c.id)
+        query = select(*workflows.c[*FolderLink.__dataclass_fields__]).order_by(workflows.c.id)
         with self._database.transaction() as connection:
             rows = connection.execute(query.where(workflows.c.folder == self._folder))
-            return [Link(*row) for row in rows]
+            return [FolderLink(*row) for row in rows]
 
     def adopt(self, id: str) -> None:
         self._set(id, folder=self._folder)

@@ -14,7 +14,7 @@ from typing import Any
 from builder_app.dataclass import dataclass
 from builder_app.template.problems import Refusal
 from builder_app.tools.tables.sql_text import quoted
-from builder_app.tools.tables.usage import Usage
+from builder_app.tools.tables.usage import ColumnUsage
 from builder_app.tools.tables.written_values import (
     CODE,
     ISO_DATE,
@@ -103,7 +103,7 @@ class Column:
 @dataclass
 class ColumnTypes:
     columns: list[Column]
-    usage: Usage
+    usage: ColumnUsage
     params: dict[str, Any]
     as_text: Collection[str]
     mark: Mark | None

@@ -15,7 +15,7 @@ from builder_app.template.problems import Refusal
 from builder_app.tools.tables.columns import Column, ColumnTypes
 from builder_app.tools.tables.sources import MAX_ROWS, Sources
 from builder_app.tools.tables.sql_text import distinct_names, parameters_in, quoted, with_dollars
-from builder_app.tools.tables.usage import Usage
+from builder_app.tools.tables.usage import ColumnUsage
 from builder_app.tools.tables.written_values import Mark
 from builder_app.values.messages import did_you_mean
 
@@ -81,12 +81,12 @@ def answer(
     }
 
 
-def _usage(connection: duckdb.DuckDBPyConnection, query: str) -> Usage:
+def _usage(connection: duckdb.DuckDBPyConnection, query: str) -> ColumnUsage:
     statements = connection.extract_statements(query)
     if len(statements) != 1 or statements[0].type.name not in _QUERIES:
         raise Refusal("The query must be one SELECT statement.")
     ((tree,),) = connection.execute("select json_serialize_sql(?)", [query]).fetchall()
-    return Usage.of(json.loads(tree))
+    return ColumnUsage.of(json.loads(tree))
 
 
 def _load(connection: duckdb.DuckDBPyConnection, table: str, columns: list[Column]) -> None:

@@ -18,7 +18,7 @@ from builder_app.knowledge.readers.tables.read import (
 from builder_app.template.problems import Refusal
 from builder_app.tools.tables.columns import Column
 from builder_app.tools.tables.operations import ROW
-from builder_app.tools.tables.usage import Usage
+from builder_app.tools.tables.usage import ColumnUsage
 from builder_app.values.file_rows import JSON_FILES
 
 MAX_ROWS = 1_000_000
@@ -40,7 +40,7 @@ class Sources:
             parts = [self._of_file(table, file, given["options"]) for file in given["files"]]
             self.columns[table] = parts[0] if len(parts) == 1 else _stacked(parts)
 
-    def name_empty(self, usage: Usage) -> None:
+    def name_empty(self, usage: ColumnUsage) -> None:
         """An empty list names no columns, so it gets those that the query finds nowhere else."""
         known = {column.key for column in self.all()} | {"rowid"}
         made = {name for name, _ in usage.aliases if name not in usage.computed or name == ROW}

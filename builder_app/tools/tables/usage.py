@@ -28,7 +28,7 @@ _EQUALITIES = ("EQUAL", "NOTEQUAL", "DISTINCT_FROM", "NOT_DISTINCT_FROM", "IN", 
 
 
 @dataclass
-class Usage:
+class ColumnUsage:
     named: dict[str, str] = field(default_factory=dict)
     """Every column that it names, with how it is spelled."""
     computed: set[str] = field(default_factory=set)
@@ -48,7 +48,7 @@ class Usage:
     """By the name that it gives each."""
 
     @classmethod
-    def of(cls, tree: Tree) -> "Usage":
+    def of(cls, tree: Tree) -> "ColumnUsage":
         usage = cls()
         for node in _nodes(tree):
             usage._note(node)

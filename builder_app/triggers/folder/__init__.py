@@ -21,7 +21,7 @@ BYTES_AT_ONCE = 50_000_000
 QUIET_SECONDS = 10
 
 
-class NewFile(PolledTrigger):
+class NewFileTrigger(PolledTrigger):
     """Start a run for each new file in a folder."""
 
     name, label, icon = "folder", "New file", "folder-input"

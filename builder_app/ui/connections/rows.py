@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from builder_app.connections import connection_kind
 from builder_app.dataclass import dataclass
 from builder_app.records.connections import ConnectionSummary
-from builder_app.workspace.workflows.usages import Usage
+from builder_app.workspace.workflows.usages import UsedBy
 
 _STATES = {
     "untested": "Not tested",
@@ -39,7 +39,7 @@ class ConnectionRow:
 
 
 def connection_row(
-    summary: ConnectionSummary, usages: list[Usage], *, is_for_admin: bool
+    summary: ConnectionSummary, usages: list[UsedBy], *, is_for_admin: bool
 ) -> ConnectionRow:
     """Others are shown no path and no test's words: a path may be a key, and an error quote one."""
     kind = connection_kind(summary.kind)

@@ -34,7 +34,7 @@ class LeftRuns:
 
 
 @dataclass
-class Report:
+class BulkReport:
     count: int = 0
     """Of the runs that it takes."""
     headline: str = ""
@@ -49,7 +49,7 @@ class ActionState(HistoryState):
     choice: rx.Field[str] = rx.field("")
     skips_writers: rx.Field[bool] = rx.field(False)
     datasets: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
-    report: rx.Field[Report] = rx.field(default_factory=Report)
+    report: rx.Field[BulkReport] = rx.field(default_factory=BulkReport)
     is_busy: rx.Field[bool] = rx.field(False)
     is_done: rx.Field[bool] = rx.field(False)
 
@@ -61,7 +61,12 @@ class ActionState(HistoryState):
         if action not in FIRST_CHOICES or not self.ticked:
             return
         self.action, self.choice, self._runs = action, FIRST_CHOICES[action], list(self.ticked)
-        self.report, self.is_done, self.skips_writers, self.is_busy = Report(), False, False, True
+        self.report, self.is_done, self.skips_writers, self.is_busy = (
+            BulkReport(),
+            False,
+            False,
+            True,
+        )
         self.datasets = [(each.id, each.name) for each in Lab(workspace.current()).datasets.all()]
         yield
         await self._preview()
@@ -114,11 +119,11 @@ class ActionState(HistoryState):
                     note = f"This replaces the rating of {counted(rated, 'run')}." * bool(rated)
                     self.report = _report(planned, "Rate {}", note)
                 case _:
-                    self.report = Report(len(ids), f"Add {counted(len(ids), 'run')}")
+                    self.report = BulkReport(len(ids), f"Add {counted(len(ids), 'run')}")
         finally:
             self.is_busy = False
 
-    async def _carry_out(self) -> Report | None:
+    async def _carry_out(self) -> BulkReport | None:
         """None if it would now send other writes than those that were shown."""
         space, ids = workspace.current(), list(self._runs)
         match self.action:
@@ -140,7 +145,7 @@ class ActionState(HistoryState):
         return await asyncio.to_thread(Rerun, workspace.current(), list(self._runs), options)
 
 
-def _add_to_dataset(ids: list[str], chosen: str) -> Report:
+def _add_to_dataset(ids: list[str], chosen: str) -> BulkReport:
     """With none chosen, each run goes to its workflow's own."""
     datasets = Lab(workspace.current()).datasets
     if chosen:
@@ -157,17 +162,17 @@ def _add_to_dataset(ids: list[str], chosen: str) -> Report:
     return report
 
 
-def _preview_of(rerun: Rerun) -> Report:
+def _preview_of(rerun: Rerun) -> BulkReport:
     note = "" if rerun.writes else "It sends no write."
     report = _report(rerun.planned, "Start {} again", note)
     report.writes, report.have_written = write_rows(rerun.writes), rerun.have_written
     return report
 
 
-def _report(outcome: bulk.Outcome, headline: str, note: str = "") -> Report:
+def _report(outcome: bulk.BulkOutcome, headline: str, note: str = "") -> BulkReport:
     left = [
         LeftRuns(without_flags(reason), counted(len(ids), "run"), ids[:LINKED_RUNS])
         for reason, ids in sorted(outcome.left.items(), key=lambda each: -len(each[1]))
     ]
     count = len(outcome.taken)
-    return Report(count, headline.format(counted(count, "run")), note if count else "", left)
+    return BulkReport(count, headline.format(counted(count, "run")), note if count else "", left)

@@ -8,7 +8,7 @@ from builder_app.ui.current_user import IS_VIEWER
 from builder_app.ui.parts import empty_state, icon
 from builder_app.ui.run.answer_state import questions
 from builder_app.ui.run.details.sections import section_view
-from builder_app.ui.run.details.view_model import Details, Notice
+from builder_app.ui.run.details.view_model import Details, DetailsNotice
 from builder_app.ui.run.fork import ForkState, fork_dialog, lineage, run_actions
 from builder_app.ui.run.freeze_state import freeze_button, freeze_dialog
 from builder_app.ui.run.launch_state import RunState
@@ -53,7 +53,7 @@ def run_panel(
     )
 
 
-def _notice_with_step(item: Notice, on_select: Any) -> rx.Component:
+def _notice_with_step(item: DetailsNotice, on_select: Any) -> rx.Component:
     look = rx.el.button("Show that step", on_click=on_select(item.step))
     return notice(item.tone, item.text, rx.cond(item.step, look))
 

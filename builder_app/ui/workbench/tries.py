@@ -13,7 +13,7 @@ from builder_app.trace.payloads import Usage
 from builder_app.trace.run import Run
 from builder_app.trace.step import Step
 from builder_app.ui.run.details.blocks import Block, value_block
-from builder_app.ui.run.details.view_model import Notice, Section, describe
+from builder_app.ui.run.details.view_model import DetailsNotice, Section, describe
 from builder_app.ui.run.playhead import Playhead
 from builder_app.ui.run.words import StatusMark, mark_of
 from builder_app.ui.template_diff.view_model import SettingDiff
@@ -33,7 +33,7 @@ class ResultView:
     count: int = 1
     step: str = ""
     port: str = ""
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[DetailsNotice] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     asking: list[tuple[str, str, str]] = field(default_factory=list)
@@ -161,7 +161,7 @@ def _facts(seconds: float | None, usage: Usage, is_repeated: bool) -> list[tuple
 def _of_group(alike: list[Run], *, in_full: bool) -> ResultView:
     run, mark = alike[0], mark_of(alike[0].status)
     if not (step := tested_step(run)):
-        notices = [Notice("error", run.error)] if run.error else []
+        notices = [DetailsNotice("error", run.error)] if run.error else []
         return ResultView(run.id, mark, len(alike), notices=notices)
     result = _result(run, step, mark, in_full=in_full)
     result.count, result.blocks = len(alike), result.blocks or list(_so_far(run))

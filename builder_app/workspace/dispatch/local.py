@@ -16,7 +16,7 @@ from builder_app.records.runs import RunSummary
 from builder_app.services import Journal, JournalError, Services
 from builder_app.store.database import Database
 from builder_app.store.publishing.tickets import RunAllowance
-from builder_app.store.runs.appends import Batch
+from builder_app.store.runs.appends import EventBatch
 from builder_app.store.runs.journal import FenceLost, JournalWriter, RunJournal, on_this_loop
 from builder_app.store.runs.node_cache import NodeCache
 from builder_app.store.runs.owners import Owners
@@ -65,7 +65,7 @@ class LocalDispatcher:
         self.is_draining = False
 
     @calls_database
-    async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
+    async def launch(self, plan: Plan, opening: Opening, past: Run, first: EventBatch) -> None:
         """Returns once the opening is durable, as part of `first`. Raises JournalError."""
         id, owner = first.run, self._owner_for(first)
         if id in self._live:
@@ -146,7 +146,7 @@ class LocalDispatcher:
         self._owners.release()
         self._reporter.flush()
 
-    def _owner_for(self, first: Batch) -> str:
+    def _owner_for(self, first: EventBatch) -> str:
         # A lock on a file lasts, but PostgreSQL's may have gone with a restart of the server.
         held = None if self._database.is_postgres else self._owners.mine
         return first.writer or held or self._claim()

@@ -19,7 +19,7 @@ from builder_app.engine.compiler import Plan
 from builder_app.off_loop import calls_database
 from builder_app.services import Journal, JournalError, Services
 from builder_app.store.database import Database
-from builder_app.store.runs.appends import Batch
+from builder_app.store.runs.appends import EventBatch
 from builder_app.store.runs.journal import RunJournal
 from builder_app.store.settings import SettingStore
 from builder_app.template.problems import Refusal, missing_extra
@@ -133,7 +133,7 @@ class TemporalDispatcher(LocalDispatcher):
         return len(found.pollers)
 
     @calls_database
-    async def launch(self, plan: Plan, opening: Opening, past: Run, first: Batch) -> None:
+    async def launch(self, plan: Plan, opening: Opening, past: Run, first: EventBatch) -> None:
         if attempt := current_attempt.get():
             await super().launch(plan, opening, past, replace(first, writer=attempt.token))
             return
@@ -143,7 +143,7 @@ class TemporalDispatcher(LocalDispatcher):
         ):
             await self._enqueue(opening, past, first)
 
-    async def _enqueue(self, opening: Opening, past: Run, first: Batch) -> None:
+    async def _enqueue(self, opening: Opening, past: Run, first: EventBatch) -> None:
         # A resume always asks, so that an outage is met while the run is still as it was.
         has_workers = await self._has_workers(trust=0 if first.after else WORKERS_TRUSTED_SECONDS)
         notices = [] if has_workers else [Warned(at=opening.at, message=NO_WORKER)]

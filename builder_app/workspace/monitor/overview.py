@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from builder_app.dataclass import dataclass
-from builder_app.records.monitor import Cell, Figures, Grain, Tally, start_of, summed
+from builder_app.records.monitor import Figures, Grain, Tally, TallyKey, start_of, summed
 
 Split = Literal["workflow", "model", "node", "trigger", "release"]
-Cells = Sequence[tuple[Cell, Tally]]
+Cells = Sequence[tuple[TallyKey, Tally]]
 
 
 class Series:
@@ -87,7 +87,7 @@ def release_marks(
     return sorted(marks)
 
 
-def _shares(split: Split, cell: Cell, tally: Tally) -> Iterable[tuple[str, Tally]]:
+def _shares(split: Split, cell: TallyKey, tally: Tally) -> Iterable[tuple[str, Tally]]:
     match split:
         case "model" | "node":
             return tally[f"{split}s"].items()

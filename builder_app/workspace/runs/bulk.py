@@ -21,7 +21,7 @@ _NOT_TO_RESUME = NOT_OVER | {
 
 
 @dataclass
-class Outcome:
+class BulkOutcome:
     """What an action did, or is about to do."""
 
     taken: list[RunSummary] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Outcome:
     def leave(self, id: str, reason: str) -> None:
         self.left.setdefault(reason, []).append(id)
 
-    def include(self, other: "Outcome") -> None:
+    def include(self, other: "BulkOutcome") -> None:
         self.taken += other.taken
         for reason, ids in other.left.items():
             self.left.setdefault(reason, []).extend(ids)
@@ -50,11 +50,11 @@ class Outcome:
 @off_loop
 def sort_out(
     workspace: Workspace, ids: Sequence[str], reason_to_leave: Callable[[RunSummary], str | None]
-) -> Outcome:
+) -> BulkOutcome:
     """Takes the runs that there is no reason to leave, the oldest first."""
     if len(ids) > MAX_RUNS:
         raise Refusal(f"An action takes up to {MAX_RUNS:,} runs.")
-    outcome = Outcome()
+    outcome = BulkOutcome()
     for id in sorted(set(ids)):
         try:
             run = workspace.runs.summary(id)
@@ -69,7 +69,7 @@ def sort_out(
     return outcome
 
 
-def to_resume(workspace: Workspace, ids: Sequence[str]) -> Outcome:
+def to_resume(workspace: Workspace, ids: Sequence[str]) -> BulkOutcome:
     elsewhere = {
         IMPORTED: "Imported, so only its original can go on.",
         LAB: "Part of an experiment, which is resumed in the Lab.",
@@ -80,26 +80,26 @@ def to_resume(workspace: Workspace, ids: Sequence[str]) -> Outcome:
 
 
 @calls_database
-async def resume(workspace: Workspace, ids: Sequence[str]) -> Outcome:
+async def resume(workspace: Workspace, ids: Sequence[str]) -> BulkOutcome:
     """Leaves them running."""
     planned = to_resume(workspace, ids)
-    outcome = Outcome(left=planned.left)
+    outcome = BulkOutcome(left=planned.left)
     for run in planned.taken:
         with outcome.trying(run):
             await workspace.runs.resume_from(run)
     return outcome
 
 
-def to_rate(workspace: Workspace, ids: Sequence[str], rating: Rating | None) -> Outcome:
+def to_rate(workspace: Workspace, ids: Sequence[str], rating: Rating | None) -> BulkOutcome:
     same = "Rated so already." if rating else "Not rated."
     return sort_out(workspace, ids, lambda run: same if run.rating == rating else None)
 
 
 @off_loop
-def rate(workspace: Workspace, ids: Sequence[str], rating: Rating | None) -> Outcome:
+def rate(workspace: Workspace, ids: Sequence[str], rating: Rating | None) -> BulkOutcome:
     """Each run keeps its comment."""
     planned = to_rate(workspace, ids, rating)
-    outcome = Outcome(left=planned.left)
+    outcome = BulkOutcome(left=planned.left)
     for run in planned.taken:
         with outcome.trying(run):
             workspace.history.rate(run.id, rating, run.comment)

@@ -17,7 +17,7 @@ from builder_app.records.runs import (
 )
 from builder_app.store.database import Database
 from builder_app.store.files import FileStore
-from builder_app.store.runs.appends import Batch, heading_of, line_of, write
+from builder_app.store.runs.appends import EventBatch, heading_of, line_of, write
 from builder_app.store.runs.deletion import Deletion
 from builder_app.store.runs.listing import RunList
 from builder_app.store.runs.packing import pack
@@ -153,7 +153,7 @@ class RunHistory:
         first, last = unpacked(file.events[0]), unpacked(file.events[-1])
         texts = searchable(first) | searchable(last) | {"comment": file.comment}
         events = [pack(unpacked(event), run.pool) for event in file.events]
-        batch = Batch(run.id, None, 0, events, run.status, run.seconds, run.usage, heading)
+        batch = EventBatch(run.id, None, 0, events, run.status, run.seconds, run.usage, heading)
         batch.searchable, batch.error, batch.files = texts, run.titled_error, dict(file.files)
         with self._database.transaction() as connection:
             write(connection, [batch])

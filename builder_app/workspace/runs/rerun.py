@@ -17,7 +17,7 @@ from builder_app.values.json_text import to_json
 from builder_app.workspace import Workspace
 from builder_app.workspace.many_files import with_left_out
 from builder_app.workspace.publishing.served import ServedWorkflow
-from builder_app.workspace.runs.bulk import NOT_OVER, Outcome, sort_out
+from builder_app.workspace.runs.bulk import NOT_OVER, BulkOutcome, sort_out
 from builder_app.workspace.runs.resent_writes import ResentWrite, writes_of_rerun
 from builder_app.workspace.runs.start_options import Prepared, Requester
 
@@ -53,9 +53,9 @@ class Rerun:
         return list(self._writes.values())
 
     @calls_database
-    async def start(self) -> Outcome:
+    async def start(self) -> BulkOutcome:
         """Leaves the new runs running."""
-        runs, outcome = self._workspace.runs, Outcome(left=dict(self.planned.left))
+        runs, outcome = self._workspace.runs, BulkOutcome(left=dict(self.planned.left))
         for summary in self.planned.taken:
             with outcome.trying(summary):
                 run = runs.get(summary.id)

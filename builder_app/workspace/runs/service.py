@@ -18,7 +18,7 @@ from builder_app.records.errors import NotFound
 from builder_app.records.runs import IMPORTED, RunSummary
 from builder_app.services import JournalError
 from builder_app.store.database import Database
-from builder_app.store.runs.appends import Batch, heading_of
+from builder_app.store.runs.appends import EventBatch, heading_of
 from builder_app.store.runs.journal import FenceLost
 from builder_app.store.runs.questions import Questions, give_answer
 from builder_app.store.runs.reader import forget_stop_request, note_resume
@@ -157,7 +157,7 @@ class Runs:
             opening.likeliest = prepared.likeliest or find(workflow, heading["name"], following)
         if plan.speculations:
             opening.most_spent = self._recent_runs.most_spent(workflow, heading["name"])
-        first = Batch(id, None, 0, heading=heading, files=received.contents_of(opening.files))
+        first = EventBatch(id, None, 0, heading=heading, files=received.contents_of(opening.files))
         try:
             await self._dispatcher.launch(plan, opening, Run(), first)
         except JournalError as error:
@@ -200,7 +200,7 @@ class Runs:
         opening = await resume_event(plan, self._dependencies.models, past, budget)
         opening.is_recovery = is_recovery
         also.append(note_resume(past.id, is_served=self._is_served(), is_recovery=is_recovery))
-        first = Batch(past.id, None, summary.sequence, also=also)
+        first = EventBatch(past.id, None, summary.sequence, also=also)
         try:
             await self._dispatcher.launch(plan, opening, past, first)
         except FenceLost:

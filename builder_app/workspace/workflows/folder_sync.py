@@ -20,7 +20,7 @@ from builder_app.off_loop import off_loop
 from builder_app.records.errors import NotFound
 from builder_app.records.workflows import StaleDraft
 from builder_app.store.database import Database
-from builder_app.store.workflows.folder_links import Link, Links
+from builder_app.store.workflows.folder_links import FolderLink, FolderLinks
 from builder_app.template.files.read_write import TemplateFile
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.workspace.dispatch.periodic import PeriodicTask
@@ -43,7 +43,7 @@ class FolderSync:
         self.copies: dict[str, str] = {}
         """The copy that each workflow's draft became in its last conflict."""
         self._workflows, self._shortcuts = workflows, shortcuts
-        self._files, self._links = FolderFiles(path), Links(database, str(path))
+        self._files, self._links = FolderFiles(path), FolderLinks(database, str(path))
         self._lock = FileLock(
             database.home / f"folder-{hashlib.sha256(bytes(path)).hexdigest()[:16]}.lock"
         )
@@ -110,7 +110,7 @@ class FolderSync:
         for file in unlinked.values():
             self._add_workflow(file)
 
-    def _compare(self, link: Link, file: FolderFile) -> None:
+    def _compare(self, link: FolderLink, file: FolderFile) -> None:
         if link.deleted and file.digest == link.file_digest:
             self._files.remove(file)
             self._links.record_absence(link.id)
@@ -119,7 +119,7 @@ class FolderSync:
         elif link.is_unwritten:
             self._write(link, file)
 
-    def _read(self, link: Link, file: FolderFile) -> None:
+    def _read(self, link: FolderLink, file: FolderFile) -> None:
         if isinstance(source := file.content, InvalidTemplate):
             self._report_unreadable(file, source)
             return
@@ -136,7 +136,7 @@ class FolderSync:
             draft = self._workflows.update(taken)
         self._links.record(link.id, file.name, file.digest, draft.revision, is_from_file=True)
 
-    def _write(self, link: Link, old: FolderFile) -> None:
+    def _write(self, link: FolderLink, old: FolderFile) -> None:
         draft, name = self._workflows.get(link.id), old.name
         if (
             not is_named_after(name, link.name)
@@ -152,13 +152,13 @@ class FolderSync:
         if new == old or self._files.replace(old, new):
             self._links.record(link.id, name, new.digest, draft.revision, is_from_file=False)
 
-    def _add_file(self, link: Link) -> None:
+    def _add_file(self, link: FolderLink) -> None:
         draft = self._workflows.get(link.id)
         file = FolderFile(link.file or self._free_name(link), draft.text.encode())
         self._files.add(file)
         self._links.record(link.id, file.name, file.digest, draft.revision, is_from_file=False)
 
-    def _handle_missing_file(self, link: Link) -> None:
+    def _handle_missing_file(self, link: FolderLink) -> None:
         """Edits that the file never had are not given up: the next pass writes it again."""
         if not link.deleted and not link.is_unwritten:
             self._workflows.delete(link.id)
@@ -172,14 +172,16 @@ class FolderSync:
         elif source.problems[0].code != "not-a-template":  # Such as a compose.yaml.
             self._report_unreadable(file, source)
 
-    def _follow_rename(self, link: Link, unlinked: dict[str, FolderFile]) -> FolderFile | None:
+    def _follow_rename(
+        self, link: FolderLink, unlinked: dict[str, FolderFile]
+    ) -> FolderFile | None:
         for file in unlinked.values() if link.file_digest else ():
             if isinstance(file.content, TemplateFile) and file.content.template.name == link.name:
                 self._links.point(link.id, file.name)
                 return unlinked.pop(file.name)
         return None
 
-    def _free_name(self, link: Link) -> str:
+    def _free_name(self, link: FolderLink) -> str:
         reserved = (each.file for each in self._links.list() if each.file and not each.deleted)
         return file_name(link.name, [*(each.name for each in self.path.iterdir()), *reserved])
 

@@ -22,7 +22,7 @@ NodeFilter = Callable[[PlacedNode], bool]
 
 
 @dataclass(frozen=True)
-class Usage:
+class UsedBy:
     workflow: str
     label: str
     ids: list[str]
@@ -45,15 +45,15 @@ class _Searched(NamedTuple):
     """Its own, then the copies that it holds."""
 
 
-def users_of_connections(workspace: Workspace) -> dict[str, list[Usage]]:
+def users_of_connections(workspace: Workspace) -> dict[str, list[UsedBy]]:
     """By the connection's name."""
-    users: dict[str, list[Usage]] = {}
+    users: dict[str, list[UsedBy]] = {}
     searched = [*_drafts(workspace), *_releases(workspace)]
     for workflow, label, templates in sorted(searched, key=lambda each: each.label.casefold()):
         found = list(_connections_in(workspace, templates))
         for name in dict(found):
             ids = [id for used, id in found if used == name]
-            users.setdefault(name, []).append(Usage(workflow, label, ids))
+            users.setdefault(name, []).append(UsedBy(workflow, label, ids))
     for name, usage in _alerts(workspace):
         users.setdefault(name, []).append(usage)
     return users
@@ -75,7 +75,7 @@ def users_of_operations(workspace: Workspace, connection: str) -> dict[str, list
                 if use.name == connection and isinstance(operation, str):
                     ids.setdefault(operation, []).append(id)
         for operation, nodes in ids.items():
-            users.setdefault(operation, []).append(str(Usage(workflow, label, nodes)))
+            users.setdefault(operation, []).append(str(UsedBy(workflow, label, nodes)))
     return users
 
 
@@ -114,21 +114,21 @@ def _workflows(workspace: Workspace, uses: NodeFilter) -> list[str]:
     return _described(workspace, [*_drafts(workspace), *_releases(workspace)], uses)
 
 
-def _webhooks_signed_with(workspace: Workspace, secret: str) -> Iterator[Usage]:
+def _webhooks_signed_with(workspace: Workspace, secret: str) -> Iterator[UsedBy]:
     for workflow, label, templates in [*_drafts(workspace), *_releases(workspace)]:
         triggers = templates[0].triggers.items()
         if ids := [id for id, spec in triggers if spec.settings.get("secret") == secret]:
-            yield Usage(workflow, label, ids)
+            yield UsedBy(workflow, label, ids)
 
 
-def _alerts(workspace: Workspace) -> Iterator[tuple[str, Usage]]:
+def _alerts(workspace: Workspace) -> Iterator[tuple[str, UsedBy]]:
     """Each with the connection that they send through."""
     kinds: dict[tuple[str, str, str], list[str]] = {}
     for each in AlertStore(workspace.database).all():
         key = each.audience.connection, each.workflow or "", each.workflow_name or "all workflows"
         kinds.setdefault(key, []).append(each.kind)
     for (connection, workflow, name), ids in kinds.items():
-        yield connection, Usage(workflow, f"Alerts about {name}", ids, is_by_alerts=True)
+        yield connection, UsedBy(workflow, f"Alerts about {name}", ids, is_by_alerts=True)
 
 
 def _drafts(workspace: Workspace, but: str = "") -> Iterator[_Searched]:
@@ -156,7 +156,7 @@ def _described(workspace: Workspace, workflows: Iterable[_Searched], uses: NodeF
             n for each in templates for n in Analysis(each, workspace.catalogue).nodes.values()
         )
         if ids := [node.id for node in nodes if uses(node)]:
-            users.append(str(Usage(id, label, ids)))
+            users.append(str(UsedBy(id, label, ids)))
     return sorted(users, key=str.casefold)
 
 

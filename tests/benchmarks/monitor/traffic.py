@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from sqlalchemy import insert, literal, literal_column, select, text
 
-from builder_app.records.monitor import HOURS_KEPT, Cell, add, latency, start_of
+from builder_app.records.monitor import HOURS_KEPT, TallyKey, add, latency, start_of
 from builder_app.store.monitor.counting import figures_row
 from builder_app.store.monitor.used import UsedSet, keep_sets
 from builder_app.store.tables.monitor import figures
@@ -137,11 +137,11 @@ def cells(hours, first, today):
         start, release = first + timedelta(days=day), release_on(day)
         days_in_month[start_of("month", start), release] += 1
         for (workflow, *source), tally in whole_day.items():
-            yield Cell("day", workflow, start, release, *source), tally
+            yield TallyKey("day", workflow, start, release, *source), tally
         for (workflow, hour, *source), tally in hours.items() if today - start < HOURS_KEPT else ():
-            cell = Cell("hour", workflow, start.replace(hour=hour), release, *source)
+            cell = TallyKey("hour", workflow, start.replace(hour=hour), release, *source)
             yield cell, tally
     for (start, release), days in days_in_month.items():
         for (workflow, *source), tally in whole_day.items():
             add(month := {}, tally, days)
-            yield Cell("month", workflow, start, release, *source), month
+            yield TallyKey("month", workflow, start, release, *source), month

@@ -24,7 +24,7 @@ class Area(NamedTuple):
     columns: range
 
 
-class Run(NamedTuple):
+class StyledText(NamedTuple):
     """A stretch of a cell's text that has one look."""
 
     text: str
@@ -110,7 +110,7 @@ class Sheet:
                     row[columns.start : end] = covered
 
 
-def text_of(runs: Iterable[Run], *, marks_struck: bool = False) -> str:
+def text_of(runs: Iterable[StyledText], *, marks_struck: bool = False) -> str:
     """A raised run gets a mark, or 10 to the power 6 would read as 106."""
     pieces = []
     for text, is_struck, is_raised in runs:

@@ -11,7 +11,7 @@ from xlrd.biffh import XLRDError, unpack_string, unpack_unicode
 
 from builder_app.knowledge.readers.parts import ENCRYPTED, Unreadable
 from builder_app.knowledge.readers.tables.cell_formats import CellFormat, cell_format
-from builder_app.knowledge.readers.tables.sheet import Area, Run, Sheet, SizeLimit, text_of
+from builder_app.knowledge.readers.tables.sheet import Area, Sheet, SizeLimit, StyledText, text_of
 
 _RAISED = 1
 _END, _CONTINUED, _OBJECT, _SHEET, _TEXT, _START = 0x0A, 0x3C, 0x5D, 0x85, 0x1B6, 0x809
@@ -126,11 +126,11 @@ def _shown(cell: Any, format: CellFormat) -> str:
             return cell.value
 
 
-def _runs(source: Any, text: str, style: int, place: tuple[int, int]) -> list[Run]:
+def _runs(source: Any, text: str, style: int, place: tuple[int, int]) -> list[StyledText]:
     book = source.book
     starts = [(0, book.xf_list[style].font_index), *source.rich_text_runlist_map.get(place, ())]
     runs = []
     for (start, index), (end, _) in pairwise([*starts, (len(text), 0)]):
         font = book.font_list[index]
-        runs.append(Run(text[start:end], bool(font.struck_out), font.escapement == _RAISED))
+        runs.append(StyledText(text[start:end], bool(font.struck_out), font.escapement == _RAISED))
     return runs

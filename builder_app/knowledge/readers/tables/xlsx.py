@@ -14,7 +14,14 @@ from xml.etree.ElementTree import Element, TreeBuilder, XMLParser, fromstring
 from zipfile import ZipFile
 
 from builder_app.knowledge.readers.tables.cell_formats import BUILT_IN, CellFormat, cell_format
-from builder_app.knowledge.readers.tables.sheet import Area, Place, Run, Sheet, SizeLimit, text_of
+from builder_app.knowledge.readers.tables.sheet import (
+    Area,
+    Place,
+    Sheet,
+    SizeLimit,
+    StyledText,
+    text_of,
+)
 
 MAX_COLUMNS = 16_384
 LARGE_SHEET_BYTES = 10_000_000
@@ -89,12 +96,12 @@ class Workbook:
         """Its text and, if any of that is struck, the same with marks."""
         if len(item) == 1 and not len(item[0]):
             return _unescaped(item[0].text).strip(), ""
-        runs = [Run(_unescaped(item.findtext(f"{self._space}t")))]
+        runs = [StyledText(_unescaped(item.findtext(f"{self._space}t")))]
         for run in item.iterfind(f"{self._space}r"):
             look = run.find(f"{self._space}rPr")
             is_raised = run.find("{*}rPr/{*}vertAlign[@val='superscript']") is not None
             text = _unescaped(run.findtext(f"{self._space}t"))
-            runs.append(Run(text, look is not None and _is_struck(look), is_raised))
+            runs.append(StyledText(text, look is not None and _is_struck(look), is_raised))
         is_struck = any(run.is_struck for run in runs)
         return text_of(runs), text_of(runs, marks_struck=True) if is_struck else ""
 

@@ -12,7 +12,7 @@ from builder_app.lab.optimise.cascade.eligible import can_cascade
 from builder_app.lab.optimise.cascade.learnt import FEWEST_CASES, CascadeReport, LearntCascade
 from builder_app.lab.optimise.cascade.paired_runs import PairedRuns, lowest
 from builder_app.lab.optimise.cheaper_models import cheaper_than
-from builder_app.lab.optimise.record import Candidate, MeanResults
+from builder_app.lab.optimise.record import MeanResults, ScoredTemplate
 from builder_app.lab.optimise.search import ProviderFailed, Search
 from builder_app.lab.optimise.shared_edits import edited, with_setting
 from builder_app.template.analysis.overview import Analysis
@@ -70,7 +70,7 @@ async def learn_cascade(search: Search) -> None:
     change = f"{report.change} (threshold {point.threshold:g})"
     if is_kept := (figures.usd or 0) < (leader.figures.usd or 0):
         changes = [*leader.changes, change]
-        candidate = Candidate(number=learnt.cascade_variant, changes=changes, figures=figures)
+        candidate = ScoredTemplate(number=learnt.cascade_variant, changes=changes, figures=figures)
         search.record.kept.append(candidate)
     search.note(change, "Kept" if is_kept else "Saves nothing", figures, is_kept=is_kept)
 

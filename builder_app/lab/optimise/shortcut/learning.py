@@ -30,8 +30,8 @@ from builder_app.lab.optimise.shortcut.corrections import corrected
 from builder_app.lab.optimise.shortcut.drift import count_since_drift
 from builder_app.lab.optimise.shortcut.eligible import answer_type, has_few_answers, why_not
 from builder_app.lab.optimise.shortcut.past_steps import (
-    NodeHistory,
     PastStep,
+    PastSteps,
     past_runs,
     read_history,
 )
@@ -46,7 +46,13 @@ from builder_app.template.analysis.overview import Analysis
 from builder_app.template.expressions.expression import is_expression
 from builder_app.template.files.shortcut_examples import ExampleSet
 from builder_app.template.problems import Refusal
-from builder_app.template.shortcuts import SHORTCUT, Question, Shortcut, question_of, why_retired
+from builder_app.template.shortcuts import (
+    SHORTCUT,
+    Shortcut,
+    ShortcutQuestion,
+    question_of,
+    why_retired,
+)
 from builder_app.trace.payloads import Usage
 from builder_app.values.json_text import to_text
 from builder_app.values.messages import did_you_mean
@@ -106,7 +112,7 @@ def adopt_shortcut(workspace: Workspace, workflow: str, result: ShortcutResult) 
     workspace.workflows.keep_as_version(draft, f"With the shortcut for {node}")
 
 
-def _questions(analysis: Analysis, node: str | None) -> dict[str, Question]:
+def _questions(analysis: Analysis, node: str | None) -> dict[str, ShortcutQuestion]:
     if node and node not in analysis.nodes:
         raise Refusal(f"There is no node '{node}'. {did_you_mean(node, analysis.nodes)}".strip())
     asking = {id: each for id in analysis.nodes if (each := question_of(analysis, id))}
@@ -117,7 +123,7 @@ def _questions(analysis: Analysis, node: str | None) -> dict[str, Question]:
     return {id: asking[id] for id, reason in reasons.items() if not reason}
 
 
-def _costliest_first(analysis: Analysis, histories: dict[str, NodeHistory]) -> list[str]:
+def _costliest_first(analysis: Analysis, histories: dict[str, PastSteps]) -> list[str]:
     """Those whose answers are few. With none such, one node, whose result then says why."""
 
     def cost(id: str) -> tuple[bool, float, int]:
@@ -139,8 +145,8 @@ class _Learner:
     workspace: Workspace
     analysis: Analysis
     request: ShortcutRequest
-    question: Question
-    history: NodeHistory
+    question: ShortcutQuestion
+    history: PastSteps
     result: ShortcutResult
 
     async def learn(

@@ -15,7 +15,7 @@ from builder_app.records.errors import NotFound
 from builder_app.records.runs import LAB, STEP_TEST, RunFilter, RunSummary
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.kinds import Catalogue
-from builder_app.template.shortcuts import Question, question_of, why_unsuitable
+from builder_app.template.shortcuts import ShortcutQuestion, question_of, why_unsuitable
 from builder_app.trace.payloads import GOING, Usage
 from builder_app.trace.run import Run
 from builder_app.trace.shortcuts import ShortcutUse, use_in
@@ -50,7 +50,7 @@ class PastStep:
 
 
 @dataclass
-class NodeHistory:
+class PastSteps:
     steps: list[PastStep] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """How many, by the reason."""
@@ -70,11 +70,11 @@ def past_runs(
 
 
 def read_history(
-    workspace: Workspace, runs: Sequence[RunSummary], questions: Mapping[str, Question]
-) -> dict[str, NodeHistory]:
+    workspace: Workspace, runs: Sequence[RunSummary], questions: Mapping[str, ShortcutQuestion]
+) -> dict[str, PastSteps]:
     """For each of the draft's nodes. Blocks."""
-    histories = {id: NodeHistory() for id in questions}
-    askers: dict[str, dict[str, tuple[str, Question]]] = {}
+    histories = {id: PastSteps() for id in questions}
+    askers: dict[str, dict[str, tuple[str, ShortcutQuestion]]] = {}
     for summary in runs:
         with suppress(NotFound):
             run = workspace.runs.get(summary.id)
@@ -92,8 +92,8 @@ def read_history(
 
 
 def _askers(
-    run: Run, catalogue: Catalogue, questions: Mapping[str, Question]
-) -> Iterator[tuple[str, tuple[str, Question]]]:
+    run: Run, catalogue: Catalogue, questions: Mapping[str, ShortcutQuestion]
+) -> Iterator[tuple[str, tuple[str, ShortcutQuestion]]]:
     """For each of the draft's nodes, the run's that asked the same, even under another name."""
     analysis = Analysis(run.template, catalogue)
     then = {id: each for id in analysis.nodes if (each := question_of(analysis, id))}
@@ -104,7 +104,7 @@ def _askers(
 
 
 def _steps(
-    run: Run, summary: RunSummary, case: RunCase, node: str, question: Question
+    run: Run, summary: RunSummary, case: RunCase, node: str, question: ShortcutQuestion
 ) -> Iterator[PastStep]:
     own = [s for s in run.steps.values() if s.node == node and not s.part and s.status != "skipped"]
     outputs = {name: answer_cell(value) for name, value in run.outputs.items()}

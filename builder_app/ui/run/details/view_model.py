@@ -66,7 +66,7 @@ class Section:
 
 
 @dataclass
-class Notice:
+class DetailsNotice:
     tone: str
     text: str
     step: str = ""
@@ -80,7 +80,7 @@ class Details:
     step: str = ""
     mark: StatusMark = field(default_factory=StatusMark)
     facts: list[tuple[str, str]] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[DetailsNotice] = field(default_factory=list)
     choices: list[tuple[str, str]] = field(default_factory=list)
     """The id and label of each step of the same node."""
     sections: list[Section] = field(default_factory=list)
@@ -106,7 +106,7 @@ def describe(
     steps = [each for each in run.steps.values() if each.node == node and not each.part]
     if not steps or (step and step not in run.steps):
         reason = "It has not started yet." if run.status == "running" else "It was not in this run."
-        notices = [*_failure(run), Notice("info", planner.why_not_run(run, step) or reason)]
+        notices = [*_failure(run), DetailsNotice("info", planner.why_not_run(run, step) or reason)]
         planned = planner.planned_settings(run, step)
         sections = [Section("As planned", blocks_of(planned))] if planned else []
         title = str(planned.get("title") or _node_title(run, node or StepId(step).node))
@@ -121,15 +121,17 @@ def _of_run(run: Run, as_json: bool) -> Details:
     notices = _failure(run) + _warnings(remarks)
     if isinstance(run.extent, Until):
         last = _node_title(run, run.extent.node)
-        notices.append(Notice("info", f"This run goes only as far as {last}."))
+        notices.append(DetailsNotice("info", f"This run goes only as far as {last}."))
     sources = {step.node: step.reused_from for step in run.steps.values()}
     if pinned := [node for node, source in sources.items() if source and source.kind == "pin"]:
         titles = ", ".join(_node_title(run, node) for node in pinned)
-        notices.append(Notice("info", f"Pinned, and so not run: {titles}."))
+        notices.append(DetailsNotice("info", f"Pinned, and so not run: {titles}."))
     if run.status == "running":
-        notices.append(Notice("info", "Click a node to follow its messages as they arrive."))
+        notices.append(DetailsNotice("info", "Click a node to follow its messages as they arrive."))
     elif run.status == "cancelled":
-        notices.append(Notice("info", "The run was stopped. Resume repeats no finished step."))
+        notices.append(
+            DetailsNotice("info", "The run was stopped. Resume repeats no finished step.")
+        )
     if as_json:
         sections = [Section(name, [json_block(value)]) for name, value in _ends(run).items()]
     else:
@@ -158,23 +160,29 @@ def _ends(run: Run) -> dict[str, dict[str, Any]]:
 def _of_step(
     run: Run, step: Step, siblings: Sequence[Step], as_json: bool, find_run: FindRun | None
 ) -> Details:
-    notices = [Notice("error", step.error)] if step.error else []
+    notices = [DetailsNotice("error", step.error)] if step.error else []
     notices += _failure(run) if step.id != run.failed_step and not step.error else []
     notices += _warnings(step.warnings)
-    notices += [Notice("info", step.delay[:1].upper() + step.delay[1:])] if step.delay else []
-    notices += [Notice("info", text)] if (text := shortcut_decision(run, step)) else []
+    notices += (
+        [DetailsNotice("info", step.delay[:1].upper() + step.delay[1:])] if step.delay else []
+    )
+    notices += [DetailsNotice("info", text)] if (text := shortcut_decision(run, step)) else []
     if step.is_pruned:
-        notices.append(Notice("info", "It was discarded for a better answer. Its cost counts."))
+        notices.append(
+            DetailsNotice("info", "It was discarded for a better answer. Its cost counts.")
+        )
     if step.within and (outcome := planner.why_not_run(run, step.id)):
-        notices.append(Notice("info", outcome))
+        notices.append(DetailsNotice("info", outcome))
     elif step.status == "skipped":
-        notices.append(Notice("info", "The edges that it needs were not taken, so it did not run."))
+        notices.append(
+            DetailsNotice("info", "The edges that it needs were not taken, so it did not run.")
+        )
     if step.writes_in_doubt and not step.questions and step.status != "failed":
-        notices.append(Notice("warning", f"{IN_DOUBT} It is not sent again unasked."))
-    notices += [Notice("info", text, id) for text, id in guesses.remarks(run, step)]
+        notices.append(DetailsNotice("warning", f"{IN_DOUBT} It is not sent again unasked."))
+    notices += [DetailsNotice("info", text, id) for text, id in guesses.remarks(run, step)]
     if step.provenance:
         age = ago(timedelta(seconds=(step.reused_from and step.reused_from.age) or 0))
-        notices.append(Notice("info", PROVENANCES[step.provenance].format(age=age)))
+        notices.append(DetailsNotice("info", PROVENANCES[step.provenance].format(age=age)))
     seconds = (run.seconds if step.end is None else step.end) - step.start
     inside = run.inside(step) if step.holds_steps else []
     guessed = [each for each in run.guesses.values() if StepId(each.id).is_inside(step.id)]
@@ -210,7 +218,7 @@ def _of_guess(run: Run, guess: Guess, as_json: bool) -> Details:
         step=guess.id,
         mark=mark_of_guess(guess),
         facts=_facts(max(seconds - guess.start, 0), guess.usage),
-        notices=[Notice("info", guesses.explained(guess), decider)],
+        notices=[DetailsNotice("info", guesses.explained(guess), decider)],
         sections=[Section("Guess", [json_block(guess_report(guess))])] if as_json else calls,
     )
 
@@ -317,10 +325,12 @@ def _choices(run: Run, step: Step, siblings: Sequence[Step]) -> list[tuple[str, 
     return [(each.id, label(each)) for each in near] if len(near) > 1 else []
 
 
-def _failure(run: Run) -> list[Notice]:
+def _failure(run: Run) -> list[DetailsNotice]:
     if not (text := run.titled_error):
         return []
-    return [Notice("error" if run.status == "failed" else "warning", text, run.failed_step or "")]
+    return [
+        DetailsNotice("error" if run.status == "failed" else "warning", text, run.failed_step or "")
+    ]
 
 
 def _node_title(run: Run, node: str) -> str:
@@ -329,10 +339,10 @@ def _node_title(run: Run, node: str) -> str:
     return str(next(titles, None) or node)
 
 
-def _warnings(warnings: Sequence[str]) -> list[Notice]:
+def _warnings(warnings: Sequence[str]) -> list[DetailsNotice]:
     more = len(warnings) - MAX_SHOWN_WARNINGS
     texts = [*warnings[:MAX_SHOWN_WARNINGS], *([f"And {more:,} more."] if more > 0 else [])]
-    return [Notice("warning", text) for text in texts]
+    return [DetailsNotice("warning", text) for text in texts]
 
 
 def _facts(seconds: float, usage: Usage) -> list[tuple[str, str]]:
