@@ -14,6 +14,7 @@ from builder_app.models.litellm_setup import litellm
 from builder_app.models.profiles import Profile
 from builder_app.services import ModelError
 from builder_app.trace.payloads import Usage
+from builder_app.values.wording import duration
 
 TIMEOUT_SECONDS = 120
 
@@ -58,7 +59,7 @@ async def _send(function: Any, endpoint: Endpoint, **arguments: Any) -> Any:
                 **arguments,
             )
     except TimeoutError:
-        message = f"{endpoint.label} sent nothing for {TIMEOUT_SECONDS} s. Try again."
+        message = f"{endpoint.label} sent nothing for {duration(TIMEOUT_SECONDS)}. Try again."
         raise ModelError(message, is_transient=True, is_providers_fault=True) from None
     except Exception as error:
         raise explain(error, endpoint) from None

@@ -13,6 +13,7 @@ from builder_app.models.endpoints import NO_KEY, Endpoint
 from builder_app.models.listings import ListedModel, at
 from builder_app.models.providers import known
 from builder_app.services import ModelError
+from builder_app.values.wording import duration
 
 __all__ = ["ListedModel", "served_model", "served_models"]
 
@@ -123,7 +124,7 @@ async def _connect(endpoint: Endpoint, seconds: float) -> AsyncIterator[_Server]
         async with client, asyncio.timeout(seconds):
             yield _Server(endpoint, client)
     except TimeoutError:
-        message = f"{label} did not list its models in {seconds:g} s. Check its address."
+        message = f"{label} did not list its models in {duration(seconds)}. Check its address."
         raise ModelError(message, is_transient=True) from None
     except (httpx.HTTPError, httpx.InvalidURL):
         fix = "its address, and that it is running" if endpoint.api_base else "your connection"

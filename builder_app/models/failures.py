@@ -102,7 +102,7 @@ def broken_off(endpoint: Endpoint, billed: Completion | None = None) -> ModelErr
 
 
 def stalled(endpoint: Endpoint, seconds: float) -> ModelError:
-    cause = f"{endpoint.label} sent nothing for {seconds:g} s"
+    cause = f"{endpoint.label} sent nothing for {duration(seconds)}"
     return Stalled(f"{cause}. Try again, or add a fallback model.")
 
 

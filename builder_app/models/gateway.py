@@ -34,6 +34,7 @@ from builder_app.models.settings import ModelSettings
 from builder_app.services import Completion, Fitted, ModelError, OnText, Price, RateLimited
 from builder_app.template.problems import Refusal
 from builder_app.trace.payloads import Message, ModelRequest
+from builder_app.values.wording import duration
 
 DEFAULT_CONCURRENCY = 256
 OLLAMA_CONCURRENCY = 4
@@ -218,7 +219,7 @@ class Gateway:
                     request = (await self.fit(request)).request
                     reply = await self.complete(request, lambda *text: None)
         except TimeoutError:
-            message = f"{model} gave no reply in {TEST_SECONDS} s. Check its address."
+            message = f"{model} gave no reply in {duration(TEST_SECONDS)}. Check its address."
             raise ModelError(message) from None
         if not reply.text.strip():
             raise ModelError(f"{model} was reached, but gave an empty answer. Try another model.")

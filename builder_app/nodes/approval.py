@@ -29,6 +29,7 @@ from builder_app.values.files import File, has_files, map_tagged
 from builder_app.values.json_schema import schema_of
 from builder_app.values.json_text import to_text
 from builder_app.values.value_type import TEXT, ValueType
+from builder_app.values.wording import duration
 
 MAX_DEFAULT_SOURCES = 5
 """A value that was made from more files than this is about none of them in particular."""
@@ -67,7 +68,7 @@ class Approval(NeedsSetup, AsksConsent, HasDynamicForm, HasRecipients):
         answer = await step.ask_human(key, self._ask(step), within=self.timeout)
         if answer.verdict != "timed_out":
             return Outcome({"value": answer.value, "comment": answer.comment}, answer.verdict)
-        message = f"Nobody answered within the timeout of {self.timeout:g} s."
+        message = f"Nobody answered within the timeout of {duration(self.timeout or 0)}."
         if self.on_timeout == "fail":
             step.record(key, "lapsed")
             raise StepError(message)

@@ -24,7 +24,7 @@ from builder_app.services import ToolError
 from builder_app.tools.addresses import may_reach, not_public
 from builder_app.tools.proxy import Proxy, proxy_for
 from builder_app.tools.service_address import ServiceAddress, header_key
-from builder_app.values.wording import byte_size
+from builder_app.values.wording import byte_size, duration
 
 MAX_TEXT_BYTES = 5_000_000
 MAX_REDIRECTS = 5
@@ -147,7 +147,9 @@ async def _follow(
                 progress.is_answered |= response.status in (302, 303)
                 request = _redirected(request, response)
     except TimeoutError:
-        message = f"{request.url.host} took over {seconds:g} s. Raise the node's timeout to wait."
+        message = (
+            f"{request.url.host} took over {duration(seconds)}. Raise the node's timeout to wait."
+        )
         raise ToolError(message) from None
     raise ToolError(f"{request.url.host} redirected more than {MAX_REDIRECTS} times.")
 

@@ -210,7 +210,7 @@ class TestFailures:
     async def test_a_timeout_is_for_each_attempt_and_closes_its_call(self):
         ask = "{kind: llm, prompt: hi, timeout: 0.01, retry: {attempts: 2, delay: 0}}"
         run = await Harness(wired({"ask": ask}, "start>ask"), never).run()
-        assert "timeout of 0.01 s" in run.error
+        assert "timeout of 10 ms" in run.error
         assert [call.status for call in run.steps["ask"].calls] == ["cancelled"] * 2
 
     @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ async def test_a_server_that_cannot_be_asked_is_an_error(site, dead_address, mon
         await served_model(site.endpoint())
     site.may_answer.clear()
     monkeypatch.setattr(discovery, "ONE_MODEL_SECONDS", 0.05)
-    with pytest.raises(ModelError, match=r"did not list its models in 0\.05 s"):
+    with pytest.raises(ModelError, match=r"did not list its models in 50 ms"):
         await served_model(site.endpoint())
 
 

@@ -200,5 +200,5 @@ async def test_a_reply_in_one_piece_that_is_lost_is_billed_and_then_streamed(pro
     gateway = gateway_with(stall_seconds=1)
     _, execution = await harness_for(provider, fan(), gateway=gateway, is_watched=False)
     lost, _ = (await execution.finish()).steps["ask0"].calls
-    assert "sent nothing for 2 s" in lost.error and lost.usage.input_tokens
+    assert "sent nothing for 2.0 s" in lost.error and lost.usage.input_tokens
     assert [bool(sent.get("stream")) for sent in provider.requests[1:]] == [False, True]

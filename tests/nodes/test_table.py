@@ -97,7 +97,7 @@ async def test_a_table_too_large_for_its_text_has_all_its_rows(workspace, monkey
             "too much memory",
             marks=pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has the cap"),
         ),
-        ({"query": "select sum(range) from range(1e15::bigint)", "timeout": 0.3}, "0.3 s"),
+        ({"query": "select sum(range) from range(1e15::bigint)", "timeout": 0.3}, "300 ms"),
     ],
 )
 async def test_a_query_that_cannot_be_answered_fails_its_step(workspace, settings, reason):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from builder_app.engine.errors import StepError
+from builder_app.values.wording import duration
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ class Deadline:
         except TimeoutError:
             if not (self._timeout and self._timeout.expired()):
                 raise
-            message = f"It took longer than its timeout of {self._seconds:g} s."
+            message = f"It took longer than its timeout of {duration(self._seconds or 0)}."
             raise StepError(message, is_transient=self._is_passing) from None
 
     @contextmanager

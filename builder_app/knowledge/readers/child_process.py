@@ -15,6 +15,7 @@ from typing import Any
 
 from builder_app.knowledge.readers.parts import DocumentPart, Unreadable
 from builder_app.knowledge.readers.signatures import refuse_known_binary
+from builder_app.values.wording import duration
 
 PATIENCE_SECONDS = 60
 MAX_MEMORY_BYTES = 4 << 30
@@ -40,7 +41,7 @@ def read_apart(
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        raise Unreadable(f"Reading it takes over {seconds:g} s. Split it up.") from None
+        raise Unreadable(f"Reading it takes over {duration(seconds)}. Split it up.") from None
     if child.returncode and _OUT_OF_MEMORY.search(child.stderr):
         raise Unreadable("Reading it takes too much memory. Split it up.")
     if child.returncode and _TOO_DEEP.search(child.stderr):

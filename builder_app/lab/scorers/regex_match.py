@@ -3,6 +3,7 @@ from typing import Any
 from builder_app.lab.scorers.base import Comparison
 from builder_app.patterns import regex
 from builder_app.values.json_text import to_text
+from builder_app.values.wording import duration
 
 REGEX_SECONDS = 1
 
@@ -19,7 +20,9 @@ class RegexMatch(Comparison):
             text = "" if output is None else to_text(output)
             return bool(regex.search(expected, text, timeout=REGEX_SECONDS))
         except TimeoutError:
-            raise ValueError(f"The pattern took over {REGEX_SECONDS} s. Simplify it.") from None
+            raise ValueError(
+                f"The pattern took over {duration(REGEX_SECONDS)}. Simplify it."
+            ) from None
 
     def fault_in(self, expected: str) -> str | None:
         try:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from builder_app.models.pacing.pace import Pace, SendSlot
 from builder_app.services import ModelError, RateLimited
+from builder_app.values.wording import duration
 
 PATIENCE_SECONDS = 600
 """After this long with no successful reply, a run fails, and can be resumed, instead of hanging."""
@@ -67,7 +68,7 @@ class Queue:
             raise RateLimited(self._refusal)
         if (since := self.pace.stuck_since) is not None and now - since > self._patience:
             raise ModelError(
-                f"{self._refusal} It has answered nothing for {self._patience / 60:g} minutes. "
+                f"{self._refusal} It has answered nothing for {duration(self._patience)}. "
                 "Resume the run later, raise the account's limits, or add a fallback model.",
                 is_providers_fault=True,
             )

@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary
 from builder_app.services import ToolError, mark_undone
 from builder_app.template.problems import Refusal
 from builder_app.tools.databases.session import CANCEL_SECONDS, Session, Target, session_for
+from builder_app.values.wording import duration
 
 T = TypeVar("T")
 Stage = Literal["connecting", "running", "committing", "ending"]
@@ -61,7 +62,7 @@ async def _outcome_of(transaction: "_Transaction[T]", seconds: float) -> T:
         is_undone = await transaction.stop(ended)
         if not ended.done() or isinstance(ended.result(), ToolError):
             late = "The query ran for over" if has_connected else "The database gave no answer in"
-            message = f"{late} {seconds:g} s, which is this connection's limit."
+            message = f"{late} {duration(seconds)}, which is this connection's limit."
             raise ToolError(message, is_in_doubt=not is_undone)
     if isinstance(outcome := ended.result(), ToolError):
         raise outcome

@@ -23,6 +23,7 @@ from builder_app.tools.mcp.transports import ServerAddress, Transport, is_sessio
 from builder_app.values.files import untagged
 from builder_app.values.json_text import parse_json
 from builder_app.values.tool_files import FileData
+from builder_app.values.wording import duration
 
 T = TypeVar("T")
 
@@ -198,7 +199,7 @@ class Clients:
                 return await request(client)
         except TimeoutError:
             raise ToolError(
-                f"{server} took over {seconds:g} s. Raise the node's timeout to wait.",
+                f"{server} took over {duration(seconds)}. Raise the node's timeout to wait.",
                 is_in_doubt=True,
             ) from None
         except Unauthorized:

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from builder_app.services import ToolError
 from builder_app.tools.workers.pool import WorkerPool
+from builder_app.values.wording import duration
 
 DEFAULT_SECONDS = 60
 MAX_PROCESSES = 2
@@ -20,7 +21,9 @@ _slots = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 async def run_query(job: dict[str, Any], seconds: float | None) -> tuple[list[Any], list[str]]:
     """The records and the notes. `job` has the arguments of `database.answer`. Raises ToolError."""
     seconds = seconds or DEFAULT_SECONDS
-    late = f"The query ran for over {seconds:g} s. Raise the node's timeout if it needs longer."
+    late = (
+        f"The query ran for over {duration(seconds)}. Raise the node's timeout if it needs longer."
+    )
     async with _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MAX_PROCESSES)):
         ending = await workers.run(job, seconds, late)
     if ending.error:

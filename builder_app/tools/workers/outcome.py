@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from builder_app.dataclass import dataclass
-from builder_app.values.wording import byte_size
+from builder_app.values.wording import byte_size, duration
 
 MAX_PRINTED_BYTES = 1_000_000
 TOO_MUCH_PRINTED = f"The code printed more than {byte_size(MAX_PRINTED_BYTES)}."
@@ -22,4 +22,6 @@ class Ending:
 
 
 def out_of_time(seconds: float) -> str:
-    return f"The code ran for over {seconds:g} s. Raise the node's timeout if it needs longer."
+    return (
+        f"The code ran for over {duration(seconds)}. Raise the node's timeout if it needs longer."
+    )

@@ -30,6 +30,7 @@ from builder_app.store.runs.node_cache import NodeCache
 from builder_app.template.problems import Refusal
 from builder_app.trace.secrets.masking import MIN_SECRET_LENGTH, masked, shortened
 from builder_app.values.messages import did_you_mean
+from builder_app.values.wording import duration
 from builder_app.workspace.connections.settings import (
     InvalidConnection,
     changed,
@@ -209,7 +210,7 @@ class Connections:
             async with asyncio.timeout(TEST_SECONDS):
                 tested, hidden = await self._attempt(saved, saved.connection.test)
         except TimeoutError:
-            raise Refusal(f"{saved.name} did not answer in {TEST_SECONDS} s.") from None
+            raise Refusal(f"{saved.name} did not answer in {duration(TEST_SECONDS)}.") from None
         except ToolError as error:
             raise Refusal(shortened(masked(str(error), self._secrets()))) from None
         found = [tested.summary, tested.discovered]

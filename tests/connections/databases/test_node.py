@@ -55,7 +55,7 @@ async def test_a_write_that_times_out_is_rolled_back_and_asks_nobody(workspace, 
     connect(allow_writes=True)
     sleep = "pg_sleep(600)::text" if shop.dialect == "postgresql" else "sleep(600)"
     run = await finished(workspace, sql(f"update customers set name = {sleep}", timeout=0.5))
-    assert run.status == "failed" and "timeout of 0.5 s" in run.steps["it"].error
+    assert run.status == "failed" and "timeout of 500 ms" in run.steps["it"].error
     assert shop.names == ["Åse", "O'Neil", "李"]
     assert run.steps["it"].tool_calls[0].error == "It was stopped, and has had no effect."
 

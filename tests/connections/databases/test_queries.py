@@ -100,7 +100,7 @@ async def test_limits_stop_the_query_at_the_database(connect, shop):
     assert "over 3 rows" in await failure(sql(MANY_ROWS[shop.dialect]))
     large = "hex(zeroblob(2e6))" if shop.dialect == "sqlite" else "repeat('0', 4000000)"
     assert "larger than 10 MB" in await failure(sql(f"select {large} from orders"))
-    assert " 0.5 s" in await failure(connect(max_seconds=0.5)(ENDLESS[shop.dialect]))
+    assert " 500 ms" in await failure(connect(max_seconds=0.5)(ENDLESS[shop.dialect]))
     if sessions := {
         "postgresql": "select 1 from pg_stat_activity where usename like 'clerk%'",
         "mysql": "select 1 from information_schema.processlist where user = 'clerk'",

@@ -55,7 +55,7 @@ async def test_runs_share_one_pace_which_the_settings_can_set(serve):
 async def test_a_limit_that_never_lifts_ends_in_a_clear_failure(provider):
     provider.script(Reply("Slow down", status=429))
     done = await run(fan(3, retry=None), gateway_with(patience_seconds=1.2), MODEL)
-    assert "(Slow down). It has answered nothing for 0.02 minutes" in done.providers_fault
+    assert "(Slow down). It has answered nothing for 1.2 s" in done.providers_fault
     assert (done.status, done.usage.calls) == ("failed", 0)
     assert len(provider.requests) < 3 + 6
 

@@ -41,7 +41,7 @@ async def test_both_runtimes_give_the_same_results_prints_and_lines(workspace, r
     assert "not JSON" in (await run("return {'x': float('nan')}")).error
     assert "not JSON" in (await run("return {'x': main}")).error
     assert "printed more than" in (await run("while True: print('x' * 9999)")).error
-    with pytest.raises(ToolError, match=r"over 0\.2 s"):
+    with pytest.raises(ToolError, match=r"over 200 ms"):
         await run_python(runtime, code="def main():\n while True: pass", args={}, seconds=0.2)
     waited = await run_python(runtime, code="async def main(): return {'a': 1}", args={})
     assert waited["returned"] == {"a": 1}

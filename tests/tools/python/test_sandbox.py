@@ -133,7 +133,7 @@ async def test_sleeping_code_holds_up_nothing_and_can_be_stopped():
     asleep.cancel()
     assert await asyncio.to_thread(process.wait, 30)
 
-    with pytest.raises(ToolError, match=r"over 1 s") as failure:
+    with pytest.raises(ToolError, match=r"over 1\.0 s") as failure:
         await result_of("import time", "print('so far', end='')", "time.sleep(999)", seconds=1)
     assert failure.value.result["printed"] == "so far"
 
