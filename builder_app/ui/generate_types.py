@@ -15,6 +15,7 @@ from builder_app.ui.editor.yaml.listing import YamlListing
 from builder_app.ui.editor.yaml.view import TypedYaml
 from builder_app.ui.graph_data import CanvasFocus, NodeMarks, Offer, Picture, TriggerMarks
 from builder_app.ui.history.review.shown import ReviewedRun, ReviewMove
+from builder_app.ui.home.importing import ImportOutcome
 from builder_app.ui.lab.optimise.cascade_curve import ShownCurve
 from builder_app.ui.monitor.charts import ChartSet
 from builder_app.ui.run.launch_state import FormChunk
@@ -25,14 +26,15 @@ from builder_app.ui.values import ShownValue
 from builder_app.ui.widgets.model_picker import ModelList
 from builder_app.ui.widgets.text_editor import OfferedReference
 from builder_app.ui.workbench.readable_tree import ReadableSource
+from builder_app.values.files import FileValue
 
 SENT = (
     *(FileChoice, InputControl),
     *(Picture, CanvasFocus, NodeMarks, TriggerMarks, Offer, OfferedReference, YamlListing),
     *(ModelList, ReadableSource, ReviewedRun, ChartSet, ShownCurve),
-    *(OverlayChange, RowsByTable, CardLine, ComparePicture, ShownValue),
+    *(OverlayChange, RowsByTable, CardLine, ComparePicture, ShownValue, FileValue),
 )
-RECEIVED = (TypedYaml, FormChunk, Submission, Moment, ReviewMove)
+RECEIVED = (TypedYaml, FormChunk, Submission, Moment, ReviewMove, ImportOutcome)
 HEADING = "// Written by `python -m builder_app.ui.generate_types`. Change the Python, not this.\n"
 
 

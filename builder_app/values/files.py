@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from pydantic import BaseModel
 
@@ -21,18 +21,31 @@ TAG = "$wayline"
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 MAX_NAME_BYTES = 200
 
+
+class FileValue(TypedDict):
+    """The fields of a file, beside its tag. An optional one is left out when it is empty."""
+
+    name: str
+    media_type: str
+    size: int
+    hash: str
+    text: NotRequired[str]
+    pages: NotRequired[list[str]]
+    """The text of each page or slide."""
+    scans: NotRequired[list[int]]
+    """The numbers of the pages that are pictures of their words."""
+    recognised: NotRequired[list[int]]
+    """Those of the scans whose text was read by OCR."""
+    encoding: NotRequired[str]
+    """The one that was named for a table, whose rows are read later (`file_rows.py`)."""
+    notes: NotRequired[list[str]]
+    """A sentence for each thing that its text leaves out."""
+    page: NotRequired[int]
+    """With one, the value stands for the picture of that page of a PDF, and is an image."""
+
+
 File = dict[str, Any]
-"""Has `name`, `media_type`, `size` and `hash`, and those of these that are not empty:
-
-- `text`
-- `pages`: the text of each page or slide
-- `scans`: the numbers of the pages that are pictures of their words
-- `recognised`: those of the scans whose text was read by OCR
-- `encoding`: the one that was named for a table, whose rows are read later (`file_rows.py`)
-- `notes`: a sentence for each thing that its text leaves out
-
-With a `page`, the value stands for the picture of that page of a PDF, and is an image.
-"""
+"""A `FileValue` with its tag, typed as the plain JSON that it passes for."""
 TextOrImage = str | File
 
 _TYPED = "text.txt"
@@ -46,8 +59,10 @@ def hash_of(data: bytes) -> str:
 
 
 def file_value(name: str, media_type: str, data: bytes, text: str | None) -> File:
-    facts = {"name": safe_name(name), "media_type": media_type, "size": len(data)}
-    return {TAG: "file", **facts, "hash": hash_of(data)} | ({} if text is None else {"text": text})
+    facts = FileValue(
+        name=safe_name(name), media_type=media_type, size=len(data), hash=hash_of(data)
+    )
+    return {TAG: "file", **facts} | ({} if text is None else {"text": text})
 
 
 def file_of_text(text: str) -> File:

@@ -174,6 +174,27 @@ export interface ShownValue {
   address: string;
 }
 
+/** The fields of a file, beside its tag. An optional one is left out when it is empty. */
+export interface FileValue {
+  name: string;
+  media_type: string;
+  size: number;
+  hash: string;
+  text?: string;
+  /** The text of each page or slide. */
+  pages?: Array<string>;
+  /** The numbers of the pages that are pictures of their words. */
+  scans?: Array<number>;
+  /** Those of the scans whose text was read by OCR. */
+  recognised?: Array<number>;
+  /** The one that was named for a table, whose rows are read later (`file_rows.py`). */
+  encoding?: string;
+  /** A sentence for each thing that its text leaves out. */
+  notes?: Array<string>;
+  /** With one, the value stands for the picture of that page of a PDF, and is an image. */
+  page?: number;
+}
+
 export interface KeptFile {
   name: string;
   size: number;
@@ -508,6 +529,15 @@ export interface ReviewMove {
   keeps?: boolean;
   /** Names what was typed, so that the browser can be told that it is saved. */
   stamp?: string;
+}
+
+/** What the browser reports of each file that it sent. */
+export interface ImportOutcome {
+  file: string;
+  /** The new workflow's. */
+  id?: string;
+  /** Why the file was refused. */
+  detail?: string;
 }
 
 export interface AddGesture {

@@ -1,5 +1,7 @@
 """Importing files from the home page, and saying why one was refused."""
 
+from typing import NotRequired, TypedDict
+
 import reflex as rx
 from reflex.event import EventSpec, passthrough_event_spec
 
@@ -12,6 +14,16 @@ from builder_app.values.wording import counted
 MAX_REASONS = 8
 
 
+class ImportOutcome(TypedDict):
+    """What the browser reports of each file that it sent."""
+
+    file: str
+    id: NotRequired[str]
+    """The new workflow's."""
+    detail: NotRequired[str]
+    """Why the file was refused."""
+
+
 @dataclass(frozen=True)
 class RefusedFile:
     file: str
@@ -22,10 +34,10 @@ class ImportState(HomeState):
     refused: rx.Field[list[RefusedFile]] = rx.field(default_factory=list)
 
     @rx.event
-    def finish(self, outcomes: list) -> EventSpec | None:
+    def finish(self, outcomes: list[ImportOutcome]) -> EventSpec | None:
         added = [str(each["id"]) for each in outcomes if "id" in each]
         self.refused = [
-            RefusedFile(str(each["file"]), str(each["detail"]).splitlines()[:MAX_REASONS])
+            RefusedFile(str(each["file"]), str(each.get("detail")).splitlines()[:MAX_REASONS])
             for each in outcomes
             if "id" not in each
         ]
@@ -45,7 +57,7 @@ class ImportWorkflows(rx.Component):
     tag = "ImportWorkflows"
 
     max_bytes: rx.Var[int]
-    on_done: rx.EventHandler[passthrough_event_spec(list)]
+    on_done: rx.EventHandler[passthrough_event_spec(list[ImportOutcome])]
 
 
 def import_button() -> rx.Component:

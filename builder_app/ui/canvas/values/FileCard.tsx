@@ -1,10 +1,11 @@
 // A file: its name and size as a link that downloads it, and a look at what is in it.
 
 import { useEffect, useState } from "react";
+import type { FileValue } from "../generated";
 import { InlineCode } from "../widgets/InlineCode";
 import { byteSize, counted } from "../wording";
 import { Table } from "./Data";
-import type { FileValue, Rows } from "./json";
+import type { Rows } from "./json";
 import { fetchText } from "./transfer";
 
 const PREVIEW_CHARACTERS = 1_000;

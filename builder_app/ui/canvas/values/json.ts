@@ -1,19 +1,8 @@
 // What the viewer knows of JSON values. tests/ui/test_values.py runs this file in Node, so it
-// imports nothing.
+// imports only types.
+import type { FileValue } from "../generated";
 
 export type Fields = Record<string, unknown>;
-
-/** As values/files.py makes it. */
-export interface FileValue {
-  name: string;
-  media_type: string;
-  size: number;
-  hash: string;
-  text?: string;
-  encoding?: string;
-  /** What was left out of its text. */
-  notes?: unknown;
-}
 
 const TAG = "$wayline";
 const MOST_COLUMNS = 200;

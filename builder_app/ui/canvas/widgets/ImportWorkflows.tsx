@@ -1,13 +1,11 @@
 // The Import button, which also takes files that are dropped anywhere on its page.
 import { Button } from "@radix-ui/themes";
 import { useEffect, useRef, useState } from "react";
-
-/** A new workflow's id, or else why the file was refused. */
-type Outcome = { file: string; id?: string; detail?: string };
+import type { ImportOutcome } from "../generated";
 
 interface Props {
   maxBytes: number;
-  onDone(outcomes: Outcome[]): void;
+  onDone(outcomes: ImportOutcome[]): void;
 }
 
 export function ImportWorkflows({ maxBytes, onDone }: Props) {
@@ -66,7 +64,7 @@ export function ImportWorkflows({ maxBytes, onDone }: Props) {
   );
 }
 
-async function send(file: File, maxBytes: number): Promise<Outcome> {
+async function send(file: File, maxBytes: number): Promise<ImportOutcome> {
   try {
     // One byte too many is enough for the server to refuse it.
     const body = await file.slice(0, maxBytes + 1).arrayBuffer();
