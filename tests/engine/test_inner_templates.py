@@ -76,6 +76,8 @@ async def test_it_nests_in_items_and_the_overlay_keeps_like_named_nodes_apart():
     assert [rows["nodes", id]["calls"] for id in ("start", "it", "it/sub/draft")] == [0, 4, 4]
     assert [rows["nodes", id]["workers"] for id in ("it", "it/it")] == [0, 2]
     assert rows["steps", "it/it[1]/sub/draft#2"]["loops"] == ["draft"]
+    assert rows["steps", "it/it[1]/sub/draft#2"]["outermost"] == "it"
+    assert "outermost" not in rows["steps", "it"]
 
 
 async def test_a_resume_repeats_only_the_inner_step_that_failed():

@@ -12,7 +12,7 @@ from builder_app.template.kinds import Catalogue, Kind
 from builder_app.template.roles import RunBoundary, has_role
 from builder_app.trace.events import Decided
 from builder_app.trace.ids import step_id
-from builder_app.trace.overlay.rows import LINE_LENGTH, Row
+from builder_app.trace.overlay.rows import LINE_LENGTH, Row, node_fields
 from builder_app.trace.run import Run
 from builder_app.trace.step import InnerTemplate, Step
 
@@ -89,7 +89,7 @@ class PlannedRows:
         edges = (e for e in inner.template.edges if e.target == id and not e.closes_loop)
         sources = [self._rows[edge.source] for edge in edges if edge.source in self._rows]
         loops = [loop.target for loop in graph.loops_around(id)]
-        place = {"node": inner.name_of(id), "parent": self._planner.id, "retries": 0}
+        place = node_fields(inner.name_of(id)) | {"parent": self._planner.id, "retries": 0}
         place |= {"rounds": [1] * len(loops), "loops": loops or None}
         row = place | {"after": self._predecessors(id, sources), "isRemoved": None}
         yield "nodes", inner.name_of(id), {"isRemoved": None}

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from builder_app.template.schema import NEXT
 from builder_app.trace.events import Decided
 from builder_app.trace.guesses import outcome_in_words
+from builder_app.trace.ids import NodePath
 from builder_app.trace.payloads import ITEM_COUNT, Usage
 from builder_app.trace.step import Call, Guess, Step, ToolCall
 from builder_app.values.file_labels import with_labels
@@ -22,10 +23,15 @@ Row = dict[str, Any]
 Tone = Literal["stream", "reasoning", "retry", "error", "result"]
 
 
+def node_fields(node: str) -> Row:
+    outermost = NodePath(node).outermost
+    return {"node": node} if outermost == node else {"node": node, "outermost": outermost}
+
+
 def step_row(step: Step) -> Row:
     text, tone = _line(step)
     return {
-        "node": step.node,
+        **node_fields(step.node),
         "parent": step.parent,
         "item": step.item,
         "rounds": list(step.rounds),
@@ -54,7 +60,7 @@ def guess_row(guess: Guess) -> Row:
     status = "abandoned" if guess.is_abandoned else "taken" if guess.outcome else "guessed"
     ends = [call.end for call in guess.calls if call.end is not None]
     return {
-        "node": guess.node,
+        **node_fields(guess.node),
         "parent": guess.parent,
         "item": guess.item,
         "rounds": list(guess.rounds),

@@ -67,6 +67,8 @@ class EdgeRow(TypedDict):
 
 class StepRow(RowUsage, CardLine):
     node: str
+    outermost: NotRequired[str]
+    """In a sub-workflow or a plan, the node of the run's own template that it is under."""
     parent: NotRequired[str]
     item: NotRequired[int]
     rounds: list[int]

@@ -381,6 +381,8 @@ export interface StepRow {
   text?: string;
   tone?: "stream" | "reasoning" | "retry" | "error" | "result" | "summary" | "left-out";
   node: string;
+  /** In a sub-workflow or a plan, the node of the run's own template that it is under. */
+  outermost?: string;
   parent?: string;
   item?: number;
   rounds: Array<number>;

@@ -81,6 +81,11 @@ class WatchState(rx.State):
         return self.step or self.details.step
 
     @rx.var
+    def card(self) -> str:
+        """Of the selected node."""
+        return _card_of(self.node)
+
+    @rx.var
     def address(self) -> str:
         return step_url(self.run_id, self.marked)
 

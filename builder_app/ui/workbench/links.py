@@ -37,7 +37,7 @@ def test_this_step() -> rx.Component:
 
 
 def outdated_notice() -> rx.Component:
-    outdated, card = WorkbenchState.outdated, RunState.node.split("/")[0]
+    outdated, card = WorkbenchState.outdated, RunState.card
     of_run = "Out of date: the draft would not give the results that are marked."
     of_node = "Out of date: this node, or something before it, has changed since this run."
     return rx.cond(

@@ -86,7 +86,7 @@ function StepCard({ step: { id }, holds, ...rest }: StepProps<Step>) {
         since={end == null ? start : null}
       />
       <div className="run-badges">
-        <StepMark node={step.node} />
+        <StepMark step={step} />
         {step.score != null && (
           <span className="run-badge">score {Number(step.score.toFixed(2))}</span>
         )}

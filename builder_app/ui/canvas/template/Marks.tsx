@@ -1,6 +1,6 @@
 // What a card says of its pin, and of a result that the draft has moved on from.
 import { createContext, useContext } from "react";
-import type { NodeMarks } from "../generated";
+import type { NodeMarks, StepRow } from "../generated";
 
 export type Marked = Record<string, NodeMarks | undefined>;
 
@@ -32,8 +32,9 @@ export function Marks({ node }: { node: string }) {
 }
 
 /** For a step. One in a sub-workflow or a plan goes by the node of the draft that ran it. */
-export function StepMark({ node }: { node: string }) {
-  return useMarks(node.split("/")[0])?.isResultOutdated ? <Outdated since="this run" /> : null;
+export function StepMark({ step }: { step: StepRow }) {
+  const marks = useMarks(step.outermost ?? step.node);
+  return marks?.isResultOutdated ? <Outdated since="this run" /> : null;
 }
 
 function Outdated({ since }: { since: string }) {
