@@ -31,8 +31,8 @@ from builder_app.ui.connections.form_state import ConnectionFormState
 from builder_app.ui.connections.list_state import ConnectionListState
 from builder_app.ui.current_user import CurrentUser
 from builder_app.ui.editor.file_actions import FileActionsState
-from builder_app.ui.editor.secret_state import WebhookSecretState
 from builder_app.ui.editor.state import EditorState
+from builder_app.ui.editor.triggers.secret_state import WebhookSecretState
 from builder_app.ui.editor.yaml.view import YamlState
 from builder_app.ui.history.review.state import ReviewState
 from builder_app.ui.history.state import HistoryState

@@ -21,8 +21,8 @@ from builder_app.ui.editor.forms.setting_edits import edits_for_change, edits_fo
 from builder_app.ui.editor.forms.trigger_form import next_times
 from builder_app.ui.editor.gestures import GESTURE
 from builder_app.ui.editor.inspector_model import inspect_trigger
-from builder_app.ui.editor.listen_state import ListenState
-from builder_app.ui.editor.secret_state import WebhookSecretState
+from builder_app.ui.editor.triggers.listen_state import ListenState
+from builder_app.ui.editor.triggers.secret_state import WebhookSecretState
 from builder_app.ui.editor.yaml.listing import listing
 from builder_app.ui.graph_data import picture
 from builder_app.ui.home.thumbnail import thumbnail_of

@@ -33,7 +33,7 @@ from builder_app.ui.editor.rewiring import (
     remove_nodes,
     without_new_clashes,
 )
-from builder_app.ui.editor.trigger_edits import add_trigger, placed, removals
+from builder_app.ui.editor.triggers.edits import add_trigger, placed, removals
 from builder_app.ui.editor.wiring import edits_for_container, wire
 from builder_app.workspace.workflows.draft import Draft
 from builder_app.workspace.workflows.extract import extract_selection

@@ -8,7 +8,7 @@ from builder_app.ui.editor.fields import complaint, field, fix_buttons, severity
 from builder_app.ui.editor.forms.controls import Control
 from builder_app.ui.editor.inspector_model import Exit
 from builder_app.ui.editor.state import EditorState, ProblemRow
-from builder_app.ui.editor.trigger_inspector import (
+from builder_app.ui.editor.triggers.inspector import (
     trigger_deliveries,
     trigger_sections,
     trigger_status,

@@ -7,9 +7,9 @@ import reflex as rx
 
 from builder_app.ui.current_user import IS_ADMIN, IS_VIEWER, unless_viewer
 from builder_app.ui.editor.fields import field
-from builder_app.ui.editor.listen_state import ListenState
-from builder_app.ui.editor.secret_state import WebhookSecretState
 from builder_app.ui.editor.state import EditorState
+from builder_app.ui.editor.triggers.listen_state import ListenState
+from builder_app.ui.editor.triggers.secret_state import WebhookSecretState
 from builder_app.ui.parts import icon
 from builder_app.ui.triggers.parts import (
     badge,
