@@ -2,9 +2,9 @@
 import { ReactFlowProvider } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
 import { RealizedGraph, RunProvider } from "./run";
-import { type Marked, MarkedNodes } from "./template/Marks";
+import { type Marked, MarkedNodes } from "./template/cards/Marks";
 import { TemplateGraph, type TemplateGraphProps } from "./template/TemplateGraph";
-import { Triggers, type TriggersProps } from "./template/TriggerFacts";
+import { Triggers, type TriggersProps } from "./template/cards/TriggerFacts";
 
 interface CanvasProps extends TemplateGraphProps, TriggersProps {
   /** A key: when it changes, the view is reset. */

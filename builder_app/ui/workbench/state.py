@@ -63,7 +63,7 @@ class StepTestSetup:
 
 class WorkbenchState(EditorState):
     marks: rx.Field[dict[str, NodeMarks]] = rx.field(default_factory=dict)
-    """By node id, as `canvas/template/Marks.tsx` draws them."""
+    """By node id, as `canvas/template/cards/Marks.tsx` draws them."""
     outdated: rx.Field[list[str]] = rx.field(default_factory=list)
     """The nodes whose result in the run on screen is not what the draft would give."""
     setup: rx.Field[StepTestSetup] = rx.field(default_factory=StepTestSetup)

@@ -2,7 +2,7 @@
 
 import { useMemo } from "react";
 
-import { StepMark } from "../template/Marks";
+import { StepMark } from "../template/cards/Marks";
 import { duration } from "../wording";
 import { Badge, Elapsed, Facts, RunLine, Spending, StruckOut } from "./CardRun";
 import type { Look, StepProps } from "./graph/look";

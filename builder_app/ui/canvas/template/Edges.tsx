@@ -5,7 +5,7 @@ import { plain } from "../layout/routes";
 import { CARD, LOOP } from "../layout/sizes";
 import { useEdgeState } from "../run";
 import { Editing } from "./editing";
-import { useTriggerMarks } from "./TriggerFacts";
+import { useTriggerMarks } from "./cards/TriggerFacts";
 import type { FlowEdge, Point } from "./types";
 
 const CORNER = 12;

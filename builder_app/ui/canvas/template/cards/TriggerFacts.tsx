@@ -1,7 +1,7 @@
 // What a trigger's card shows under its title: whether it is live, and its last delivery.
 import { createContext, type ReactNode, useContext, useMemo } from "react";
-import type { TriggerMarks } from "../generated";
-import { LocalTime } from "../widgets/LocalTime";
+import type { TriggerMarks } from "../../generated";
+import { LocalTime } from "../../widgets/LocalTime";
 
 export interface TriggersProps {
   /** By card. */

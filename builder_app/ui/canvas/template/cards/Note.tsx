@@ -1,8 +1,8 @@
 import type { NodeProps } from "@xyflow/react";
 import { memo, useContext } from "react";
-import { TextEditor } from "../fields/TextEditor";
-import { Editing } from "./editing";
-import type { NoteNode } from "./types";
+import { TextEditor } from "../../fields/TextEditor";
+import { Editing } from "../editing";
+import type { NoteNode } from "../types";
 
 export const Note = memo(function Note({ data: { note }, selected }: NodeProps<NoteNode>) {
   const send = useContext(Editing);

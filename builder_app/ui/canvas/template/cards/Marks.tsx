@@ -1,6 +1,6 @@
 // What a card says of its pin, and of a result that the draft has moved on from.
 import { createContext, useContext } from "react";
-import type { NodeMarks, StepRow } from "../generated";
+import type { NodeMarks, StepRow } from "../../generated";
 
 export type Marked = Record<string, NodeMarks | undefined>;
 

@@ -1,13 +1,13 @@
 // A named group: a frame round its cards or, folded, one card that speaks for them.
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { memo, useContext } from "react";
-import type { GroupPicture, NodePicture } from "../generated";
-import { StatusMark } from "../run/CardRun";
-import { useRun } from "../run/hooks";
-import { counted } from "../wording";
+import type { GroupPicture, NodePicture } from "../../generated";
+import { StatusMark } from "../../run/CardRun";
+import { useRun } from "../../run/hooks";
+import { counted } from "../../wording";
 import { KindIcon, Problems } from "./Card";
-import { Editing, Groups } from "./editing";
-import type { GroupNode } from "./types";
+import { Editing, Groups } from "../editing";
+import type { GroupNode } from "../types";
 
 /** A folded group shows the first of these that any of its nodes is in. */
 const BY_URGENCY = [

@@ -1,12 +1,12 @@
 import { Handle, type NodeProps, Position, useUpdateNodeInternals } from "@xyflow/react";
 import { type CSSProperties, memo, useEffect, useRef } from "react";
-import type { NodePicture } from "../generated";
-import { namesItsPorts } from "../layout/sizes";
-import { CardRun, useNodeStatus } from "../run";
-import { withoutBackticks } from "../widgets/InlineCode";
+import type { NodePicture } from "../../generated";
+import { namesItsPorts } from "../../layout/sizes";
+import { CardRun, useNodeStatus } from "../../run";
+import { withoutBackticks } from "../../widgets/InlineCode";
 import { Marks, useMarks } from "./Marks";
 import { TriggerFacts, useTriggerMarks } from "./TriggerFacts";
-import type { CardNode } from "./types";
+import type { CardNode } from "../types";
 
 /** A browser breaks no line at an underscore, and would cut an id in the middle of a word. */
 const breakable = (title: string) =>
