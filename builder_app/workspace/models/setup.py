@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from typing import TYPE_CHECKING
 
 from builder_app.dataclass import dataclass
 from builder_app.models.gateway import Gateway
@@ -12,8 +13,10 @@ from builder_app.off_loop import calls_database
 from builder_app.services import ModelError
 from builder_app.template.problems import Refusal
 from builder_app.workspace.models import typed_settings
-from builder_app.workspace.models.lists import ModelLists
 from builder_app.workspace.models.settings import Settings
+
+if TYPE_CHECKING:
+    from builder_app.workspace.models.lists import ModelLists
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class ModelTest:
 class ModelSetup:
     """A `form` holds each field's text, as `typed_settings` reads it."""
 
-    def __init__(self, settings: Settings, lists: ModelLists, models: Gateway) -> None:
+    def __init__(self, settings: Settings, lists: "ModelLists", models: Gateway) -> None:
         self._settings, self._lists, self._models = settings, lists, models
 
     @calls_database
