@@ -22,6 +22,7 @@ from builder_app.template.files.read_write import read_text
 from builder_app.template.schema import Budget
 from builder_app.workspace import Workspace
 from builder_app.workspace.runs.start_options import Prepared
+from tests.benchmarks.release import PROJECT, released_environment
 from tests.benchmarks.targets import run_for_cpu
 
 REPEATS = 5
@@ -155,21 +156,27 @@ def as_a_user_meets_it(peer_python, folder):
         text = chain(length)[0].replace("\nedges:", f"\n  done: {result}\nedges:")
         files.append(folder / f"chain-{length}.yaml")
         files[-1].write_text(f"{text}\n  - {{from: n{length - 1}, to: done}}\n")
-    commands = (
-        [sys.executable, "-m", "tests.benchmarks.comparison.wayline_side", *files],
-        [peer_python, "-P", COMPARISON / "langgraph_program.py", folder / "steps.db", "2", "1000"],
+    wayline = [sys.executable, "-P", COMPARISON / "wayline_side.py", *files]
+    peer = [peer_python, "-P", COMPARISON / "langgraph_program.py", folder / "db", "2", "1000"]
+    sides = (
+        (wayline, {"PYTHONPATH": str(PROJECT), "WAYLINE_HOME": str(folder / "ours")}),
+        (peer, {}),
+        (wayline, released_environment() | {"WAYLINE_HOME": str(folder / "released")}),
     )
 
-    def seconds(command):
-        whole, printed = run_for_cpu(command, env=ENV | {"WAYLINE_HOME": str(folder / "home")})
+    def seconds(command, env):
+        whole, printed = run_for_cpu(command, env=ENV | env)
         *_, result, after_imports = printed.split()
         assert result == "999"
         return float(after_imports), whole
 
-    turns = [[seconds(command) for command in commands] for _ in range(1 + REPEATS)][1:]
+    turns = [[seconds(*side) for side in sides] for _ in range(1 + REPEATS)][1:]
     for which, (label, factor) in enumerate([("after", WHOLE_COMMAND), ("with", 0)]):
-        ours, theirs = (median(turn[side][which] for turn in turns) * 1000 for side in (0, 1))
+        ours, theirs, released = (
+            median(each[which] for each in column) * 1000 for column in zip(*turns, strict=True)
+        )
         figures = f"{ours:,.0f} ms of CPU, LangGraph {theirs:,.0f}: {theirs / ours:.1f} times less"
+        figures += f" (release 0.1.0: {released:,.0f} ms, {theirs / released:.1f})"
         yield f"a whole chain of 1,000, {label} imports: {figures}", theirs / ours >= factor
 
 
