@@ -20,6 +20,7 @@ from builder_app.store.database import Database
 from builder_app.store.runs.credentials import TokenStore
 from builder_app.store.workflows.drafts import WorkflowStore
 from builder_app.store.workflows.versions import VersionStore
+from builder_app.template.files.read_write import TemplateFile
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
 from builder_app.template.subflows import WithWorkflows
@@ -267,11 +268,13 @@ class Workspace:
 
     def resolve(self, file_or_name: str | Path) -> lookup.ResolvedTemplate:
         """Reads a path, a saved workflow's name, or `gallery:NAME`. Takes in a file's examples."""
-        return self._taken_in(lookup.resolve(file_or_name, self._drafts))
+        self._take_in(source := lookup.resolve(file_or_name, self._drafts))
+        return source
 
     def subworkflow(self, name: str, beside: Path | None) -> Template:
         """One that a node names. It can be a file only `beside` the file that holds that node."""
-        return self._taken_in(lookup.workflow(name, self._drafts, beside)).template
+        self._take_in(source := lookup.workflow(name, self._drafts, beside))
+        return source.template
 
     def ensure_writable(self) -> None:
         """Raises StoreError unless the database takes a write now."""
@@ -322,10 +325,9 @@ class Workspace:
         """Enough for a workspace that has started no run and called no model."""
         self.database.close()
 
-    def _taken_in(self, source: lookup.ResolvedTemplate) -> lookup.ResolvedTemplate:
+    def _take_in(self, source: TemplateFile) -> None:
         if source.examples:
             self.shortcuts.take_in(source.examples)
-        return source
 
     def _make_services(self, journal: Journal) -> Services:
         return Services(

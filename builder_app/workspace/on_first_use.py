@@ -1,18 +1,20 @@
 """For the services that most commands never touch, and so should not wait to import."""
 
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
-T = TypeVar("T")
+__all__ = ["on_first_use"]
 
+if TYPE_CHECKING:  # pyright lets only a property stand for a protocol's.
+    from builtins import property as on_first_use
+else:
 
-class on_first_use(Generic[T]):
-    """As `cached_property`, but threads that race for the value all get the same one."""
+    class on_first_use:
+        """As `cached_property`, but threads that race for the value all get the same one."""
 
-    def __init__(self, build: Callable[[Any], T]) -> None:
-        self._build = build
+        def __init__(self, build: Any) -> None:
+            self._build = build
 
-    def __get__(self, instance: object, owner: type | None = None) -> T:
-        if instance is None:
-            return self  # pyright: ignore[reportReturnType]
-        return vars(instance).setdefault(self._build.__name__, self._build(instance))
+        def __get__(self, instance: object, owner: type | None = None) -> Any:
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self._build.__name__, self._build(instance))

@@ -13,7 +13,6 @@ from builder_app.lab.experiments.experiment import Experiment
 from builder_app.lab.one_step import one_step
 from builder_app.store.lab.experiments import Cell
 from builder_app.template.problems import Refusal
-from builder_app.template.schema import Template
 from builder_app.values.files import is_file
 
 _WORD = re.compile(r"[^\W\d_]{4,}")
@@ -63,21 +62,7 @@ def with_typos(text: str, rate: float, rng: random.Random) -> str:
 @cache
 def _rewording(model: str) -> Variant:
     """The same object each time, so that it is compiled once."""
-    return Variant(name=_rewording().name, template=_rewording(), default_model=model)
-
-
-async def _reworded(experiment: Experiment, budget: ExperimentBudget, place: str, text: str) -> str:
-    model, purpose = experiment.variant(0).default_model, f"reword/{place}"
-    run = await budget.run(purpose, _rewording(model), {"text": text})
-    if run.status != "succeeded":
-        await budget.write_off(purpose)  # So that a resume asks again.
-        raise Refusal(f"{model} could not reword a case. {run.error}")
-    return run.outputs["text"].strip() or text
-
-
-@cache
-def _rewording() -> Template:
-    return one_step(
+    template = one_step(
         "Reword",
         {"text": {}},
         {
@@ -91,3 +76,13 @@ def _rewording() -> Template:
         },
         {"text": "{{ work.text }}"},
     )
+    return Variant(name=template.name, template=template, default_model=model)
+
+
+async def _reworded(experiment: Experiment, budget: ExperimentBudget, place: str, text: str) -> str:
+    model, purpose = experiment.variant(0).default_model, f"reword/{place}"
+    run = await budget.run(purpose, _rewording(model), {"text": text})
+    if run.status != "succeeded":
+        await budget.write_off(purpose)  # So that a resume asks again.
+        raise Refusal(f"{model} could not reword a case. {run.error}")
+    return run.outputs["text"].strip() or text
