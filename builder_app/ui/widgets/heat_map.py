@@ -81,7 +81,7 @@ def _how_often(count: int, runs: int) -> str:
 
 def _description(measure: str, load: Load, runs: int) -> str:
     if not load.steps:
-        return "Never ran"
+        return "No steps under this id"  # It may have run under another, before a rename.
     match measure:
         case "seconds":
             return f"{duration(load.seconds / runs)} a run"
@@ -94,4 +94,4 @@ def _description(measure: str, load: Load, runs: int) -> str:
         case "failures":
             return counted(load.failures, "failed attempt") if load.failures else "No failures"
         case _:
-            return f"{counted(load.steps, 'step')} in {counted(runs, 'run')}"
+            return f"{counted(load.steps, 'step')} across {counted(runs, 'run')}"
