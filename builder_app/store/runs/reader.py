@@ -1,13 +1,13 @@
 """Reads stored runs, and keeps the requests to stop them."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, bindparam, delete, select, update
+from sqlalchemy import ColumnElement, Executable, Row, bindparam, delete, or_, select, update
 
 from builder_app.off_loop import off_loop
 from builder_app.records.errors import NotFound
@@ -116,6 +116,15 @@ class RunStore:
         small = {name for name, value in json.loads(row.data).items() if value is not None}
         return small | {at[0] for at, _ in json.loads(row.large or "[]")}
 
+    def outlines(self, run: RunSummary, types: Collection[str]) -> Iterator[dict[str, Any]]:
+        """Its events of these types, as JSON data with a null for each large value."""
+        # This only narrows the rows down, since a user's value may hold the same words.
+        query = _EVENTS.where(or_(*(events.c.data.contains(f'"{each}"') for each in types)))
+        for start in range(0, run.sequence, PAGE):
+            page = {"id": run.id, "after": start, "last": min(start + PAGE, run.sequence)}
+            found = (json.loads(row.data) for row in self._rows(query, page))
+            yield from (event for event in found if event["type"] in types)
+
     def endings(self, ids: Collection[str]) -> dict[str, RunEnded]:
         """The last event of each run, but for those that are running or have been deleted."""
         found, pool = dict[str, RunEnded](), Pool()
@@ -161,6 +170,11 @@ class RunStore:
         with self._database.transaction() as connection:
             row = connection.execute(statement.returning(runs)).first()
         return summary_of(row) if row else None
+
+    @off_loop
+    def _rows(self, query: Executable, page: dict[str, Any]) -> Sequence[Row[Any]]:
+        with self._database.transaction() as connection:
+            return connection.execute(query, page).all()
 
     @off_loop
     def _page(self, page: dict[str, Any], pool: Pool) -> list[tuple[int, str, list[Place]]]:

@@ -14,7 +14,9 @@ from builder_app.store.monitor.counting import Counting
 from builder_app.trace.events import Event
 from builder_app.trace.run import Run
 from builder_app.workspace.monitor.run_tally import (
+    COST_EVENTS,
     is_traffic,
+    known_cost,
     spending,
     starts_as_traffic,
     tally_of,
@@ -73,9 +75,12 @@ class RunCounter:
             return self._without_steps(summary)
 
     def _without_steps(self, summary: RunSummary) -> Tally | None:
-        with suppress(ValueError):  # With a damaged first event, only its origin can tell.
+        spent = spending(summary.usage)
+        with suppress(ValueError, LookupError):  # With a damaged event, the summary must do.
             if not starts_as_traffic(self._reader.started_with(summary.id)):
                 return None
+            if summary.usage.usd is None:
+                spent |= known_cost(self._reader.outlines(summary, COST_EVENTS))
         tally = tally_of(Run(status=summary.status, seconds=summary.seconds))
-        add(tally["totals"], spending(summary.usage))
+        add(tally["totals"], spent)
         return tally

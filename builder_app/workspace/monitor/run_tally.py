@@ -1,7 +1,8 @@
 """What one run adds to the figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 from builder_app.records.monitor import MICROSECONDS, PICODOLLARS, TOOLS, Tally, add, latency
 from builder_app.trace.failure_cause import failure_of
@@ -13,6 +14,7 @@ from builder_app.trace.step import Step
 
 _LEFT_OUT = ("rehearsal", "trial", "extent")
 """A run that starts with any of these is not traffic, whatever its origin."""
+COST_EVENTS = ("call_ended", "tool_started", "tool_ended")
 
 
 def is_traffic(run: Run) -> bool:
@@ -100,6 +102,22 @@ def spending(usage: Usage) -> Tally:
         "picodollars": round((usage.usd or 0) * PICODOLLARS),
         "unpriced": usage.calls if usage.usd is None else 0,
     }
+
+
+def known_cost(events: Iterable[dict[str, Any]]) -> Tally:
+    """From a run's `COST_EVENTS`. Its summary has no cost at all if one call has no price."""
+    usd, unpriced, tool_prices = 0.0, 0, dict[tuple[str, str], float]()
+    for event in events:
+        call = event["step"], event["key"]
+        if event["type"] == "tool_started":
+            tool_prices[call] = event.get("usd", 0)
+            usd += tool_prices[call]
+        elif event["type"] == "tool_ended":
+            usd -= tool_prices.pop(call, 0) if event["status"] == "failed" else 0
+        elif not event.get("is_rate_limited"):
+            usd += event["usage"]["usd"] or 0
+            unpriced += event["usage"]["usd"] is None
+    return {"picodollars": round(usd * PICODOLLARS), "unpriced": unpriced}
 
 
 def _timed(seconds: float, has_succeeded: bool) -> Tally:

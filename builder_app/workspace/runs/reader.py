@@ -26,7 +26,7 @@ class RunReader:
     def __init__(self, database: Database, dispatcher: LocalDispatcher) -> None:
         self._store, self._dispatcher = RunStore(database), dispatcher
         self.endings, self.short_traces = self._store.endings, self._store.short_traces
-        self.started_with = self._store.started_with
+        self.started_with, self.outlines = self._store.started_with, self._store.outlines
 
     def find(self, given: str) -> RunSummary:
         """By its id, or by the start of it."""

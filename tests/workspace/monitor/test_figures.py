@@ -15,6 +15,7 @@ from builder_app.store.runs.reader import RunStore
 from builder_app.store.tables import monitor as monitor_tables
 from builder_app.store.tables import runs as run_tables
 from builder_app.template.files.read_write import read_text
+from builder_app.template.schema import Template
 from builder_app.testing import Reply
 from builder_app.trace.events import Result
 from builder_app.trace.payloads import Source, Trial, Until, Usage
@@ -212,6 +213,18 @@ async def test_a_run_that_is_deleted_at_once_counts_only_if_it_is_traffic(worksp
     workspace.history.delete(ids)
     # A fork of a rehearsal is a real run: it sends its writes.
     assert workspace.monitor.overview(None, "all").whole.total.runs == 3
+
+
+async def test_a_long_run_that_is_deleted_at_once_keeps_the_cost_that_is_known(workspace, provider):
+    document = DESK.to_document()
+    document["nodes"]["polish"]["model"] = "openai/of-no-known-price"
+    id = await ended(workspace, Template.model_validate(document), {"text": "long " * 2000})
+    run = workspace.runs.get(id)
+    assert (run.status, run.usage.usd) == ("succeeded", None)
+    workspace.history.delete([id])
+    total = workspace.monitor.overview(None, "all").whole.total
+    assert (total.calls, total.unpriced) == (2, 1)
+    assert total.usd == pytest.approx(run.steps["draft"].usage.usd) and total.usd > 0
 
 
 async def test_a_failure_that_is_rated_and_at_once_deleted_keeps_its_node(workspace):
