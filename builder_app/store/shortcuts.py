@@ -94,6 +94,14 @@ class ShortcutStore:
     def still_here(self, ids: Sequence[str]) -> set[str]:
         return self._among(runs.c.id, ids, runs.c.status != DELETED)
 
+    def of_other_workflows(self, ids: Sequence[str], own: Collection[str]) -> set[str]:
+        """Those of these runs that another workflow made, or whose example its shortcut has."""
+        with self._database.transaction() as connection:
+            sets = connection.scalars(select(example_sets.c.id).where(_is_named(own))).all()
+        is_others = runs.c.workflow.not_in(own) | runs.c.workflow.is_(None)
+        made = self._among(runs.c.id, ids, is_others)
+        return made | self._among(examples.c.run, ids, examples.c.example_set.in_(sets))
+
     def vectors(self, keys: Collection[VectorKey]) -> dict[VectorKey, bytes]:
         with self._database.transaction() as connection:
             return {
@@ -141,18 +149,9 @@ def erase_unused_vectors(connection: Connection, ids: Sequence[str]) -> None:
 
 def expire_one_set(before: datetime, connection: Connection) -> int:
     """One that has not been read from a file since, and that no stored template names."""
-    documents = (
-        workflows.c.document,
-        versions.c.document,
-        releases.c.document,
-        releases.c.workflows,
-    )
     id, parts = example_sets.c.id, experiment_parts.c
-    is_named = or_(
-        *(exists().where(each.contains(id)) for each in documents),
-        exists().where(parts.kind == "variant", parts.data.contains(id)),
-    )
-    unused = select(id).where(example_sets.c.kept < before, ~is_named).limit(1)
+    is_tried = exists().where(parts.kind == "variant", parts.data.contains(id))
+    unused = select(id).where(example_sets.c.kept < before, ~_is_named(), ~is_tried).limit(1)
     if not (found := connection.scalar(unused)):
         return 0
     sources = connection.scalars(select(examples.c.run).filter_by(example_set=found)).all()
@@ -160,6 +159,18 @@ def expire_one_set(before: datetime, connection: Connection) -> int:
     for some in _groups(sources):
         erase_unused_vectors(connection, some)
     return 1
+
+
+def _is_named(but_by: Collection[str] = ()) -> ColumnElement[bool]:
+    """Whether a draft, version or release names the set. Those of these workflows do not count."""
+    documents = (
+        (workflows.c.document, workflows.c.id),
+        (versions.c.document, versions.c.workflow),
+        (releases.c.document, releases.c.workflow),
+        (releases.c.workflows, releases.c.workflow),
+    )
+    id = example_sets.c.id
+    return or_(*(exists().where(text.contains(id), by.not_in(but_by)) for text, by in documents))
 
 
 def _groups(items: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -52,6 +52,7 @@ class Shortcuts:
         self._encoder = encoder
         self._loaded: OrderedDict[str, _Loaded] = OrderedDict()
         self._loading = asyncio.Lock()
+        self.of_other_workflows = self._store.of_other_workflows
 
     @calls_database
     async def predict(self, id: str, values: Sequence[Any]) -> Prediction:
@@ -112,11 +113,12 @@ class Shortcuts:
         self._erase(sources - self._store.still_here(list(sources)))
         return id
 
-    def take_in(self, carried: Mapping[str, ExampleSet]) -> None:
-        """Stores a file's examples, and erases those that it says were deleted."""
+    def take_in(self, carried: Mapping[str, ExampleSet], sparing: Container[str] = ()) -> None:
+        """Stores a file's examples, and erases those that it says were deleted, but for these."""
         for id, each in carried.items():
-            self.forget([*each.deleted, *each.also_deleted])
-            self._store.add(id, each)
+            deleted = [run for run in each.deleted if run not in sparing]
+            self.forget([*deleted, *(run for run in each.also_deleted if run not in sparing)])
+            self._store.add(id, each.model_copy(update={"deleted": deleted}))
 
     def deleted_runs(self) -> list[str]:
         """For another workspace to `forget`."""

@@ -97,10 +97,14 @@ class Drafts:
         """Whether the change can reach no other workflow."""
         if not change.draft or not (change.is_replaced or change.aliases):
             return True
-        id, own = change.draft.id, self._reached_by(workflow)
-        others = (each.id for each in self._saved if each.id not in (workflow, *own))
-        is_shared = any(id in self._reached_by(other) for other in others)
-        return id in own and not is_shared and not self._publications.of(id)
+        return change.draft.id in self.used_only_by(workflow)
+
+    def used_only_by(self, workflow: str) -> set[str]:
+        """Its sub-workflows that no other uses, and that are not published themselves."""
+        own = self._reached_by(workflow)
+        others = (each.id for each in self._saved if own and each.id not in (workflow, *own))
+        shared = {id for other in others for id in self._reached_by(other)}
+        return {id for id in own - shared if not self._publications.of(id)}
 
     def apply(self, change: DraftChange) -> Saved:
         """Raises StaleDraft if someone has edited the draft since it was looked at."""

@@ -15,6 +15,7 @@ from builder_app.template.problems import InvalidTemplate, Refusal, errors_in
 from builder_app.template.schema import Template
 from builder_app.triggers.check import check_triggers
 from builder_app.values.messages import did_you_mean
+from builder_app.values.wording import counted
 from builder_app.workspace import Workspace
 from builder_app.workspace.deploy.bundle import unpack
 from builder_app.workspace.deploy.drafts import DraftChange, Drafts
@@ -69,15 +70,33 @@ class _Publish:
             raise Refusal("\n".join([*dict.fromkeys(causes), "Nothing was published."]))
         if request.dry_run:
             return _released(before, number, not number, [])
-        self._workspace.shortcuts.forget(request.deleted_runs)
-        for source in (self._bundle.main, *self._bundle.inner.values()):
-            self._workspace.shortcuts.take_in(source.examples)
+        spared = self._take_in_examples()
         storing = partial(self._save_and_serve, changes, coming, share)
         after, kept, notes = self._workspace.database.all_or_nothing(storing)
         notes += _traffic_notes(before, after, kept) if number else []
         if before.candidate not in (None, kept):
             notes.append(f"Release {before.candidate} no longer has a share.")
+        if spared:
+            notes.append(
+                f"It erased nothing for {counted(len(spared), 'deleted run')} that other workflows "
+                "have. Only a key for all workflows can."
+            )
         return _released(after, kept, not number, notes)
+
+    def _take_in_examples(self) -> set[str]:
+        """Also erases those of deleted runs. Gives the runs that were not the caller's to erase."""
+        shortcuts, deleted = self._workspace.shortcuts, self._request.deleted_runs
+        carried = [source.examples for source in (self._bundle.main, *self._bundle.inner.values())]
+        sets = (each for by_id in carried for each in by_id.values())
+        named = {*deleted, *(run for each in sets for run in (*each.deleted, *each.also_deleted))}
+        spared = set[str]()
+        if self._only and named:
+            own = {self._only, *self._drafts.used_only_by(self._only)}
+            spared = shortcuts.of_other_workflows(list(named), own)
+        shortcuts.forget([run for run in deleted if run not in spared])
+        for by_id in carried:
+            shortcuts.take_in(by_id, spared)
+        return spared
 
     def _save_and_serve(
         self, changes: Sequence[DraftChange], coming: ServedWorkflow, share: int | None

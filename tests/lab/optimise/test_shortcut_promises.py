@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,9 +15,10 @@ from builder_app.lab.datasets.service import Datasets
 from builder_app.lab.optimise.cascade.paired_runs import PairedRuns
 from builder_app.lab.optimise.shortcut.learning import learn_shortcut
 from builder_app.records.datasets import Table
+from builder_app.store.shortcuts import ShortcutStore
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.edits.operations import RenameNode, apply_edits
-from builder_app.template.files.read_write import read_text, write_text
+from builder_app.template.files.read_write import read_text, with_examples, write_text
 from builder_app.template.files.shortcut_examples import ExampleSet, ShortcutExample
 from builder_app.template.shortcuts import question_of
 from builder_app.workspace import Workspace
@@ -161,21 +163,48 @@ async def test_a_file_brings_back_no_deleted_run_and_can_be_read_with_none_left(
     assert (left.examples, len(left.deleted)) == ([], 24)
 
 
+def file_with_examples(workspace, folder, id, *runs, name="Desk"):
+    examples = [ShortcutExample(run=run, text=f"Text of {run}", answer="food") for run in runs]
+    about = {"embedding_model": "local", "varying": [0], "fixed": "", "size": len(runs)}
+    workspace.shortcuts.take_in({id: ExampleSet(**about, examples=examples)})
+    setting = {"examples": id, "learnt_for": "0" * 16, "model": "openai/a"}
+    setting |= {"threshold": 0.5, "allowed_loss": 0.05}
+    template = edited(workspace, read_text(DESK).template, ("shortcut",), setting)
+    template = template.model_copy(update={"name": name})
+    file = folder / f"{id}.yaml"
+    file.write_text(workspace.shortcuts.carrying(write_text(template), template))
+    return file
+
+
+@pytest.mark.both_databases
+def test_a_key_for_one_workflow_erases_only_that_workflows_examples(workspace, model, tmp_path):
+    file_with = partial(file_with_examples, workspace, tmp_path)
+    own, other = file_with("a" * 32, "KEPT", "OWN"), file_with("b" * 32, "X", "Y", "Z", name="Shop")
+    for file in (own, other):
+        publish(workspace, pack(workspace, str(file)))
+    request = pack(workspace, str(own))
+    # Each of the three places in which a request can name a deleted run.
+    added = ExampleSet(
+        embedding_model="local", varying=[0], fixed="", size=1, deleted=["Y"], also_deleted=["Z"]
+    )
+    source = read_text(request.text)
+    text = with_examples(source.text, {**source.examples, "c" * 32: added})
+    request = request.model_copy(update={"text": text, "deleted_runs": ["OWN", "X"]})
+
+    def kept():
+        return sorted(ShortcutStore(workspace.database).with_examples(["OWN", *"XYZ"]))
+
+    (note,) = publish(workspace, request, workspace.workflows.id_of("Desk")).notes
+    assert "3 deleted runs" in note
+    assert (kept(), workspace.shortcuts.deleted_runs()) == (["X", "Y", "Z"], ["OWN"])
+    assert (publish(workspace, request).notes, kept()) == ([], [])
+
+
 @pytest.mark.parametrize("newer_set", ["never had it", "had it too", "was removed"])
 def test_a_deletion_reaches_the_older_sets_of_another_workspace(
     workspace, model, tmp_path, newer_set
 ):
-    def file_with(id, *runs):
-        examples = [ShortcutExample(run=run, text=f"Text of {run}", answer="food") for run in runs]
-        about = {"embedding_model": "local", "varying": [0], "fixed": "", "size": len(runs)}
-        workspace.shortcuts.take_in({id: ExampleSet(**about, examples=examples)})
-        setting = {"examples": id, "learnt_for": "0" * 16, "model": "openai/a"}
-        setting |= {"threshold": 0.5, "allowed_loss": 0.05}
-        template = edited(workspace, read_text(DESK).template, ("shortcut",), setting)
-        file = tmp_path / f"{id}.yaml"
-        file.write_text(workspace.shortcuts.carrying(write_text(template), template))
-        return file
-
+    file_with = partial(file_with_examples, workspace, tmp_path)
     old, new, other = ("a" * 32, "b" * 32, "c" * 32)
     with closing(Workspace(tmp_path / "server")) as server:
         server.resolve(file_with(old, "KEPT", "GONE"))
