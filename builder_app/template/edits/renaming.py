@@ -22,10 +22,16 @@ from builder_app.template.tools import TOOLS, kinds_in, verbatim_in
 
 
 def rename_nodes(document: EditableTemplate, names: Mapping[str, str]) -> None:
-    def splices(source: str) -> Iterator[Splice]:
-        for token in reference_tokens(source):
-            if name := names.get(str(token.path[0])):
-                yield token.start, token.ends[0], name
+    def splices(source: str) -> list[Splice]:
+        tokens = reference_tokens(source)
+        found = [(t.start, t.ends[0], new) for t in tokens if (new := names.get(str(t.path[0])))]
+        if found and len(reference_tokens(spliced(source, found))) < len(tokens):
+            taken = " or ".join(sorted({f"'{new}'" for _, _, new in found}))
+            raise Refusal(
+                f"An expression that reads the node has a variable of its own named {taken}, "
+                "which would hide it. Choose another id, or rename that variable first."
+            )
+        return found
 
     _rewrite(document, splices)
     for id in document.parents:

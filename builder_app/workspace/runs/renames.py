@@ -14,6 +14,7 @@ from builder_app.template.analysis.writers import Writer, writers
 from builder_app.template.edits.diff import renamed_nodes
 from builder_app.template.edits.operations import RenameNode, apply_edits
 from builder_app.template.kinds import Catalogue
+from builder_app.template.problems import Refusal
 from builder_app.template.roles import EditsOwnGraph, has_role
 from builder_app.template.schema import Template
 from builder_app.template.subflows import named_in, reached_from, with_snapshot
@@ -64,7 +65,10 @@ def _with_old_ids(now: Template, then: Template, kinds: Catalogue) -> Template:
     # A planner's model reads the ids of the nodes inside it, so a new one is a real edit.
     read = {id for planner in planners for id in inside(analysis, planner)}
     edits = [RenameNode(id=new, to=old) for old, new in renamed.items() if new not in read]
-    return apply_edits(now, edits, kinds)
+    try:
+        return apply_edits(now, edits, kinds)
+    except Refusal:  # An expression has since taken an old id for a variable of its own.
+        return now
 
 
 def _also_edited(then: Template, now: Template, renamed: Mapping[str, str]) -> dict[str, str]:

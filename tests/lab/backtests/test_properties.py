@@ -3,6 +3,8 @@
 import copy
 import random
 
+import pytest
+
 from builder_app.lab.backtests.change import change_between
 from builder_app.lab.backtests.draft_edit import DraftEdit
 from builder_app.lab.backtests.repeat import Repeat
@@ -11,6 +13,7 @@ from builder_app.nodes import catalogue
 from builder_app.template.analysis.overview import Analysis
 from builder_app.template.edits.operations import RenameNode, apply_edits
 from builder_app.template.files.read_write import from_document
+from builder_app.template.problems import Refusal
 from builder_app.trace.run import Run
 from builder_app.workspace.runs.renames import Renames
 from tests.engine.test_properties import cases, model
@@ -81,6 +84,21 @@ def test_renaming_any_nodes_is_undone_exactly():
         renames = Renames(Run(document=template.to_document()), draft)
         assert renames.undone.template.executable_parts() == template.executable_parts(), seed
         assert [renames.new_id(id) for id in ids] == [names.get(id, id) for id in ids], seed
+
+
+def test_no_rename_lets_a_loops_variable_hide_a_node():
+    def template(id, value):
+        nodes = {
+            id: {"kind": "transform", "value": "a"},
+            "b": {"kind": "transform", "value": value},
+        }
+        return from_document({"nodes": nodes, "edges": [{"from": id, "to": "b"}]})
+
+    draft = template("word", "{% for item in [1, 2] %}{{ word.value }}{% endfor %}")
+    with pytest.raises(Refusal, match="variable of its own named 'item'"):
+        apply_edits(draft, [RenameNode(id="word", to="item")], catalogue())
+    past = Run(document=template("item", "{{ item.value }}").to_document())
+    assert Renames(past, Analysis(draft, catalogue())).undone.template == draft
 
 
 def with_an_edit(template, rng):
