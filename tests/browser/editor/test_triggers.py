@@ -122,5 +122,6 @@ def test_a_webhook_from_the_palette_to_its_deliveries(page, server):
     expect(page.get_by_role("dialog")).to_contain_text("Not in that release: issues")
     assert deliver(address, secret, issue={"title": "Still live"}) == 200
     button(page, "Remove and go live").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)  # It hides the rest of the page.
     expect(listed).to_have_count(0)
     assert deliver(address, secret, issue={"title": "Too late"}) == 404

@@ -50,8 +50,9 @@ class BacktestState(LabState):
     _groups: Groups = {}
     _chosen: str = ""
     _listed: tuple[str, tuple[int, ...]] = ("", ())
-    _reported: tuple[float, str] = (0, "")
-    """How far it had got when the figures were worked out."""
+    _reported: tuple[str, str] = ("", "")
+    """How far it had got when the figures were worked out. Its share done would not do,
+    since that is 1 both before a control is added and after it."""
     _due: float = 0
 
     @rx.event
@@ -70,7 +71,7 @@ class BacktestState(LabState):
         if id != self.status.id:
             self._chosen, self.skipped = "", 0
             self.edit = await asyncio.to_thread(edit_of, backtest)
-        self._listed, self._reported, self._due = ("", ()), (0, ""), 0
+        self._listed, self._reported, self._due = ("", ()), ("", ""), 0
         await self._follow(backtest)
 
     @rx.event
@@ -142,9 +143,9 @@ class BacktestState(LabState):
         )
         self.status = status
         is_due = status.state != "running" or time.monotonic() > self._due
-        if not is_due or self._reported == (status.done, status.state):
+        if not is_due or self._reported == (status.doing, status.state):
             return
-        began, self._reported = time.monotonic(), (status.done, status.state)
+        began, self._reported = time.monotonic(), (status.doing, status.state)
         report, groups = await asyncio.to_thread(backtest.report_with_groups)
         self._groups, self.summary = groups, Summariser(report, groups, self._titles()).summary()
         has_edges = report.edges_gained or report.edges_lost
