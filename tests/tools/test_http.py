@@ -88,7 +88,7 @@ async def test_failures_name_their_cause_and_nothing_is_retried_unseen(workspace
         return await step_of(workspace, get(f"{site.url}/{page}", **more))
 
     assert "larger than 5 MB" in (await visit("big")).error
-    assert "0.05" in (await visit("slow", timeout=0.05)).error
+    assert "50 ms" in (await visit("slow", timeout=0.05)).error
     assert "broke" in (await visit("drop")).error
     assert [heard["path"] for heard in site.seen].count("/drop") == 1
     assert (await visit("gone")).error == '127.0.0.1 answered 404 Not Found: {"why": "moved"}'

@@ -34,7 +34,7 @@ async def test_a_stdio_server_from_set_up_to_shut_down(workspace, monkeypatch):
     first = (await step_of(workspace, call("whoami"))).output["data"]
     assert (first["SHOP_TOKEN"], first["OPENAI_API_KEY"]) == ("[secret of shop]", None)
 
-    assert "0.1" in (await step_of(workspace, call("stall") | {"timeout": 0.1})).error
+    assert "100 ms" in (await step_of(workspace, call("stall") | {"timeout": 0.1})).error
     assert (await step_of(workspace, call("whoami"))).output["data"] == first
     assert "went away" in (await step_of(workspace, call("stall", crash=True))).error
     second = (await step_of(workspace, call("whoami"))).output["data"]
