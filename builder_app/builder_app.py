@@ -14,7 +14,6 @@ from builder_app import workspace
 from builder_app.alerts.watcher import Watcher
 from builder_app.frontend.sources import stylesheets
 from builder_app.lab.experiments.launcher import cancel_launched
-from builder_app.lab.live_checks.scoring import CHECK_SECONDS, score_live_runs
 from builder_app.server.lazy_api import LazyApi
 from builder_app.telemetry.logs import news
 from builder_app.ui import (
@@ -44,6 +43,7 @@ from builder_app.ui.errors import log_page_error, offline_notice, show_error
 from builder_app.ui.reconnection import Reconnection
 from builder_app.ui.widgets.double_clicks import DoubleClickGuard
 from builder_app.ui.widgets.text_editor import LeaveFieldOnUnload
+from builder_app.workspace.dispatch.maintenance import PeriodicAction
 
 HOME_SECONDS = 1
 """Enough for the home page to have been drawn, so that nothing competes with it."""
@@ -52,15 +52,18 @@ ADDRESS_PARTS = """
 """
 
 
+def alerts_and_live_checks() -> list[PeriodicAction]:
+    from builder_app.lab.live_checks.scoring import CHECK_SECONDS, score_live_runs
+
+    space = workspace.current()
+    return [*Watcher(space).periodic_actions(), (partial(score_live_runs, space), CHECK_SECONDS)]
+
+
 @asynccontextmanager
 async def workspace_lifespan() -> AsyncIterator[None]:
     maintenance = workspace.current().maintenance
-    maintenance.periodic_actions += Watcher(workspace.current()).periodic_actions()
-    maintenance.periodic_actions.append(
-        (partial(score_live_runs, workspace.current()), CHECK_SECONDS)
-    )
     try:
-        async with maintenance.serving(news.info, delay=HOME_SECONDS):
+        async with maintenance.serving(news.info, HOME_SECONDS, alerts_and_live_checks):
             yield
     finally:
         await cancel_launched()

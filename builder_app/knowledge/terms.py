@@ -13,7 +13,7 @@ from builder_app.arrays import np
 # Thai, Lao, kana, Chinese characters and Hangul, in which spaces do not set every word apart.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Its vowel signs are not letters to `re`.
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_WORD = rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)"  # Too slow to compile at import.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FUNCTION_WORDS = frozenset(
     """a an the and or of to in on at by for from with as is are was were be been do does did has
@@ -36,7 +36,7 @@ def query_terms(query: str) -> np.ndarray:
 
 def _words(text: str) -> Iterator[str]:
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    for unspaced, word in _WORD.findall(unicodedata.normalize("NFC", bare)):
+    for unspaced, word in re.findall(_WORD, unicodedata.normalize("NFC", bare)):
         if word:
             yield word
         # Each character and each pair finds any word, with no dictionary to say where words end.

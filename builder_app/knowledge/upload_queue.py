@@ -14,7 +14,7 @@ from builder_app.knowledge.bases import KnowledgeBases
 from builder_app.knowledge.disk_files import clean_name
 from builder_app.models.local import StageProgress
 from builder_app.off_loop import calls_database
-from builder_app.records.knowledge import Base, QueuedDocument
+from builder_app.records.knowledge import FAILED, Base, QueuedDocument
 from builder_app.services import Added
 from builder_app.store.database import Database
 from builder_app.store.files import FileStore
@@ -24,8 +24,6 @@ from builder_app.template.problems import Refusal
 from builder_app.values.files import hash_of
 
 CHECK_SECONDS = 5
-FAILED = "failed"
-"""The outcome of a fault that is not the file's, such as a provider's."""
 
 log = logging.getLogger(__name__)
 

@@ -39,6 +39,10 @@ class Document:
     """Its file is stored under `digest`, unless a version that kept none added it."""
 
 
+FAILED = "failed"
+"""An upload's outcome after a fault that is not the file's, such as a provider's."""
+
+
 @dataclass(frozen=True)
 class QueuedDocument:
     id: str

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from builder_app.knowledge.upload_queue import UploadQueue
     from builder_app.workspace.chat.service import Chats
     from builder_app.workspace.connections.api_descriptions import ApiDescriptions
-    from builder_app.workspace.dispatch.maintenance import Maintenance
+    from builder_app.workspace.dispatch.maintenance import Maintenance, PeriodicAction
     from builder_app.workspace.dispatch.temporal import TemporalDispatcher
     from builder_app.workspace.models.lists import ModelLists
     from builder_app.workspace.models.setup import ModelSetup
@@ -251,20 +251,28 @@ class Workspace:
 
     @on_first_use
     def maintenance(self) -> "Maintenance":
-        from builder_app.knowledge.upload_queue import CHECK_SECONDS
         from builder_app.workspace.dispatch.maintenance import Maintenance
+
+        return Maintenance(self.database, self._reader, self.runs, self.periodic_actions)
+
+    def periodic_actions(self) -> "list[PeriodicAction]":
+        """What every server and worker repeats."""
+        from builder_app.knowledge.upload_queue import CHECK_SECONDS
         from builder_app.workspace.monitor.counter import COUNT_SECONDS
         from builder_app.workspace.questions import notices
+        from builder_app.workspace.runs.inbox import ANSWER_SECONDS
         from builder_app.workspace.triggers import WORK_SECONDS
 
-        maintenance = Maintenance(self.database, self._reader, self.runs, self.history, self.inbox)
-        maintenance.periodic_actions += self.publishing.periodic_actions()
-        maintenance.periodic_actions.append((self.upload_queue.check, CHECK_SECONDS))
-        maintenance.periodic_actions.append((self.triggers.work, WORK_SECONDS))
-        maintenance.periodic_actions.append((self.notices.send_due, notices.CHECK_SECONDS))
-        maintenance.periodic_actions.append((self.monitor.catch_up, COUNT_SECONDS))
-        maintenance.periodic_actions.append((self.connections.encrypt_migrated_keys, 3600))
-        return maintenance
+        return [
+            (self.inbox.wake, ANSWER_SECONDS),
+            (self.history.delete_expired, 3600),
+            *self.publishing.periodic_actions(),
+            (self.upload_queue.check, CHECK_SECONDS),
+            (self.triggers.work, WORK_SECONDS),
+            (self.notices.send_due, notices.CHECK_SECONDS),
+            (self.monitor.catch_up, COUNT_SECONDS),
+            (self.connections.encrypt_migrated_keys, 3600),
+        ]
 
     def resolve(self, file_or_name: str | Path) -> lookup.ResolvedTemplate:
         """Reads a path, a saved workflow's name, or `gallery:NAME`. Takes in a file's examples."""

@@ -32,8 +32,9 @@ from builder_app.cli.lean_imports import without_unused_libraries
 with without_unused_libraries():
     import uvicorn, reflex.app
 from builder_app.cli import web_server
-from builder_app.builder_app import workspace
-workspace.current().maintenance, list(workspace.current().catalogue.values())
+from builder_app.builder_app import alerts_and_live_checks, workspace
+space = workspace.current()
+space.periodic_actions(), alerts_and_live_checks(), list(space.catalogue.values())
 print(*sys.modules)
 """
 PROJECT = Path(__file__).parents[2]

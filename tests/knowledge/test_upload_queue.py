@@ -75,7 +75,7 @@ async def test_the_next_server_adds_what_a_stopped_one_had_queued(workspace, hos
         await asyncio.sleep(0.01)
     assert texts(workspace) == {"b.txt": "dog"}  # The other is a living server's.
     await first.aclose()
-    assert workspace.upload_queue.check in dict(workspace.maintenance.periodic_actions)
+    assert workspace.upload_queue.check in dict(workspace.periodic_actions())
     while workspace.upload_queue.uploads(base):
         await workspace.upload_queue.check()
         await asyncio.sleep(0.05)

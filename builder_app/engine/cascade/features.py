@@ -22,7 +22,7 @@ HALF_READ = 4_000
 END_CHARACTERS = 40
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_WORD = re.compile(rf"[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
+_WORD = rf"[{UNSPACED}]|[^\W\d_{UNSPACED}]+"  # Too slow to compile at import.
 """In scripts that put no spaces between words, each character counts as one."""
 
 
@@ -117,7 +117,7 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return re.findall(_WORD, text.casefold())
 
 
 def _numbers(text: str) -> list[str]:

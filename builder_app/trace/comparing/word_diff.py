@@ -12,7 +12,7 @@ MAX_ALIGNED = 4_000
 """Aligning is quadratic. Past this many words, lines are aligned; past this many lines, nothing."""
 
 # In a script that puts no spaces between words, each character counts as one.
-_WORD = re.compile(rf"(?:[^\W{UNSPACED}]+(?:['’.][^\W{UNSPACED}]+)*|\S)\s*|\s+")
+_WORD = rf"(?:[^\W{UNSPACED}]+(?:['’.][^\W{UNSPACED}]+)*|\S)\s*|\s+"
 
 Change = Literal["same", "removed", "added"]
 
@@ -24,7 +24,8 @@ class DiffPiece(NamedTuple):
 
 def word_diff(a: str, b: str) -> list[DiffPiece]:
     """Without the added pieces they spell `a`, and without the removed ones, `b`."""
-    pieces = (piece for piece in _align(_WORD.findall(a), _WORD.findall(b)) if piece.text)
+    old, new = re.findall(_WORD, a), re.findall(_WORD, b)
+    pieces = (piece for piece in _align(old, new) if piece.text)
     groups = (list(group) for _, group in groupby(pieces, key=lambda piece: piece.change))
     return [DiffPiece(group[0].change, "".join(piece.text for piece in group)) for group in groups]
 

@@ -11,9 +11,8 @@ from reflex.event import EventSpec
 
 from builder_app import workspace
 from builder_app.dataclass import dataclass
-from builder_app.knowledge.upload_queue import FAILED
 from builder_app.records.errors import NotFound
-from builder_app.records.knowledge import Base, Document, QueuedDocument
+from builder_app.records.knowledge import FAILED, Base, Document, QueuedDocument
 from builder_app.template.problems import Refusal
 from builder_app.ui.widgets.confirm_delete import Removal
 from builder_app.values.wording import ago, counted

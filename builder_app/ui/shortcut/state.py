@@ -8,7 +8,6 @@ import reflex as rx
 from builder_app import workspace
 from builder_app.dataclass import dataclass
 from builder_app.lab.optimise.shortcut.eligible import can_shortcut, has_few_answers
-from builder_app.lab.optimise.shortcut.learning import adopt_shortcut, learn_shortcut
 from builder_app.lab.optimise.shortcut.result import ShortcutRequest, ShortcutResult, facts
 from builder_app.lab.optimise.suggestions import PERIOD
 from builder_app.lab.service import Lab
@@ -24,7 +23,7 @@ from builder_app.ui.lab.setup.form import refusing_invalid
 from builder_app.ui.template_diff import DiffView, changes
 from builder_app.values.wording import percent, rate, rough_dollars
 
-USUAL = ShortcutRequest()
+USUAL = ShortcutRequest.model_construct()
 SHARES = (0.01, 0.02, 0.05, 0.1, 0.2)
 LANGUAGES = {"local": "English", "local/multilingual": "Others, or several"}
 
@@ -103,6 +102,8 @@ class ShortcutState(LabState):
 
     @rx.event
     async def adopt(self, then_backtest: bool) -> list[Any]:
+        from builder_app.lab.optimise.shortcut.learning import adopt_shortcut
+
         if self._result and not self.is_adopted:
             await make_undoable(self, self.workflow)
             adopt_shortcut(workspace.current(), self.workflow, self._result)
@@ -124,6 +125,8 @@ class ShortcutState(LabState):
 async def _learnt(
     workflow: str, node: str, allowed: str, embedder: str
 ) -> tuple[ShortcutResult, ResultView]:
+    from builder_app.lab.optimise.shortcut.learning import learn_shortcut  # Slow to import.
+
     space = workspace.current()
     with refusing_invalid():
         chosen = {"node": node, "allowed_loss": allowed, "embedding_model": embedder}

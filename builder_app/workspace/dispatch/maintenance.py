@@ -1,9 +1,10 @@
-"""A server's background work: it resumes interrupted or answered runs, and expires old ones."""
+"""A server's background work: it resumes interrupted runs, and repeats the periodic actions."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from builder_app.off_loop import calls_database
 from builder_app.records.runs import RunSummary
@@ -14,55 +15,52 @@ from builder_app.template.problems import Refusal
 from builder_app.trace.events import RunEnded
 from builder_app.trace.run import Run
 from builder_app.workspace.dispatch.outages import is_outage
-from builder_app.workspace.runs.history import RunHistory
-from builder_app.workspace.runs.inbox import Inbox
 from builder_app.workspace.runs.reader import RunReader
 from builder_app.workspace.runs.service import Runs
 
 RECOVERY_SECONDS = 5
 """The server that had a run may still be on its way out when this one starts."""
-ANSWER_SECONDS = 1
-EXPIRY_SECONDS = 3600
 MAX_FRUITLESS_RECOVERIES = 3
 """The run itself may be what brings the process down."""
 
 PeriodicAction = tuple[Callable[[], Awaitable[None]], float]
+"""With its interval in seconds."""
+ListsActions = Callable[[], list[PeriodicAction]]
 
 log = logging.getLogger(__name__)
 
 
 class Maintenance:
     def __init__(
-        self, database: Database, reader: RunReader, runs: Runs, history: RunHistory, inbox: Inbox
+        self, database: Database, reader: RunReader, runs: Runs, actions: ListsActions
     ) -> None:
-        self._inbox = inbox
-        self.periodic_actions: list[PeriodicAction] = []
-        """More to do while serving, each with its interval in seconds."""
         self._list, self._store = RunList(database), RunStore(database)
-        self._reader, self._runs, self._history = reader, runs, history
+        self._reader, self._runs, self._actions = reader, runs, actions
 
     @asynccontextmanager
-    async def serving(self, say: Callable[[str], object], delay: float = 0) -> AsyncIterator[None]:
+    async def serving(
+        self, say: Callable[[str], object], delay: float = 0, more: ListsActions = list
+    ) -> AsyncIterator[None]:
         """Makes this process a server: if it dies, the next one takes up the runs that it had.
 
-        The periodic work begins after `delay` seconds.
+        The periodic work, with `more`, is imported and begins after `delay` seconds.
         """
         self._runs.are_served = True
         # Before any request, so that a page which reconnects finds its run still going.
-        await _attempt(lambda: self._recover(say))
-        actions: list[PeriodicAction] = [
-            (lambda: self._recover(say), RECOVERY_SECONDS),
-            (self._inbox.wake, ANSWER_SECONDS),
-            (self._history.delete_expired, EXPIRY_SECONDS),
-            *self.periodic_actions,
-        ]
-        tasks = [asyncio.create_task(_repeat(*each, delay)) for each in actions]
+        await _attempt(recover := partial(self._recover, say))
+
+        async def work() -> None:
+            await asyncio.sleep(delay)
+            async with asyncio.TaskGroup() as tasks:
+                for action in [(recover, RECOVERY_SECONDS), *self._actions(), *more()]:
+                    tasks.create_task(_repeat(*action))
+
+        working = asyncio.create_task(_attempt(work))
         try:
             yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+            working.cancel()
+            await asyncio.wait([working])
 
     async def _recover(self, say: Callable[[str], object]) -> None:
         await self._reader.audit()
@@ -93,8 +91,7 @@ def refuse_if_crash_looping(run: Run) -> None:
         )
 
 
-async def _repeat(action: Callable[[], Awaitable[None]], seconds: float, delay: float) -> None:
-    await asyncio.sleep(delay)
+async def _repeat(action: Callable[[], Awaitable[None]], seconds: float) -> None:
     while True:
         await _attempt(action)
         await asyncio.sleep(seconds)

@@ -17,6 +17,9 @@ from builder_app.workspace.dispatch.outages import is_outage
 from builder_app.workspace.runs.answers import TypedAnswer, open_questions
 from builder_app.workspace.runs.service import AlreadyRunning, Runs
 
+ANSWER_SECONDS = 1
+"""How often a server looks for runs that have been answered."""
+
 log = logging.getLogger(__name__)
 
 

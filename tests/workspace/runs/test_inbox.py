@@ -66,7 +66,7 @@ async def test_an_answer_reaches_a_run_that_another_process_is_running(workspace
 
 @pytest.mark.parametrize("busy", [0, 60])
 async def test_a_server_times_a_question_out(workspace, busy, monkeypatch):
-    monkeypatch.setattr("builder_app.workspace.dispatch.maintenance.ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr("builder_app.workspace.runs.inbox.ANSWER_SECONDS", 0.05)
     async with workspace.maintenance.serving(print):
         id = await workspace.runs.start(review("timeout: 0.1, on_timeout: approve", busy), {})
         await eventually(lambda: "done" in workspace.runs.get(id).steps)

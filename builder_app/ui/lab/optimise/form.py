@@ -39,7 +39,7 @@ from builder_app.ui.lab.setup.shared_form import (
 from builder_app.ui.lab.setup.state import Preview, SetupState
 from builder_app.values.wording import counted
 
-USUAL = OptimisationRequest()
+USUAL = OptimisationRequest.model_construct()
 USUAL_SPLIT = ", ".join(map(str, USUAL.shares))
 ABOUT: dict[Optimiser, str] = {
     "prune": "Drops nodes, edges, tools and rounds that do not earn their cost.",

@@ -21,7 +21,7 @@ from builder_app.ui.lab.tables import figures
 from builder_app.ui.parts import for_editors, icon
 from builder_app.ui.widgets.dialogs import close_button, dialog
 
-USUAL = ExperimentDesign()
+USUAL = ExperimentDesign.model_construct()  # Its validator is built only when it is needed.
 
 
 def form_or_upload(*parts: rx.Component, promise: str, action: str, on_submit: Any) -> rx.Component:
