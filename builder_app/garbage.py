@@ -27,6 +27,7 @@ def collected_every(objects: int) -> Iterator[None]:
     try:
         yield
     finally:
+        _age_all(stays_frozen=_has_frozen_objects())  # Or the next object would set one off.
         gc.set_threshold(*usual)
 
 

@@ -101,7 +101,7 @@ class Node(Frozen):
     model_config = ConfigDict(extra="allow")
 
     kind: str
-    nodes: dict[str, "Node"] = {}
+    nodes: dict[str, "Node"] = Field(default_factory=dict)
     edges: tuple[Edge, ...] = ()
 
     @property

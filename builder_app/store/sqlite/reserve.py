@@ -11,6 +11,8 @@ from pathlib import Path
 
 MOST_BYTES = 32 << 20
 """Room for a step's largest output, which may still be in the log, and for a deletion's writes."""
+BLOCK_BYTES = 1 << 20
+"""Random, and more than a file system compresses at once. It is repeated, since a commit waits."""
 CHECK_SECONDS = 0.25
 
 
@@ -25,10 +27,9 @@ class Reserve:
         with suppress(OSError):
             size, held = self._database.stat().st_size, self._held()
             if held < min(MOST_BYTES, 2 * size) and self._free() > 2 * MOST_BYTES:
-                # Random, since some file systems compress.
-                more = os.urandom(min(MOST_BYTES, 4 * size) - held)
+                missing, block = min(MOST_BYTES, 4 * size) - held, os.urandom(BLOCK_BYTES)
                 with self._file.open("ab") as file:
-                    file.write(more)
+                    file.writelines(block[:left] for left in range(missing, 0, -BLOCK_BYTES))
 
     def top_up_now_and_then(self) -> None:
         if time.monotonic() - self._checked > CHECK_SECONDS:
