@@ -84,7 +84,7 @@ class Watcher:
         return incident and (end_content if message.is_end else start_content)(incident)
 
     def _check(self, alert: Alert, incidents: list[Incident], now: datetime) -> AlertContext:
-        firing = {each.trouble.subject for each in incidents if each.fired}
+        firing = {each.trouble.subject: each for each in incidents if each.fired}
         return AlertContext(self._workspace, alert.workflow, now, firing)
 
     async def _prune(self) -> None:

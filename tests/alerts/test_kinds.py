@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from builder_app import Refusal
@@ -5,6 +7,7 @@ from builder_app.alerts.service import Alerts
 from builder_app.services import ToolError
 from builder_app.store.alerts.incidents import IncidentStore
 from builder_app.store.alerts.traffic import Traffic
+from builder_app.store.runs.deletion import Deletion
 from builder_app.testing import ScriptedModel
 from builder_app.workspace.runs.start_options import Requester
 from tests.alerts.support import DIVIDE, add, run, subjects, watch
@@ -114,6 +117,61 @@ async def test_a_sender_that_goes_silent_is_noticed(workspace, smtp):
     assert traffic.silent_since() == {id: workspace.runs.list()[0].started}
     workspace.publishing.releases.withdraw(id)
     await watch(workspace, 200, 206)
+    assert told(smtp) == ["Alert", "Resolved"]
+
+
+@pytest.mark.both_databases
+async def test_silence_outlives_deleted_runs_and_starts_afresh_when_served_again(workspace):
+    id, releases = published(workspace, HOOK), workspace.publishing.releases
+    traffic = Traffic(workspace.database, id, with_editor=True)
+    for number in "12":
+        await deliver(workspace, {"who": "Ada"}, number)
+    latest, earlier = workspace.runs.list()
+    for each in (latest, earlier):
+        await workspace.runs.wait(each.id)
+        workspace.history.delete([each.id])
+        assert traffic.silent_since() == {id: latest.started}
+    releases.serve(id, 1)
+    assert traffic.silent_since() == {id: latest.started}
+    for leave, come_back in (
+        (releases.withdraw, releases.publish),
+        (workspace.workflows.delete, workspace.workflows.restore),
+    ):
+        leave(id)
+        before = datetime.now(UTC)
+        come_back(id)
+        assert traffic.silent_since()[id] >= before
+
+
+async def test_failed_runs_that_are_deleted_are_no_recovery(workspace, smtp):
+    add(workspace, "failure", id := save(workspace, DIVIDE))
+    await run(workspace, id, bad=1)
+    await watch(workspace)
+    workspace.history.delete([workspace.runs.list()[0].id])
+    await watch(workspace, 61, 67)
+    assert told(smtp) == ["Alert"]
+    await run(workspace, id, good=1)
+    await watch(workspace, 68, 74)
+    assert told(smtp) == ["Alert", "Resolved"]
+
+
+@pytest.mark.both_databases
+async def test_erased_events_neither_start_nor_end_a_triggers_trouble(workspace, smtp):
+    published(workspace, HOOK), add(workspace, "trigger", minutes=0)
+    with pytest.raises(Refusal):
+        await deliver(workspace, {}, "1")
+    await deliver(workspace, {"who": "Ada"}, "2")
+    workspace.history.delete([(await workspace.runs.wait(workspace.runs.list()[0].id)).id])
+    await watch(workspace)
+    assert told(smtp) == []
+    with pytest.raises(Refusal):
+        await deliver(workspace, {}, "3")
+    await watch(workspace)
+    Deletion(workspace.database).expire_events(datetime.now(UTC) + timedelta(days=1))
+    await watch(workspace, 1, 7)
+    assert told(smtp) == ["Alert"]
+    await deliver(workspace, {"who": "Ada"}, "4")
+    await watch(workspace, 8, 14)
     assert told(smtp) == ["Alert", "Resolved"]
 
 

@@ -1,13 +1,13 @@
 """What a kind of alert declares. Its fields are its settings, and they generate its form."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import ClassVar
 
 from pydantic import Field
 
 from builder_app.dataclass import dataclass
-from builder_app.records.alerts import Trouble
+from builder_app.records.alerts import Incident, Trouble
 from builder_app.store.alerts.traffic import Traffic
 from builder_app.template.schema import Frozen
 from builder_app.values.wording import counted
@@ -24,8 +24,8 @@ class AlertContext:
     workflow: str | None
     """None for all of them."""
     now: datetime
-    firing: Collection[str] = ()
-    """The subjects that people have been told of. A kind may hold these to a stricter test."""
+    firing: Mapping[str, Incident]
+    """What people have been told of, by subject. A kind may hold these to a stricter test."""
 
     def traffic(self, *, with_editor: bool = True) -> Traffic:
         return Traffic(self.workspace.database, self.workflow, with_editor=with_editor)

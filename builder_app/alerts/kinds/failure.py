@@ -36,13 +36,13 @@ class FailureAlert(AboutRuns):
         return outcomes.failed * 2 >= self.failures
 
     def troubles(self, check: AlertContext) -> Iterator[Trouble]:
-        traffic = self.traffic(check)
-        found = traffic.outcomes(since=check.now - timedelta(minutes=self.minutes))
+        traffic, window = self.traffic(check), timedelta(minutes=self.minutes)
+        found = traffic.outcomes(since=check.now - window)
         for id, name in traffic.names().items():
             outcomes = found.get(id, Outcomes())
             # Silence is no recovery: a daily run that fails would be called mended every day.
-            is_lasting = id in check.firing and (
-                self.lasts(outcomes) or traffic.last_run_failed(id)
+            is_lasting = (told := check.firing.get(id)) and (
+                self.lasts(outcomes) or not traffic.last_run_succeeded(id, told.noticed - window)
             )
             if is_lasting or self.starts(outcomes):
                 detail = self._detail(outcomes, _titles(check, id))

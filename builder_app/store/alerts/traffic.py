@@ -76,25 +76,28 @@ class Traffic:
                         outcomes.failed_at[row.failed_at or ""] += row.runs
         return found
 
-    def last_run_failed(self, workflow: str) -> bool:
-        query = select(runs.c.status).filter_by(workflow=workflow)
+    def last_run_succeeded(self, workflow: str, since: datetime) -> bool:
+        """False if it ended before then, since later runs that failed may have been deleted."""
+        query = select(*runs.c["status", "updated"]).filter_by(workflow=workflow)
         query = query.where(_HAS_ENDED, self._is_wanted).order_by(runs.c.number.desc()).limit(1)
         with self._database.transaction() as connection:
-            return connection.scalar(query) in FAILURES
+            last = connection.execute(query).first()
+        return bool(last and last.status == "succeeded" and last.updated >= since)
 
     def silent_since(self) -> dict[str, datetime]:
-        """For each published workflow, when a release last ran, or else the first was made."""
+        """For each published workflow, when a release last ran, or it last began to be served."""
         own = publications.c.workflow
         # Release by release, so that an index leads straight to each one's latest run.
         latest = select(runs.c.started).where(runs.c.workflow == own)
         latest = latest.where(runs.c.release == releases.c.number).correlate(publications, releases)
         started = latest.order_by(runs.c.number.desc()).limit(1).scalar_subquery()
         since = func.coalesce(func.max(started), func.min(releases.c.created))
-        query = select(own, since).join_from(publications, workflows)
+        query = select(own, since, func.max(publications.c.last_active))
+        query = query.join_from(publications, workflows)
         query = query.join(releases, releases.c.workflow == own)
         query = query.where(publications.c.release.is_not(None), *self._workflows).group_by(own)
         with self._database.transaction() as connection:
-            return {row[0]: row[1] for row in connection.execute(query)}
+            return {id: max(ran, noted or ran) for id, ran, noted in connection.execute(query)}
 
     def waiting(self, before: datetime) -> list[WaitingQuestions]:
         """The open questions that were asked by then."""

@@ -10,7 +10,7 @@ from builder_app.store.errors import NewerDatabase
 if TYPE_CHECKING:
     from alembic.config import Config
 
-HEAD = "0017"
+HEAD = "0018"
 
 
 def is_current(connection: Connection) -> bool:

@@ -32,6 +32,7 @@ from builder_app.records.publishing import (
 )
 from builder_app.store import files
 from builder_app.store.database import Database, insert_if_new
+from builder_app.store.publishing.activity import note_activity
 from builder_app.store.tables.publishing import publications, releases
 from builder_app.store.tables.workflows import versions, workflows
 from builder_app.store.triggers import states
@@ -123,6 +124,8 @@ class Publications:
         with self._database.transaction() as connection:
             states.follow_release(connection, workflow, triggers)
             before = connection.scalar(select(publications.c.release).filter_by(workflow=workflow))
+            if before is None:
+                note_activity(connection, workflow, datetime.now(UTC))
             if not is_rollback and before not in (None, release):
                 noting = update(releases).filter_by(workflow=workflow, number=release)
                 connection.execute(noting.values(replaced=before))
@@ -214,7 +217,7 @@ def _number(connection: Connection, workflow: str, digest: str) -> int | None:
 
 def _publication(row: Row[Any]) -> Publication:
     columns = row._asdict()
-    del columns["meter"]
+    del columns["meter"], columns["last_active"]
     columns["limits"] = Limits.model_validate_json(row.limits)
     columns["inputs"] = InputChoices.model_validate_json(row.inputs)
     return Publication(**columns)

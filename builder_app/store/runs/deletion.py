@@ -20,6 +20,7 @@ from builder_app.records.runs import DELETED
 from builder_app.store import conversations, files, shortcuts
 from builder_app.store.database import Database, upsert
 from builder_app.store.lab import experiments
+from builder_app.store.publishing.activity import note_activity
 from builder_app.store.runs import large_values, search_words
 from builder_app.store.runs.listing import expired
 from builder_app.store.settings import SettingStore
@@ -134,8 +135,14 @@ class Deletion:
 
 def _hide(connection: Connection, *conditions: ColumnElement[bool]) -> int:
     """The runs in which live checks scored these go with them, since they hold their text."""
-    hiding = update(runs).where(*conditions).values(_HIDDEN).returning(runs.c.id, runs.c.number)
-    if hidden := {row.id: row.number for row in connection.execute(hiding)}:
+    hiding = update(runs).where(*conditions).values(_HIDDEN)
+    rows = connection.execute(
+        hiding.returning(*runs.c["id", "number", "workflow", "release", "started"])
+    ).all()
+    served = sorted((row.workflow, row.started) for row in rows if row.workflow and row.release)
+    for workflow, latest in dict(served).items():
+        note_activity(connection, workflow, latest)
+    if hidden := {row.id: row.number for row in rows}:
         ids, words = list(hidden), search_words.TABLE
         _mark_unfinished(connection)
         connection.execute(delete(words).where(words.c.rowid.in_(hidden.values())))

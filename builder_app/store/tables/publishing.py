@@ -35,6 +35,8 @@ class PublicationRow(Row, table=True):
     share: int = 0
     shared_since: datetime | None = None
     """When the latest candidate got its share."""
+    last_active: datetime | None = None
+    """When it last began to be served, or the start of its latest deleted run if that is later."""
 
 
 class ReleaseRow(Row, table=True):

@@ -119,6 +119,13 @@ class Deliveries:
             connection.execute(insert(deliveries), row)
             connection.execute(delete(deliveries).where(_beyond(EVENTLESS_KEPT, trigger, state)))
 
+    def last_erased(self, workflow: str, name: str) -> int:
+        """The number of the trigger's latest event whose outcome has been erased, or 0."""
+        own = select(triggers.c.id).filter_by(workflow=workflow, name=name).scalar_subquery()
+        query = select(func.max(deliveries.c.number)).filter_by(trigger=own, state=_ERASED)
+        with self._database.transaction() as connection:
+            return connection.scalar(query) or 0
+
     def recent(self, trigger: str, limit: int) -> list[Delivery]:
         """The newest first. Requests with no event are beside the limit, and push no event out."""
         columns = deliveries.c["number", "received", "state", "summary", "reason", "run", "count"]

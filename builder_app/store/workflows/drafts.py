@@ -74,12 +74,14 @@ class WorkflowStore:
         self._change(id, update(workflows).where(_is(id)).values(deleted=datetime.now(UTC)))
 
     def restore(self, id: str) -> None:
-        # Imported here, since a plain run needs none of the triggers' tables.
+        # Imported here, since a plain run needs none of these tables.
+        from builder_app.store.publishing.activity import note_activity
         from builder_app.store.triggers.states import forget_cursors
 
         restoring = update(workflows).where(workflows.c.id == id).values(deleted=None)
         with self._database.transaction() as connection:
             if connection.execute(restoring.where(workflows.c.deleted.is_not(None))).rowcount:
+                note_activity(connection, id, datetime.now(UTC))
                 forget_cursors(connection, id)
             elif not connection.scalar(select(workflows.c.id).where(_is(id))):
                 raise _no_such(id)
