@@ -78,7 +78,7 @@ class Harness:
         self.models = models or FunctionModels(reply)
         self.services = Services(self.journal, self.models, **services)
 
-    async def start(self, reuse=None, recording=None, **inputs):
+    async def start(self, reuse=None, recording=None, most_spent=None, **inputs):
         opening = await start_event(
             self.plan,
             self.models,
@@ -88,6 +88,7 @@ class Harness:
             reuse=reuse,
             recording=recording,
         )
+        opening.most_spent = most_spent or {}
         return Execution(self.plan, self.services, opening)
 
     async def run(self, **inputs):

@@ -13,6 +13,7 @@ from typing import NamedTuple, NoReturn
 from builder_app.dataclass import dataclass
 from builder_app.engine.daily_cap import DAY_SPENT, DailyCap
 from builder_app.engine.errors import LimitReached, NoBudgetToSpare
+from builder_app.engine.speculation.allowance import GUESSES_DIVISOR, guesses_budget
 from builder_app.services import DailyAllowance, Fitted, RateLimited
 from builder_app.template.schema import Budget
 from builder_app.trace.estimates import estimate_prompt
@@ -30,8 +31,6 @@ LONGEST_REPLY = 128_000
 """Tokens that a model is taken to be able to write, if nothing says how many it can."""
 SAFE_LIMIT = 8_192
 """Tokens. Such a model might refuse a request with a higher limit."""
-GUESSES_DIVISOR = 10
-"""Guesses that no step has taken may have at most a tenth of each limit, between them."""
 _ROUNDING = 1e-9
 
 
@@ -113,8 +112,7 @@ class Ledger:
         self.halted = asyncio.Event()
         """The run's own budget is spent."""
         self._root = Account(DEFAULT_BUDGET.overridden_by(run.budget), run.spenders)
-        spare = _for_guesses(self._root.budget, run.most_spent)
-        self._guessing = Account(spare, run.guesses.values())
+        self._guessing, self._most_spent = Account(Budget(), run.guesses.values()), run.most_spent
         self._released = asyncio.Event()
         # Every run under a daily cap has a budget in usd, so the others need not ask.
         allowance = allowance if run.budget.usd is not None else None
@@ -222,6 +220,8 @@ class Ledger:
     ) -> AsyncIterator[Reservation]:
         """Counts a guess's call. It neither waits nor halts the run, but raises NoBudgetToSpare."""
         request, price, guessing = fitted.request, price or Price(0, 0), self._guessing
+        taken = {name: used - guessing.used[name] for name, used in self._root.used.items()}
+        guessing.budget = guesses_budget(self._root.budget, self._most_spent, taken)
         accounts, prompt = (self._root, guessing), estimate_prompt(request)
         room, limit = min((each.room(prompt, price) for each in accounts), key=lambda r: r[0])
         reply = request.limit or fitted.max_output or LONGEST_REPLY
@@ -246,6 +246,9 @@ class Ledger:
         """The call is the real path's after all, which leaves room for other guesses."""
         self._guessing.used["calls"] -= usage.calls
         self._guessing.spend(-usage)
+
+    def is_lessened_by_guesses(self, limit: Limit) -> bool:
+        return limit.account is self._root and self._guessing.used[limit.name] > _ROUNDING
 
     @asynccontextmanager
     async def reserve_usd(self, usd: float) -> AsyncIterator[None]:
@@ -330,19 +333,6 @@ class Ledger:
         if self._is_unbounded and self._root.used["usd"] >= DEFAULT_USD:
             self._root.budget = self._root.budget.overridden_by(Budget(usd=DEFAULT_USD))
             self.halt(Limit(self._root, "usd"))
-
-
-def _for_guesses(budget: Budget, most_spent: dict[str, float]) -> Budget:
-    """Never what a recent run needed, or a wrong guess would stop a run like it."""
-
-    def spare(name: str, limit: float) -> float:
-        return max(0, min(limit / GUESSES_DIVISOR, limit - most_spent.get(name, 0)))
-
-    return Budget(
-        calls=budget.calls and int(spare("calls", budget.calls)),
-        tokens=budget.tokens and int(spare("tokens", budget.tokens)),
-        usd=budget.usd and spare("usd", budget.usd),
-    )
 
 
 def _acceptable(limit: int, fitted: Fitted, share: int | None) -> int:

@@ -18,6 +18,7 @@ from builder_app.template.inputs import resolve_inputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Budget
 from builder_app.trace.events import Opening, Reuse, RunEnded, RunResumed, RunStarted, Warned
+from builder_app.trace.guesses import part_in_stop
 from builder_app.trace.payloads import Chat, Extent, ForkPoint
 from builder_app.trace.recording import Recording
 from builder_app.trace.run import Run
@@ -187,7 +188,8 @@ class Execution:
             reached = (
                 error if isinstance(error, LimitReached) else LimitReached("seconds", seconds or 0)
             )
-            return RunEnded(status="stopped", error=str(reached), limit=reached.limit)
+            why = f"{reached} {part_in_stop(self.run, reached.limit)}".rstrip()
+            return RunEnded(status="stopped", error=why, limit=reached.limit)
         except Waiting:
             return RunEnded(status="waiting")
         except asyncio.CancelledError:

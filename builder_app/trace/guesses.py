@@ -4,6 +4,7 @@ from builder_app.trace.critical_path import critical_path
 from builder_app.trace.payloads import GuessOutcome, Usage
 from builder_app.trace.run import Run
 from builder_app.trace.step import Guess
+from builder_app.values.wording import counted, dollars
 
 _OUTCOMES: dict[GuessOutcome | None, str] = {
     None: "Started early, in case of {port}",
@@ -24,6 +25,19 @@ def outcome_in_words(guess: Guess) -> str:
 def abandoned_usage(run: Run) -> Usage:
     """The share of the run's usage that no step took."""
     return sum((guess.usage for guess in run.guesses.values() if guess.is_abandoned), Usage())
+
+
+def part_in_stop(run: Run, limit: str) -> str:
+    """What abandoned guesses used of the limit that stopped the run. Empty if nothing."""
+    usage = abandoned_usage(run)
+    used = {
+        "calls": usage.calls and counted(usage.calls, "call"),
+        "tokens": usage.tokens and counted(usage.tokens, "token"),
+        "usd": usage.usd and dollars(usage.usd),
+    }.get(limit)
+    if not used:
+        return ""
+    return f"Abandoned guesses used {used} of that, so it might have finished without speculate."
 
 
 def seconds_saved(run: Run) -> float:

@@ -153,6 +153,10 @@ class ModelRequest(Payload):
         """Whether, after so much thinking, the limit has less than `max_tokens` for the answer."""
         return bool(self.max_tokens and thinking_tokens > (self.limit or 0) - self.max_tokens)
 
+    def could_use_more_room(self, thinking_tokens: int) -> bool:
+        """Whether a reply that was cut would be longer under a higher limit."""
+        return not self.max_tokens or self.leaves_too_little(thinking_tokens)
+
     @property
     def settings(self) -> dict[str, Any]:
         """Those that are set and that a model may not take, by their names on a node."""

@@ -64,8 +64,7 @@ class Call:
 
     @property
     def is_cut_by_budget(self) -> bool:
-        request = self.request
-        is_short = not request.max_tokens or request.leaves_too_little(self.usage.thinking_tokens)
+        is_short = self.request.could_use_more_room(self.usage.thinking_tokens)
         return self.is_cut and self.lowered_by is not None and is_short
 
 

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 
 import pytest
 
@@ -38,6 +39,7 @@ from tests.harness import FunctionModels, Harness, problems_in, wired
 PRICE = Price(0.001, 0.002)
 ROUTER = "{kind: router, text: Hello, routes: {a: {}, b: {}}, speculate: a}"
 GATE = "{kind: gate, when: \"{{ check.text == 'safe' }}\", speculate: pass}"
+CHEAP_RUNS = {"calls": 1}
 CHECK = "{kind: llm, prompt: Check}"
 
 
@@ -216,8 +218,57 @@ async def test_a_pinned_decision_or_branch_is_not_guessed(pinned):
 async def test_a_guess_needs_its_most_to_be_within_a_tenth_of_the_budget(budget, outcome):
     first = "{kind: llm, prompt: A, max_tokens: 100}"
     router = ROUTER.replace("text:", "max_tokens: 20, text:")
-    run = await routed(Provider("b"), first, router, budget=f"{{{budget}}}").run()
+    run = await routed(Provider("b"), first, router, budget=f"{{{budget}}}").run(
+        most_spent=CHEAP_RUNS
+    )
     assert (run.status, outcomes(run)) == ("succeeded", [outcome])
+
+
+def needing(calls, allowed, before=0):
+    """Its guess is wrong. `before` of its calls come ahead of the decision."""
+    ahead = [f"ahead{n}" for n in range(before)]
+    after = [f"after{n}" for n in range(calls - before - 1)]
+    nodes = dict.fromkeys([*ahead, "first", *after], "{kind: llm, prompt: A}") | {"route": ROUTER}
+    edges = [f"{a}>{b}" for a, b in pairwise(["start", *ahead, "route"])]
+    edges += ["route.a>first", *(f"route.b>{id}" for id in after)]
+    text = wired(nodes, " ".join(edges), budget=f"{{calls: {allowed}}}")
+    return Harness(text, models=Provider("b"))
+
+
+@pytest.mark.parametrize(("recent", "before"), [({}, 0), ({"calls": 5}, 0), (CHEAP_RUNS, 4)])
+async def test_no_guess_is_made_where_the_run_may_need_all_of_its_budget(recent, before):
+    run = await needing(10, 10, before).run(most_spent=recent)
+    assert (run.status, outcomes(run)) == ("succeeded", ["no_budget"])
+
+
+async def test_a_run_that_wrong_guesses_stop_says_so_and_can_be_resumed():
+    run = await (harness := needing(10, 10)).run(most_spent={"calls": 4})
+    assert run.error == (
+        "The run reached its budget of calls (10). Abandoned guesses used 1 call of that, "
+        "so it might have finished without speculate."
+    )
+    assert (await harness.resume(Budget(calls=11))).status == "succeeded"
+
+
+async def test_a_reply_that_a_wrong_guess_cut_short_is_no_result():
+    class Wordy(Provider):
+        async def complete(self, request, on_text, stream=True):
+            if request.messages[-1].content != "B":
+                return await super().complete(request, on_text, stream)
+            written = min(request.limit, 1_165)
+            return Completion("x" * written, "", written < 1_165, 1, written)
+
+    def harness(router):
+        first = "{kind: llm, prompt: A, max_tokens: 100}"
+        router = router.replace("text:", "max_tokens: 20, text:")
+        return routed(Wordy("b"), first, router, budget="{tokens: 1200}")
+
+    plain = await harness(ROUTER.replace(", speculate: a", "")).run()
+    assert plain.steps["second"].output["text"] == "x" * 1_165
+    run = await (guessing := harness(ROUTER)).run(most_spent=CHEAP_RUNS)
+    assert run.status == "stopped" and "Abandoned guesses used 15 tokens" in run.error
+    run = await guessing.resume(Budget(tokens=5_000))
+    assert run.steps["second"].output == plain.steps["second"].output
 
 
 def test_the_checker_says_why_nothing_would_be_guessed():
@@ -300,9 +351,10 @@ async def test_guesses_keep_to_their_share_and_no_limit_is_overshot():
             used = estimate_prompt(request), min(request.limit or 4_000, 4_000)
             return Completion(await respond(request), "", False, *used, PRICE.of(*used))
 
-        limit, allowed = rng.choice([("calls", 10), ("tokens", 45_000), ("usd", 90)])
+        limit, allowed = rng.choice([("calls", 20), ("tokens", 45_000), ("usd", 90)])
         limited = unlimited.plan.template.model_copy(update={"budget": Budget(**{limit: allowed})})
-        run = await Harness(limited, models=FunctionModels(greedy, {"test": PRICE})).run()
+        harness = Harness(limited, models=FunctionModels(greedy, {"test": PRICE}))
+        run = await harness.run(most_spent=CHEAP_RUNS)
         assert getattr(run.usage, limit) <= allowed, seed
         assert getattr(abandoned_usage(run), limit) <= allowed / 10, seed
         assert_all_ended(run)

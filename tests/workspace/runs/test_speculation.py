@@ -97,7 +97,9 @@ async def test_likeliest_follows_recent_runs_and_a_fork_keeps_its_originals_gues
     assert list(fork.guesses) == ["route~bills"]
 
 
-async def test_a_guess_leaves_alone_what_recent_runs_needed_of_the_budget(workspace, provider):
+async def test_a_guess_leaves_alone_twice_what_recent_runs_needed_of_the_budget(
+    workspace, provider
+):
     def needing_ten_calls(speculate, allowed):
         nodes = {
             "start": "{kind: input, fields: {query: {type: text}}}",
@@ -112,11 +114,11 @@ async def test_a_guess_leaves_alone_what_recent_runs_needed_of_the_budget(worksp
 
     script(provider, awaits=None)
     await ran(workspace, needing_ten_calls("null", 10), "Hello")
-    tight = await ran(workspace, needing_ten_calls("orders", 10), "Hello")
+    tight = await ran(workspace, needing_ten_calls("orders", 20), "Hello")
     assert (tight.status, tight.usage.calls) == ("succeeded", 10)
     assert [guess.outcome for guess in tight.guesses.values()] == ["no_budget"]
     script(provider)
-    roomy = await ran(workspace, needing_ten_calls("orders", 11), "Hello")
+    roomy = await ran(workspace, needing_ten_calls("orders", 21), "Hello")
     assert (roomy.status, roomy.usage.calls) == ("succeeded", 11)
 
 
