@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 from builder_app.workspace import Workspace
 from tests.triggers.support import DAILY, HOOK, deliver, published
@@ -27,3 +28,15 @@ def test_triggers_are_listed_paused_and_run_again(wayline, home):
         assert wayline("triggers", "deliveries", *names)[
             0
         ] and f"mean {meant}" in wayline.progress.replace("'", "")
+
+
+def test_a_webhook_without_its_secret_passes_the_check_but_is_not_published(wayline):
+    Path("hooked.yaml").write_text(
+        "name: Hooked\n"
+        "triggers: {hook: {kind: webhook, secret: ON_THE_SERVER}}\n"
+        "nodes: {start: {kind: input}, done: {kind: output}}\n"
+        "edges: [{from: start, to: done}]\n"
+    )
+    status, out = wayline("check", "hooked.yaml")
+    assert status == 0 and out.startswith("hooked.yaml:2: warning: hook.secret: There is no secret")
+    assert wayline("publish", "hooked.yaml")[0] == 2 and "ON_THE_SERVER" in wayline.progress

@@ -1,6 +1,7 @@
 """A template's problems, each on a line that starts FILE:LINE, as editors expect."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from builder_app.engine.compiler import Plan, compile_template
 from builder_app.template.analysis.overview import Analysis
@@ -26,9 +27,13 @@ def examine(workspace: Workspace, file: str) -> tuple[ResolvedTemplate | None, l
     analysis = Analysis(source.template, workspace.catalogue)
     problems = check(analysis)
     if source.template.triggers:
-        from builder_app.triggers.check import check_triggers
+        from builder_app.triggers.check import NOT_SET_UP, check_triggers
 
-        problems += check_triggers(analysis, workspace.setup)
+        # A webhook's secret belongs on the server. A laptop or CI checks the file without it.
+        problems += [
+            replace(each, severity="warning") if each.code == NOT_SET_UP else each
+            for each in check_triggers(analysis, workspace.setup)
+        ]
     return source, source.locate(problems)
 
 
