@@ -1,6 +1,7 @@
 """Replies that go well: over HTTP, through litellm."""
 
 import asyncio
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from builder_app.services import Price
 from builder_app.testing import Reply, ScriptedModel
+from builder_app.trace.payloads import ToolSpec
 from tests.models.support import ask, fan, gateway_with, harness_for, run, start
 from tests.servers import eventually
 
@@ -192,6 +194,20 @@ async def test_tokens_that_a_provider_does_not_report_are_estimated(provider):
     provider.script(Reply("word " * 300, usage=(0, 0)))
     _, execution = await harness_for(provider, fan(), is_watched=False)
     assert 300 <= (await execution.finish()).usage.output_tokens <= 500
+
+
+@pytest.mark.parametrize(("usage", "least", "most"), [((7, 3), 3, 3), ((0, 0), 300, 900)])
+async def test_streamed_arguments_reach_their_own_calls_and_are_counted(
+    provider, usage, least, most
+):
+    calls = [("note", {"text": "word " * 150}), ("note", {"text": "more " * 150})]
+    provider.script(Reply(tool_calls=calls, usage=usage))
+    tools = [ToolSpec(name="note", description="Notes it.", parameters={"type": "object"})]
+
+    reply = await ask(gateway_with(), MODEL, tools=tools)
+
+    assert [(each.name, json.loads(each.arguments)) for each in reply.tool_requests] == calls
+    assert least <= reply.output_tokens <= most
 
 
 async def test_a_reply_in_one_piece_that_is_lost_is_billed_and_then_streamed(provider):

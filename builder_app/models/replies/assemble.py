@@ -37,7 +37,7 @@ class ReplyAssembler:
         self.reported: Any = None
         """The usage as the provider streamed it. litellm estimates whatever that lacks."""
         self.is_partly_unseen = False
-        """Some text bypassed litellm, so its estimate of the usage is too low."""
+        """Some of the reply bypassed litellm, so its estimate of the usage is too low."""
         self.usd: float | None = None
         self.signed: dict[str, Any] = {}
         self.sent: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Reads a provider's reply ahead of litellm: what its translation loses, and plain text."""
+"""Reads a provider's reply ahead of litellm: what its translation loses, and plain pieces."""
 
 import json
 from collections.abc import Callable
@@ -31,8 +31,7 @@ async def watch(stream: Any, reply: ReplyAssembler, on_chunk: Callable[[], None]
             return create(chunk=chunk)
         said = _fields(choices[0].delta)
         reply.refusal += said.get("refusal", "")
-        is_text = said.keys() <= _PLAIN and all(isinstance(each, str) for each in said.values())
-        if usage or choices[0].finish_reason or not (is_text and reply.has_begun):
+        if usage or choices[0].finish_reason or not _only_continues(said, reply):
             return create(chunk=chunk)
         # litellm would spend most of a stream's CPU on copying these.
         reply.take(choices[0].delta)
@@ -42,6 +41,22 @@ async def watch(stream: Any, reply: ReplyAssembler, on_chunk: Callable[[], None]
     stream.chunk_creator = read_chunk
     if parse:
         source.chunk_parser = read_event
+
+
+def _only_continues(said: dict[str, Any], reply: ReplyAssembler) -> bool:
+    """Whether a delta has nothing but more of the text, or more of a tool call's arguments."""
+    if calls := said.get("tool_calls"):
+        is_alone = said.keys() <= {"role", "tool_calls"}
+        return is_alone and bool(reply.requests) and all(map(_is_only_arguments, calls))
+    is_text = said.keys() <= _PLAIN and all(isinstance(each, str) for each in said.values())
+    return is_text and reply.has_begun
+
+
+def _is_only_arguments(call: Any) -> bool:
+    fields = _fields(call)
+    function = _fields(fields.get("function"))
+    is_alone = fields.keys() <= {"index", "type", "function"} and function.keys() == {"arguments"}
+    return is_alone and isinstance(function["arguments"], str)
 
 
 def _fields(part: Any) -> dict[str, Any]:
