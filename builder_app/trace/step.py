@@ -60,12 +60,14 @@ class Call:
 
     @property
     def request(self) -> ModelRequest:
+        """A large one is unpacked and validated at each read."""
         return unpacked(self.kept_request)
 
     @property
     def is_cut_by_budget(self) -> bool:
-        is_short = self.request.could_use_more_room(self.usage.thinking_tokens)
-        return self.is_cut and self.lowered_by is not None and is_short
+        if not self.is_cut or self.lowered_by is None:
+            return False
+        return self.request.could_use_more_room(self.usage.thinking_tokens)
 
 
 @dataclass

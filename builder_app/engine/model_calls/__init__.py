@@ -71,6 +71,8 @@ def as_step_error(*errors: ModelError) -> StepError:
 
 
 def _length_warnings(call: Call) -> Iterator[str]:
+    if not (call.is_cut or call.lowered_by):
+        return
     request = call.request
     room = f"The budget of {call.lowered_by} had room for only {request.limit or 0:,} tokens"
     if call.is_cut_by_budget:
@@ -212,8 +214,7 @@ class _Asker:
         self, call: Call, reply: Completion, fitted: Fitted, reservation: Reservation
     ) -> str | None:
         """What the reply was short of, if the next request can have more of it."""
-        request = call.request
-        if not (reply.is_cut and request.limit):
+        if not (reply.is_cut and (request := call.request).limit):
             return None
         if reservation.is_share:
             self._shares_budget = False
