@@ -1,11 +1,12 @@
 """What large values cost as a run grows: python -m tests.benchmarks.growth [SCALE] [WORD...]
 
 SCALE is the share of the full sizes, and the words pick workloads by name. Each figure is taken in
-a process of its own. Times are CPU time, which a busy machine disturbs little. Linux only.
+a process of its own. Times are CPU time. Linux only.
 """
 
 import asyncio
 import multiprocessing
+import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -21,6 +22,8 @@ from tests.benchmarks.workspaces import new_workspace, pointed_at
 MB = 1_000_000
 SLACK = 1.25
 """How much more a round may cost in a run that is four times as long."""
+TRIALS = 5
+"""A ratio of rounds is the median of so many, since one short run's CPU time varies by half."""
 
 
 def memory(field):
@@ -103,10 +106,13 @@ def reading(targets, figures, most_on_disk):
 
 
 def rounds(targets, work, scale):
-    few, many = figures_of(work, 250 * scale), figures_of(work, 1_000 * scale, True)
-    reading(targets, many, 20)
+    trials = [
+        (figures_of(work, 250 * scale), figures_of(work, 1_000 * scale, trial == 0))
+        for trial in range(TRIALS)
+    ]
+    reading(targets, trials[0][1], 20)
     for what in ("CPU", "memory"):
-        ratio = many[f"run {what}"] / few[f"run {what}"]
+        ratio = statistics.median(many[f"run {what}"] / few[f"run {what}"] for few, many in trials)
         targets.at_most(f"  Times the {what} of a quarter of the rounds", ratio, 4 * SLACK)
 
 
