@@ -18,6 +18,7 @@ from builder_app.template.expressions.syntax import format_path
 from builder_app.template.kinds import Kind
 from builder_app.template.outputs import Outputs, TypeOf, resolve
 from builder_app.template.roles import HoldsNodes
+from builder_app.template.shortcuts import Shortcut
 from builder_app.template.validation import model_in
 from builder_app.values.json_text import to_json
 from builder_app.values.value_type import ANY
@@ -36,6 +37,8 @@ def reference() -> str:
     parts += (
         f"A node that calls out ({calling}) also takes these.",
         settings_table(OutboundKind, Kind),
+        "The setting `shortcut`, where a node has it, holds these.",
+        settings_table(Shortcut),
     )
     for name, kind in catalogue().items():
         base = next(each for each in (ModelKind, OutboundKind, Kind) if issubclass(kind, each))
@@ -62,7 +65,7 @@ def _rows(model: type[BaseModel], keys: Iterable[str], prefix: str) -> Iterator[
         choices = f"One of {_listed(get_args(field.annotation))}." if origin is Literal else ""
         meaning = " ".join(f"{help_for(model, key)} {choices}".split())  # A row is one line.
         yield f"| `{name}` | {_default(field)} | {meaning} |"
-        if inner := model_in(field.annotation):
+        if (inner := model_in(field.annotation)) and inner is not Shortcut:
             yield from _rows(inner, inner.model_fields, name + _WITHIN.get(origin, "."))
 
 
