@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from builder_app.arrays import np
 from builder_app.dataclass import dataclass
 from builder_app.knowledge import readers
 from builder_app.knowledge.chunking import chunks_of, searched_text
@@ -17,6 +16,7 @@ from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.readers.parts import notes_of
 from builder_app.knowledge.readers.pdf.scans import ocr_would_add_to
 from builder_app.knowledge.terms import terms
+from builder_app.lazy_numpy import np
 from builder_app.models.local import StageProgress
 from builder_app.models.local.manager import OnProgress
 from builder_app.records.knowledge import Base, Chunk, Document, IfTaken

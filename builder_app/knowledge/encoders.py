@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from builder_app.arrays import np
 from builder_app.knowledge import hosted_encoder
 from builder_app.knowledge.hosted_limits import BatchLimit
 from builder_app.knowledge.local_encoder import LocalEncoder
 from builder_app.knowledge.nearest_example import best_example
+from builder_app.lazy_numpy import np
 from builder_app.models import background_loop
 from builder_app.models.gateway import Gateway
 from builder_app.models.local import StageProgress

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from builder_app.arrays import np
 from builder_app.knowledge import hosted_limits
+from builder_app.lazy_numpy import np
 from builder_app.models.endpoints import Endpoint, split_name
 from builder_app.models.failures import explain
 from builder_app.models.litellm_setup import litellm

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
-from builder_app.arrays import np
+from builder_app.lazy_numpy import np
 from builder_app.store.knowledge.bases import ChunkKey, IndexEntry
 
 # BM25's usual constants: how soon repeats stop counting, and how much length counts against.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from builder_app.arrays import np
+from builder_app.lazy_numpy import np
 from builder_app.services import ModelError
 
 MAX_CHARACTERS = 20_000

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
-from builder_app.arrays import np
 from builder_app.knowledge.encoders import Encoder, embedder
+from builder_app.lazy_numpy import np
 from builder_app.records.knowledge import Memory
 from builder_app.services import MemoryQuery, MemoryScope, Meter, ModelError, Recalled
 from builder_app.store.memories import MemoryStore

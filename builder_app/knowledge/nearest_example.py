@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from builder_app.arrays import np
+from builder_app.lazy_numpy import np
 
 CLOSE_CALL = 0.05
 """Labels with an example within this of the best similarity are all still in the running."""

@@ -7,12 +7,12 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 
-from builder_app.arrays import np
 from builder_app.knowledge.citations import Citation
 from builder_app.knowledge.encoders import Encoder
 from builder_app.knowledge.index import Index, MemoryIndex, Ranking, Within
 from builder_app.knowledge.sources import documents_in
 from builder_app.knowledge.terms import query_terms
+from builder_app.lazy_numpy import np
 from builder_app.records.knowledge import Base, Document
 from builder_app.services import Findings, KnowledgeQuery, Meter, Passage
 from builder_app.store.knowledge.bases import ChunkKey, KnowledgeStore, mismatch

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 
-from builder_app.arrays import np
+from builder_app.lazy_numpy import np
 
 # Thai, Lao, kana, Chinese characters and Hangul, in which spaces do not set every word apart.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"

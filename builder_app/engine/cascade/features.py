@@ -12,7 +12,7 @@ from typing import Any
 from builder_app.dataclass import dataclass
 from builder_app.trace.run import Run
 from builder_app.trace.step import Step
-from builder_app.values.scripts import UNSPACED
+from builder_app.values.writing_systems import UNSPACED
 
 MEASURES = 18
 ENDS, SHAPES, ANSWER_WORDS, REQUEST_WORDS = 512, 512, 1_024, 512

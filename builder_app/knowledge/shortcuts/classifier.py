@@ -6,9 +6,9 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-from builder_app.arrays import np
 from builder_app.knowledge.nearest_example import SMOOTHING, kernel
 from builder_app.knowledge.shortcuts.texts import answer_key, text_key
+from builder_app.lazy_numpy import np
 from builder_app.services import Prediction
 from builder_app.template.files.shortcut_examples import ShortcutExample
 

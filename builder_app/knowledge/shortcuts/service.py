@@ -8,11 +8,11 @@ from collections import OrderedDict
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from builder_app.arrays import np
 from builder_app.dataclass import dataclass
 from builder_app.knowledge.encoders import Encoder, embedder
 from builder_app.knowledge.shortcuts.classifier import Classifier
 from builder_app.knowledge.shortcuts.texts import fixed_digest, text_of
+from builder_app.lazy_numpy import np
 from builder_app.models import background_loop
 from builder_app.off_loop import calls_database
 from builder_app.services import Prediction

@@ -2,7 +2,7 @@ from typing import Any
 
 from builder_app.lab.scorers.base import Comparison
 from builder_app.lab.scorers.normalise import MINUS, WORD_CHARACTER, with_bare_numbers
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 
 
 class Contains(Comparison):

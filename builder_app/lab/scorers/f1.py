@@ -3,7 +3,7 @@ from typing import Any
 
 from builder_app.lab.scorers.base import Comparison
 from builder_app.lab.scorers.normalise import MINUS, UNSPACED, WORD_CHARACTER, with_bare_numbers
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 
 _WORD = rf"[{UNSPACED}]|(?:{MINUS}(?=\d))?{WORD_CHARACTER}+(?:(?<=\d)\.\d{WORD_CHARACTER}*)*"
 _ARTICLES = ("a", "an", "the")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from builder_app.lab.numbers import plain, without_thousands
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 from builder_app.values.json_text import to_text
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"

@@ -1,7 +1,7 @@
 from typing import Any
 
 from builder_app.lab.scorers.base import Comparison
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 from builder_app.values.json_text import to_text
 from builder_app.values.wording import duration
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from pydantic_core import to_json
 from sqlalchemy import Connection, TextClause, text
 
-from builder_app.arrays import np
+from builder_app.lazy_numpy import np
 from builder_app.records.knowledge import Base
 from builder_app.store import postgres_locks
 from builder_app.store.database import Database

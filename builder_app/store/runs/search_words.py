@@ -24,7 +24,7 @@ from sqlalchemy import (
     text,
 )
 
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 from builder_app.store.tables.runs import runs
 from builder_app.trace.events import Event, RunEnded, RunStarted
 from builder_app.values.files import is_file, is_tagged, printed

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from builder_app.values.scripts import UNSPACED
+from builder_app.values.writing_systems import UNSPACED
 
 MAX_ALIGNED = 4_000
 """Aligning is quadratic. Past this many words, lines are aligned; past this many lines, nothing."""

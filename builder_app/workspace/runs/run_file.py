@@ -11,7 +11,7 @@ from ulid import ULID
 
 from builder_app.dataclass import dataclass
 from builder_app.lazy_model import LazyModel
-from builder_app.patterns import regex
+from builder_app.lazy_regex import regex
 from builder_app.records.runs import Rating, RunSummary
 from builder_app.store.runs.packing import pack
 from builder_app.template.files.read_write import from_document

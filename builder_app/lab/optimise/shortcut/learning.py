@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from builder_app.arrays import np
 from builder_app.dataclass import dataclass
 from builder_app.knowledge.shortcuts.classifier import Classifier
 from builder_app.knowledge.shortcuts.service import UNREADABLE
@@ -40,6 +39,7 @@ from builder_app.lab.optimise.shortcut.result import (
     ShortcutRequest,
     ShortcutResult,
 )
+from builder_app.lazy_numpy import np
 from builder_app.off_loop import calls_database
 from builder_app.records.datasets import Table
 from builder_app.template.analysis.overview import Analysis
