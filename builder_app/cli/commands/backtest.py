@@ -63,7 +63,7 @@ def backtest(
     request = BacktestRequest(draft, runs or wanted, last, design)
     checked = asyncio.run(check_backtest(workspace, request))
     expected = checked.estimate.times(1 + has_control)
-    note(f"Edited: {some_of(checked.edited, 8)}." if checked.edited else "No node is edited.")
+    note(f"Nodes that differ from these runs: {some_of(checked.edited, 8) or 'none'}.")
     about = f", about {spent}" if (spent := spending(expected.usage)) else ""
     note(f"{counted(checked.estimate.runs, 'run')}{about}. {expected.basis}")
     for line in filter(None, (checked.experiment.rehearsal_note, *checked.experiment.warnings)):

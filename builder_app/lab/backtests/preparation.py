@@ -104,7 +104,7 @@ def sampled(runs: int) -> range:
 
 
 def earlier_template(workspace: Workspace, sample: Iterable[str], draft: Template) -> Template:
-    """What the draft was edited from: the commonest other template of these runs. Blocks."""
+    """The commonest template of these runs that is not the draft, or else the draft. Blocks."""
     found: dict[str, Template] = {}
     uses = Counter[str]()
     for id in sample:

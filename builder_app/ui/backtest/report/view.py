@@ -92,7 +92,9 @@ def _summary() -> rx.Component:
             data_outcome=group.key,
         )
 
-    edit = rx.el.details(rx.el.summary("What was edited"), changes_list(STATE.edit))
+    edit = rx.el.details(
+        rx.el.summary("How the draft differs from these runs"), changes_list(STATE.edit)
+    )
     return rx.el.section(
         rx.el.h2(SUMMARY.headline, rx.cond(STATUS.state != "finished", rx.el.small("so far"))),
         rx.el.div(rx.foreach(SUMMARY.outcomes, share), class_name="backtest-shares"),
