@@ -22,7 +22,7 @@ from builder_app.ui.backtest.report.summary import FIRST_SHOWN, BacktestSummary,
 from builder_app.ui.backtest.setup.state import BacktestSetupState
 from builder_app.ui.graph_data import Picture, empty_picture
 from builder_app.ui.lab.page_layout import LabState
-from builder_app.ui.lab.report.state import REST
+from builder_app.ui.lab.report.drawn import Drawn
 from builder_app.ui.lab.setup.form import budget_in
 from builder_app.ui.lab.status import ExperimentStatus, status_of
 from builder_app.ui.page_path import last_part
@@ -50,10 +50,7 @@ class BacktestState(LabState):
     _groups: Groups = {}
     _chosen: str = ""
     _listed: tuple[str, tuple[int, ...]] = ("", ())
-    _reported: tuple[str, str] = ("", "")
-    """How far it had got when the figures were worked out. Its share done would not do,
-    since that is 1 both before a control is added and after it."""
-    _due: float = 0
+    _drawn: Drawn = Drawn()
 
     @rx.event
     async def load(self) -> None:
@@ -71,7 +68,7 @@ class BacktestState(LabState):
         if id != self.status.id:
             self._chosen, self.skipped = "", 0
             self.edit = await asyncio.to_thread(edit_of, backtest)
-        self._listed, self._reported, self._due = ("", ()), ("", ""), 0
+        self._listed, self._drawn = ("", ()), Drawn()
         await self._follow(backtest)
 
     @rx.event
@@ -142,17 +139,16 @@ class BacktestState(LabState):
             Lab(workspace.current()).variant(self.workflow)
         )
         self.status = status
-        is_due = status.state != "running" or time.monotonic() > self._due
-        if not is_due or self._reported == (status.doing, status.state):
+        if not self._drawn.is_due_again(status):
             return
-        began, self._reported = time.monotonic(), (status.doing, status.state)
+        began = time.monotonic()
         report, groups = await asyncio.to_thread(backtest.report_with_groups)
         self._groups, self.summary = groups, Summariser(report, groups, self._titles()).summary()
         has_edges = report.edges_gained or report.edges_lost
         picture = self.get_value("edit").picture
         self.paths = with_traffic(picture, report) if has_edges else empty_picture()
         await self._list(backtest)
-        self._due = time.monotonic() + REST * (time.monotonic() - began)
+        self._drawn = Drawn.at(status, began)
 
     async def _list(self, backtest: Backtest) -> None:
         group = next((key for key in (self._chosen, *FIRST_SHOWN) if key in self._groups), "")

@@ -24,15 +24,13 @@ from builder_app.ui.editor.state import make_undoable
 from builder_app.ui.lab.page_layout import LabState
 from builder_app.ui.lab.report import details
 from builder_app.ui.lab.report.details import CaseRow, Matrix, ShapeRow
+from builder_app.ui.lab.report.drawn import Drawn
 from builder_app.ui.lab.report.pareto import AXES, Plot, default_axis, plot_of
 from builder_app.ui.lab.setup.form import budget_in
 from builder_app.ui.lab.status import ExperimentStatus, status_of
 from builder_app.ui.page_path import last_part
 from builder_app.ui.template_diff import DiffView, changes
 from builder_app.ui.widgets.heat_map import heat_pictures
-
-REST = 10
-"""While it runs, the report is worked out again only after this many times as long as that took."""
 
 
 class ReportState(LabState):
@@ -66,7 +64,7 @@ class ReportState(LabState):
     skipped: rx.Field[int] = rx.field(0)
 
     _report: Report | None = None
-    _due: float = 0
+    _drawn: Drawn = Drawn()
     _chosen_axis: str = ""
     _chosen_which: str = ""
 
@@ -103,10 +101,7 @@ class ReportState(LabState):
         if self.status.state == "finished" and self._report and self._report.state == "finished":
             return
         self.status = status = status_of(experiment := self._experiment())
-        last = self._report
-        shown = last and (last.done / last.total, last.left_out, last.state)
-        is_due = status.state != "running" or time.monotonic() > self._due
-        if is_due and shown != (status.done, status.left_out, status.state):
+        if self._drawn.is_due_again(status):
             await self._build_report(experiment)
 
     @rx.event
@@ -199,7 +194,7 @@ class ReportState(LabState):
         faults = (each.label.capitalize() for each in experiment.design.conditions)
         self.conditions = [(str(n), label) for n, label in enumerate(("No fault", *faults))]
         await self._open_variant(experiment)
-        self._due = time.monotonic() + REST * (time.monotonic() - began)
+        self._drawn = Drawn.at(self.status, began)
 
     async def _open_variant(self, experiment: Experiment) -> None:
         if not (self._report and (variant := self._variant())):
