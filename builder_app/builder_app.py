@@ -43,6 +43,7 @@ from builder_app.ui.errors import log_page_error, offline_notice, show_error
 from builder_app.ui.reconnection import Reconnection
 from builder_app.ui.widgets.double_clicks import DoubleClickGuard
 from builder_app.ui.widgets.text_editor import LeaveFieldOnUnload
+from builder_app.ui.widgets.toaster import ToasterWithCode
 from builder_app.workspace.dispatch.maintenance import PeriodicAction
 
 HOME_SECONDS = 1
@@ -82,6 +83,7 @@ app = rx.App(
     stylesheets=stylesheets(),
     head_components=[rx.el.link(rel="icon", type="image/svg+xml", href="/logo.svg")],
     html_lang="en",
+    toaster=ToasterWithCode.create(),
     backend_exception_handler=show_error,
     frontend_exception_handler=log_page_error,
 )
