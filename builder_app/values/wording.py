@@ -18,14 +18,14 @@ _MOST_DECIMALS = 9
 
 
 def duration(seconds: float) -> str:
-    """`420 ms`, `7.5 s`, `1 min 15 s` or `2 h 5 min`."""
+    """`420 ms`, `7.5 s`, `1 min`, `1 min 15 s` or `2 h 5 min`."""
     if (milliseconds := _rounded(seconds * 1000)) < 1000:
         return "<1 ms" if seconds > 0 and not milliseconds else f"{max(0, milliseconds)} ms"
     if (tenths := _rounded(seconds * 10)) < 600:
         return f"{tenths / 10:.1f} s"
     if (whole := _rounded(seconds)) < 3600:
-        return "{} min {} s".format(*divmod(whole, 60))
-    return "{} h {} min".format(*divmod(_rounded(seconds / 60), 60))
+        return "{} min {} s".format(*divmod(whole, 60)).removesuffix(" 0 s")
+    return "{} h {} min".format(*divmod(_rounded(seconds / 60), 60)).removesuffix(" 0 min")
 
 
 def ago(age: timedelta) -> str:

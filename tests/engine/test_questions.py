@@ -125,7 +125,7 @@ async def test_a_timeout_fails_the_step_and_a_resume_asks_again():
     asked = (await harness.run()).steps["ok"].questions["decision1"]
     assert asked.due == pytest.approx(asked.time + 60)
     people.say("ok", "timed_out")
-    assert (await harness.resume()).error == "ok: Nobody answered within the timeout of 1 min 0 s."
+    assert (await harness.resume()).error == "ok: Nobody answered within the timeout of 1 min."
     assert list((await harness.resume()).steps["ok"].questions) == ["decision2"]
 
 

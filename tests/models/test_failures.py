@@ -40,7 +40,7 @@ async def failure(gateway, model):
         (Reply("Request too large for it", status=429), "larger than the account's limits", False),
         (Reply("Limit on requests per day reached", status=429), "no quota left", False),
         (Reply("insufficient_quota", status=429), "out of credit", False),
-        (Reply(status=429, retry_after=86_400), "a wait of 24 h 0 min", False),
+        (Reply(status=429, retry_after=86_400), "a wait of 24 h", False),
         (Reply("Out of memory", status=500), "failed (Out of memory). Try again", True),
         (Reply("<html><h1>Bad gateway</h1></html>", status=502), "failed. Try again", True),
         (Reply(status=503), "Try again", True),

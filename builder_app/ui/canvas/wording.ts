@@ -10,8 +10,8 @@ export function duration(seconds: number): string {
   const tenths = Math.round(seconds * 10);
   if (tenths < 600) return `${(tenths / 10).toFixed(1)} s`;
   const [whole, minutes] = [Math.round(seconds), Math.round(seconds / 60)];
-  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`.replace(" 0 s", "");
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`.replace(" 0 min", "");
 }
 
 export const costPhrase = (usd?: number | null) =>
