@@ -91,7 +91,10 @@ class ModelSetup:
 
 async def _test(gateway: Gateway, model: str, *, is_saved: bool) -> ModelTest:
     if not gateway.local.is_ready(model):
-        raise Refusal("That local model is not downloaded yet. Download it below.")
+        raise Refusal(
+            "That local model is not downloaded yet. Download it under Local models in Settings, "
+            f"or run `wayline models test {model}`."
+        )
     await gateway.get_ready(model)  # Or the time would count the loading.
     started = time.monotonic()
     reply = await gateway.test(model)

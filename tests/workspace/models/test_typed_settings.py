@@ -125,3 +125,9 @@ def test_a_doubtful_window_is_refused(text):
 @pytest.mark.parametrize(("number", "text"), [(500.0, "500"), (1e-05, "0.00001"), (0.0, "0")])
 def test_a_saved_number_is_shown_as_it_can_be_typed(number, text):
     assert typed_settings.figure(number) == text
+
+
+async def test_a_model_that_is_not_downloaded_is_refused_in_words_that_suit_any_page(workspace):
+    model = "local/acme/tiny/q4/tiny.gguf"
+    with pytest.raises(Refusal, match=f"in Settings, or run `wayline models test {model}`"):
+        await workspace.model_setup.test_model(model)
