@@ -32,6 +32,7 @@ from builder_app.ui.triggers.state import TriggersState
 from builder_app.ui.triggers.view_model import trigger_views
 from builder_app.workspace import current
 from builder_app.workspace.workflows.draft import Draft
+from builder_app.workspace.workflows.new_connection import choose_new_connection
 from builder_app.workspace.workflows.usages import users_of_secret
 
 TEXT = """\
@@ -208,6 +209,25 @@ def test_a_missing_connection_is_one_problem_that_leads_to_setting_it_up(draft, 
     do(draft, "trigger", kind="folder")
     menu = inspect_trigger(draft, "folder_2", (), None).controls[0]
     assert (menu.value, menu.options, menu.problem) == ("scans", ["scans"], "")
+
+
+def test_a_connection_that_is_set_up_is_chosen_where_it_was_missing(workspace, tmp_path_factory):
+    nodes = {name: {"kind": "http", "connection": name} for name in ("shop", "other")}
+    nodes |= {"plain": {"kind": "http"}, "inner": {"kind": "subflow", "workflow": "Inner"}}
+    workspace.workflows.create(Template(name="Inner", nodes={"shop": nodes["shop"]}))
+    draft = Draft(workspace, workspace.workflows.create(Template(nodes=nodes)).id)
+    do(draft, "trigger", kind="folder")
+    expected = draft.template.to_document()
+    for name, kind, settings, missing in (
+        ("scans", "folder", {"path": str(tmp_path_factory.mktemp("in"))}, ""),
+        ("unsuited", "folder", {"path": str(tmp_path_factory.mktemp("in"))}, "other"),
+        ("store", "web", {"address": "https://shop.example.com"}, "shop"),
+    ):
+        workspace.connections.save(name, kind, settings)
+        choose_new_connection(workspace, draft.id, name, missing=missing)
+    expected["triggers"]["folder"]["connection"] = "scans"
+    expected["nodes"]["shop"]["connection"] = "store"
+    assert workspace.workflows.get(draft.id).template.to_document() == expected
 
 
 def test_next_times_are_by_the_schedules_own_clock():

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -19,6 +20,7 @@ from builder_app.ui.settings.state import SettingsNotice
 from builder_app.ui.widgets.confirm_delete import Removal
 from builder_app.workspace.connections.settings import InvalidConnection, kind_called
 from builder_app.workspace.connections.typed_settings import read_settings
+from builder_app.workspace.workflows.new_connection import choose_new_connection
 from builder_app.workspace.workflows.usages import users_of_connection, users_of_connections
 
 
@@ -97,7 +99,9 @@ class ConnectionFormState(rx.State):
                 connections.change(self.name, given)
             else:
                 name = str(form.get("name", "")).strip()
+                asked_for = self.name
                 self.name = connections.add(name, self.kind, self._unsaved | given).name
+                self._choose_in_workflow(asked_for)
         except InvalidConnection as invalid:
             self._show_faults(invalid.faults)
             return []
@@ -138,6 +142,12 @@ class ConnectionFormState(rx.State):
     def remove(self, name: str) -> EventSpec:
         workspace.current().connections.remove(str(name))
         return rx.redirect("/connections")
+
+    def _choose_in_workflow(self, asked_for: str) -> None:
+        """A draft that is gone or cannot be edited does not make the saving fail."""
+        if workflow := self.router.url.query_parameters.get("workflow"):
+            with suppress(Refusal):
+                choose_new_connection(workspace.current(), workflow, self.name, missing=asked_for)
 
     def _kind(self) -> type[Connection]:
         return kind_called(self.kind)

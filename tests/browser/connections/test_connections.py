@@ -15,6 +15,11 @@ nodes:
   done: {kind: output, values: {reply: "{{ get.data.item }} for {{ get.data.key }}"}}
 edges: [{from: start, to: get}, {from: get, to: done}]
 """
+WATCHING = """
+name: Watching a tray
+triggers: {scan: {kind: folder, connection: scanner}}
+nodes: {start: {kind: input, fields: {file: {type: file}}}}
+"""
 
 
 @pytest.mark.long
@@ -60,3 +65,23 @@ def test_a_missing_connection_is_set_up_used_and_moved(page, start_server, servi
     button(form, "Save and test").click()
     expect(form).to_contain_text("Type it again for the new place.")
     assert received and TOKEN not in str(received)
+
+
+def test_a_triggers_new_connection_is_chosen_and_its_error_shows_code(page, server, tmp_path):
+    (folder := tmp_path / "`<b>in`").mkdir()
+    person = Person(page, server).open(WATCHING)
+    person.select_trigger("scan")
+    page.get_by_role("link", name="Set up scanner").click()
+    form = page.get_by_role("form", name="Settings")
+    form.get_by_label("Name", exact=True).fill("tray")
+    form.get_by_label("Path", exact=True).fill(str(folder))
+    button(form, "Save and test").click()
+    expect(form.get_by_role("status")).to_contain_text("Saved, and it works.")
+    page.get_by_role("link", name="Back to the workflow").click()
+    expect(person.field("Connection")).to_have_value("tray")
+
+    folder.rmdir()
+    page.goto(f"{server.url}/connections")
+    button(page, "Test tray").click()
+    expect(page.locator("[data-sonner-toast] code")).to_have_text("<b>in")
+    person.workspace.connections.remove("tray")
