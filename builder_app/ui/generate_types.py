@@ -9,6 +9,7 @@ from builder_app.frontend.sources import GENERATED_TYPES
 from builder_app.frontend.typescript import declarations
 from builder_app.template.input_form import FileChoice, InputControl, Submission
 from builder_app.trace.overlay.tables import CardLine, OverlayChange, RowsByTable
+from builder_app.trace.overlay.tallies import BY_URGENCY
 from builder_app.trace.payloads import StepStatus
 from builder_app.ui.editor.gestures import Gesture
 from builder_app.ui.editor.yaml.listing import YamlListing
@@ -49,6 +50,7 @@ def source() -> str:
             *declarations(sent, "sent"),
             *declarations(received, "received"),
             f"export const STEP_STATUSES = {json.dumps(statuses, indent=2)};\n",
+            f"export const BY_URGENCY = {json.dumps(BY_URGENCY)} as const;\n",
         ]
     )
 

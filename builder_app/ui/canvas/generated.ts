@@ -710,3 +710,5 @@ export const STEP_STATUSES = {
     "icon": "circle-off"
   }
 };
+
+export const BY_URGENCY = ["running", "waiting", "failed", "stopped", "cancelled", "succeeded", "skipped"] as const;

@@ -3,31 +3,24 @@
 import { useMemo } from "react";
 
 import { StepMark } from "../template/cards/Marks";
+import { BY_URGENCY } from "../generated";
 import { duration } from "../wording";
 import { Badge, Elapsed, Facts, RunLine, Spending, StruckOut } from "./CardRun";
 import type { Look, StepProps } from "./graph/look";
 import { StepGraph } from "./graph/StepGraph";
 import { useRow, useRun, useRunStore } from "./hooks";
 import type { RunStore, Step } from "./store";
-import { AWAITING_MODEL, cardStatus, isGuess, STATUSES } from "./words";
+import { AWAITING_MODEL, type CardStatus, cardStatus, isGuess, STATUSES } from "./words";
 
-const BY_URGENCY = [
-  "running",
-  "waiting",
-  "failed",
-  "stopped",
-  "cancelled",
-  "succeeded",
-  "guessed",
-  "abandoned",
-  "planned",
-  "skipped",
-] as const;
+/** What is not yet a step, or never became one, still says more than a skipped step. */
+const STATES = BY_URGENCY.flatMap<CardStatus>((status) =>
+  status === "skipped" ? ["guessed", "abandoned", "planned", status] : status,
+);
 
 const lookOf = (store: RunStore): Look<Step> => ({
   Step: StepCard,
   Totals,
-  states: BY_URGENCY.map((name) => ({
+  states: STATES.map((name) => ({
     name,
     ...STATUSES[name],
     standsOut: name === "failed" || name === "waiting" || name === "stopped",

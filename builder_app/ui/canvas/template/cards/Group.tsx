@@ -1,7 +1,7 @@
 // A named group: a frame round its cards or, folded, one card that speaks for them.
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { memo, useContext } from "react";
-import type { GroupPicture, NodePicture } from "../../generated";
+import { BY_URGENCY, type GroupPicture, type NodePicture } from "../../generated";
 import { StatusMark } from "../../run/CardRun";
 import { useRun } from "../../run/hooks";
 import { counted } from "../../wording";
@@ -9,16 +9,6 @@ import { KindIcon, Problems } from "./Card";
 import { Editing, Groups } from "../editing";
 import type { GroupNode } from "../types";
 
-/** A folded group shows the first of these that any of its nodes is in. */
-const BY_URGENCY = [
-  "running",
-  "waiting",
-  "failed",
-  "stopped",
-  "cancelled",
-  "succeeded",
-  "skipped",
-] as const;
 const MOST_ICONS = 6;
 
 export const Group = memo(function Group({ data, selected }: NodeProps<GroupNode>) {
