@@ -11,6 +11,8 @@ from typing import Any, TextIO
 
 import typer
 
+from builder_app.values.wording import truncated
+
 FAILED, REFUSED, WAITING = 1, 2, 3
 
 Line = tuple[str, str | None]
@@ -26,8 +28,7 @@ def escape_controls(text: str) -> str:
 
 
 def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    return truncated(" ".join(text.split()), width)
 
 
 def say(text: str = "") -> None:

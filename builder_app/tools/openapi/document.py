@@ -10,7 +10,7 @@ from builder_app.template.files import yaml_reader
 from builder_app.template.problems import InvalidTemplate, Refusal
 from builder_app.template.schema import Json
 from builder_app.values.json_text import parse_json
-from builder_app.values.wording import byte_size
+from builder_app.values.wording import byte_size, truncated
 
 MAX_BYTES = 25_000_000
 MAX_HOPS = 32
@@ -97,4 +97,4 @@ def words(part: Any, most: int) -> str:
     text = str(part)[: most * 4] if isinstance(part, str | int | float) else ""
     text = re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", text)
     text = " ".join(re.sub(r"</?(p|a|br|code|em|strong|b|i|ul|li)\b[^<>]*>|\0", " ", text).split())
-    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+    return truncated(text, most)
