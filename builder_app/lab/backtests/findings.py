@@ -57,17 +57,17 @@ def score_finding(score: ScoreChange) -> str:
 
 
 def control_finding(control: ControlRuns) -> str:
-    def verdict(each: PairedDifference) -> str:
+    def verdict(each: PairedDifference, what: str) -> str:
         if each.verdict == "better":
-            return "The edit changes clearly more."
-        return "The edit does not clearly change more."
+            return f"The edit changes clearly more {what}."
+        return f"The edit does not clearly change more {what}."
 
     told = (
         f"Asked again without the edit, {control.changed:,} of {counted(control.runs, 'run')} "
-        f"have another result by chance. {verdict(control.results)}"
+        f"have another result by chance. {verdict(control.results, 'results')}"
     )
     if control.other_paths or control.paths.better:
-        told += f" {control.other_paths:,} take another path. {verdict(control.paths)}"
+        told += f" {control.other_paths:,} take another path. {verdict(control.paths, 'paths')}"
     return told
 
 
