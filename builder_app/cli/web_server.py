@@ -26,7 +26,7 @@ from builder_app.cache_folder import cache_folder
 from builder_app.cli.lean_imports import without_unused_libraries
 from builder_app.frontend.build_folder import REFLEX_SETTINGS
 from builder_app.frontend.bundles import current_bundle
-from builder_app.garbage import uncollected
+from builder_app.garbage import collected_every, uncollected
 from builder_app.server.identity import for_team
 from builder_app.server.loading import LoadingApp
 from builder_app.server.owner import one_time_token
@@ -37,6 +37,8 @@ from builder_app.workspace.owner_link import AccessToken, link_to
 
 LAST_REPLY_SECONDS = 0.5
 """After a drain, for those who were waiting on a run to be sent its result."""
+YOUNG_OBJECTS = 10_000
+"""Most requests are over before this many are made, so their objects are examined only once."""
 
 
 def serve(
@@ -76,7 +78,7 @@ def serve(
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        with contextlib.ExitStack() as watching:
+        with contextlib.ExitStack() as watching, collected_every(YOUNG_OBJECTS):
             _Server(config, loading, link, setup, drain).run([listener])
 
 
