@@ -39,10 +39,14 @@ def off_loop(marked: Marked) -> Marked:
     def call(*arguments: Any, **keywords: Any) -> Any:
         if not greenback.has_portal():
             return marked(*arguments, **keywords)
-        work = partial(contextvars.copy_context().run, marked, *arguments, **keywords)
-        return result_of(asyncio.get_running_loop().run_in_executor(_threads, work))
+        return result_of(on_database_thread(partial(marked, *arguments, **keywords)))
 
     return cast(Marked, call)
+
+
+def on_database_thread(work: Callable[[], T]) -> asyncio.Future[T]:
+    in_context = partial(contextvars.copy_context().run, work)
+    return asyncio.get_running_loop().run_in_executor(_threads, in_context)
 
 
 def calls_database(marked: Marked) -> Marked:

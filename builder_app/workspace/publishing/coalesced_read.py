@@ -6,23 +6,22 @@ So whoever shares it had made their request before the read, and could have been
 
 import asyncio
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import partial, wraps
 from typing import TypeVar, TypeVarTuple
 
-from builder_app.off_loop import calls_database, result_of
+from builder_app.off_loop import on_database_thread, result_of
 
 Arguments = TypeVarTuple("Arguments")
 T = TypeVar("T")
 
 
 def coalesced_read(read: Callable[[*Arguments], T]) -> Callable[[*Arguments], T]:
-    """For callers inside `calls_database`."""
+    """For callers inside `calls_database`. The whole of `read` runs on a thread."""
     unstarted: dict[Hashable, asyncio.Task[T]] = {}
 
-    @calls_database
     async def start(key: Hashable, *arguments: *Arguments) -> T:
         del unstarted[key]
-        return read(*arguments)
+        return await on_database_thread(partial(read, *arguments))
 
     @wraps(read)
     def shared(*arguments: *Arguments) -> T:
