@@ -5,6 +5,7 @@ from fastapi.responses import JSONResponse
 
 from builder_app.records.errors import NotFound
 from builder_app.server import files, health, oauth_callback, published, run_stream, sign_in
+from builder_app.server.published import unknown
 from builder_app.server.questions import inbox, link
 from builder_app.server.transfer import (
     batch_files,
@@ -17,12 +18,14 @@ from builder_app.server.transfer import (
 from builder_app.template.problems import Refusal
 
 WITHOUT_SIGN_IN = (
+    *published.WITH_KEY,
+    *published.PUBLIC,
     health.router,
     sign_in.router,
     link.router,
-    *published.PUBLIC,
-    *published.WITH_KEY,
+    unknown.router,
 )
+"""Routes are tried in turn, so the busiest come first. `unknown` takes what the others leave."""
 
 _METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 

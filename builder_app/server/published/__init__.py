@@ -7,12 +7,10 @@ from builder_app.server.published import (
     page,
     releases,
     rest,
-    unknown,
     webhook,
 )
 
-WITH_KEY = (rest.router, releases.router, completions.router, mcp.router, unknown.router)
-"""Every route of these refuses a request with no valid API key, before it reads the body.
-`unknown` takes the addresses that the other routers leave, so it is included after them all."""
+WITH_KEY = (rest.router, releases.router, completions.router, mcp.router)
+"""Every route of these refuses a request with no valid API key, before it reads the body."""
 PUBLIC = (openapi.router, webhook.router, page.router)
 """The API's description is open. A webhook needs its signature, and a page its secret link."""

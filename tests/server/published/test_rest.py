@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from builder_app.server import published
+from builder_app.server.published import unknown
 from builder_app.server.published.routes import MAX_BODY_BYTES
 from builder_app.store.publishing.tickets import Tickets
 from builder_app.template.analysis.overview import Analysis
@@ -123,7 +124,7 @@ async def test_every_keyed_route_refuses_a_missing_wrong_or_revoked_key(workspac
     assert (await start(api, "greet", {"who": "A"}, headers=bearer(revoked))).status_code == 200
     assert not any(revoked.encode() in file.read_bytes() for file in home.glob("wayline.db*"))
     keys.revoke(keys.covering(id)[-1].id)
-    routes = [route for router in published.WITH_KEY for route in router.routes]
+    routes = [route for router in (*published.WITH_KEY, unknown.router) for route in router.routes]
     assert len(routes) >= 9
     for route in routes:
         for header in ("", "Bearer", "Bearer wl_nope", f"Bearer {revoked}"):
