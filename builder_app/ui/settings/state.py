@@ -85,7 +85,7 @@ class SettingsState(rx.State):
             model = typed(form, "model")
             if button == "test":
                 return _connected(await space.model_setup.test_model(model or "local"))
-            space.settings.set_default_model(model)
+            await space.model_setup.save_default(model)
             return SettingsNotice(text="Saved.")
 
         await self._wait_for(DEFAULT, "Testing…" if button == "test" else "Saving…", submit)

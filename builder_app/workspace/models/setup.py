@@ -82,6 +82,13 @@ class ModelSetup:
         return await _test(self._models, model, is_saved=True)
 
     @calls_database
+    async def save_default(self, model: str) -> None:
+        """Refuses a name with which no run could start. An empty one means the local model."""
+        if model:
+            await self._models.check_name(model)
+        self._settings.set_default_model(model)
+
+    @calls_database
     async def save_model(self, model: str, form: object) -> None:
         """Its facts and its price. An empty form forgets them."""
         if same_as := typed_settings.typed(form, "same_as"):

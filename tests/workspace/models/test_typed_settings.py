@@ -23,6 +23,15 @@ def test_a_saved_key_does_not_follow_a_new_address():
     assert changed.providers["openai"] == Provider(api_key="sk-new", api_base=form["address"])
 
 
+async def test_a_mistyped_default_model_is_refused_and_the_old_one_stays(workspace):
+    await workspace.model_setup.save_default("openai/gpt-4o")
+    with pytest.raises(Refusal, match="Did you mean 'openai'"):
+        await workspace.model_setup.save_default("opnai/gpt-4o")
+    assert workspace.settings.load().default_model == "openai/gpt-4o"
+    await workspace.model_setup.save_default("")
+    assert workspace.settings.load().default_model is None
+
+
 async def test_neither_saving_nor_testing_takes_a_saved_key_to_a_new_address(workspace):
     workspace.settings.save(SAVED)
     for use in (workspace.model_setup.save_provider, workspace.model_setup.test_provider):
