@@ -102,11 +102,13 @@ class _Server:
         return {name: each for each in entries if isinstance(name := at(each, name_key), str)}
 
     def no_list_error(self, cause: str) -> _NotFound:
-        ending = "has no /v1" if _is_ollama(self.endpoint) else "usually ends in /v1"
-        return _NotFound(
-            f"{self.endpoint.label} gave no list of models ({cause}). "
-            f"Check its address, which {ending}."
-        )
+        if _is_ollama(self.endpoint):
+            advice = "Check its address, which has no /v1."
+        elif (self.endpoint.api_base or "").rstrip("/").endswith("/v1"):
+            advice = "If its address is right, type a model's name wherever one is asked for."
+        else:
+            advice = "Check its address, which usually ends in /v1."
+        return _NotFound(f"{self.endpoint.label} gave no list of models ({cause}). {advice}")
 
 
 @asynccontextmanager

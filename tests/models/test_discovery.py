@@ -2,6 +2,7 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -141,8 +142,11 @@ async def test_llama_cpp_gives_its_own_window_under_any_name(site):
 async def test_a_server_with_no_list_knows_no_model(site, page):
     site.pages["/v1/models"] = page
     assert await served_model(site.endpoint()) is None
-    with pytest.raises(ModelError, match=r"gave no list of models .* usually ends in /v1"):
+    with pytest.raises(ModelError, match=r"gave no list of models .* type a model's name"):
         await served_models(site.endpoint())
+    without_v1 = replace(site.endpoint(), api_base=site.endpoint().api_base.removesuffix("/v1"))
+    with pytest.raises(ModelError, match="usually ends in /v1"):
+        await served_models(without_v1)
 
 
 async def test_a_server_that_cannot_be_asked_is_an_error(site, dead_address, monkeypatch):
