@@ -170,6 +170,14 @@ def test_margins_notes_comments_and_text_boxes_are_in_their_places():
     ]
 
 
+def test_a_page_number_alone_is_no_part_of_the_text():
+    number = '<w:fldSimple w:instr=" PAGE "><w:r><w:t>1</w:t></w:r></w:fldSimple>'
+    margins = '<w:headerReference r:id="header"/><w:footerReference r:id="footer"/>'
+    body = f"{p('Total')}<w:sectPr>{margins}</w:sectPr>"
+    assert text_of(body, header=p("2207"), footer=p(number)) == "2207\n\nTotal"
+    assert text_of(body, header=p(), footer=p("Acme, page ", number)) == "Total\n\nAcme, page 1"
+
+
 def test_merged_cells_keep_every_value_under_its_column():
     first, further = '<w:vMerge w:val="restart"/>', "<w:vMerge/>"
     body = table(

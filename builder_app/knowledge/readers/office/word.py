@@ -63,8 +63,16 @@ class _Document:
                 current[each.get("type", "default")] = self.main.linked(each.get("r:id"))
             shown = {"first": is_on(section.find("titlePg")), "default": True, "even": has_even}
             texts += [part for type in shown if shown[type] and (part := current.get(type))]
-        found = (_Story(self, part).text(part.xml) for part in dict.fromkeys(texts))
+        found = (self._margin(part) for part in dict.fromkeys(texts))
         return list(filter(None, dict.fromkeys(found)))
+
+    def _margin(self, part: Part) -> str:
+        """Empty for a page number alone, which would read as the text's first or last figure."""
+        text = _Story(self, part).text(part.xml)
+        codes = [each.get("instr", "") for each in part.xml.iter("fldSimple")]
+        codes += [each.text or "" for each in part.xml.iter("instrText")]
+        is_numbered = any(code.split()[:1] == ["PAGE"] for code in codes)
+        return "" if is_numbered and text.strip("*").isdigit() else text
 
     def note(self, kind: str, id: str | None) -> tuple[str | None, str]:
         """The author and text of a footnote, endnote or comment. Each is given once."""
