@@ -78,6 +78,8 @@ async def test_a_scorer_that_cannot_tell_is_not_used(workspace, provider, monkey
     options = {"cases": cases, "budget": Budget(calls=132), "shares": (7, 3, 1)}
     optimisation, outcome = await learnt(workspace, **options)
     assert (outcome.best, outcome.cascade.picked, outcome.cascade.learnt.cases) == (None, None, 32)
+    losses = [-point.difference.value for point in outcome.cascade.learnt.points]
+    assert losses[outcome.cascade.first_shown(0.1)] <= 0.1 < losses[0]
     assert "no better than chance" in outcome.advice[-1]
     assert outcome.verdict.endswith("surely saves money within a loss of 0.05.")
     assert optimisation.record.attempts[0].outcome.endswith("ran out after 32 of 40 cases")

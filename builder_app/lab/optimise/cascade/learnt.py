@@ -39,6 +39,14 @@ class CascadeReport(LazyModel):
         good = [n for n, each in enumerate(points) if holds(each) and self.learnt.saving(each) > 0]
         return min(good, key=lambda n: points[n].cost, default=None)
 
+    def first_shown(self, allowed_loss: float) -> int:
+        """The pick, or else the first point that keeps within the loss with nothing to spare."""
+        if self.picked is not None:
+            return self.picked
+        points = self.learnt.points
+        within = (n for n, each in enumerate(points) if -each.difference.value <= allowed_loss)
+        return next(within, len(points) - 1)
+
 
 class LearntCascade(LazyModel):
     report: CascadeReport

@@ -62,7 +62,7 @@ class CascadeState(ReportState):
             self._cascade, self._cascade_of = report, self.status.id
             self.cascade_title, self._allowed_loss = report.change if report else "", allowed_loss
             if report:
-                self.point, self.curve_cases = report.picked or 0, LEARNING
+                self.point, self.curve_cases = report.first_shown(allowed_loss), LEARNING
                 self.curve = shown(report.learnt)
                 self._describe_point(report)
 

@@ -166,4 +166,5 @@ def _optimisers() -> rx.Component:
             ),
             number_field("Loss allowed", "allowed_loss", USUAL.allowed_loss, max=1, step="any"),
         ),
+        rx.el.small("A loss of 0.05 is five more wrong answers in 100 cases."),
     )
