@@ -1,6 +1,7 @@
 """The examples of shortcuts. Everything else holds only a set's id, so a deletion erases here."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -90,6 +91,19 @@ class ShortcutStore:
     def with_examples(self, ids: Sequence[str]) -> set[str]:
         """Those of these runs that an example was taken from."""
         return self._among(examples.c.run, ids)
+
+    def counts_from(self, ids: Sequence[str]) -> dict[str, int]:
+        """For each set that a draft, version or release names, its examples from these runs."""
+        with self._database.transaction() as connection:
+            counts = Counter(
+                id
+                for some in _groups(ids)
+                for id in connection.scalars(
+                    select(examples.c.example_set).where(examples.c.run.in_(some))
+                )
+            )
+            named = select(example_sets.c.id).where(example_sets.c.id.in_(counts), _is_named())
+            return {id: counts[id] for id in connection.scalars(named)}
 
     def still_here(self, ids: Sequence[str]) -> set[str]:
         return self._among(runs.c.id, ids, runs.c.status != DELETED)

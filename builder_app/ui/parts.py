@@ -124,15 +124,15 @@ def confirm_delete(
     question: Text,
     on_delete: Any,
     verb: str = "Delete",
-    consequence: str = "This cannot be undone.",
+    consequence: Text = "This cannot be undone.",
+    **props: Any,
 ) -> rx.Component:
-    return rx.alert_dialog.root(
-        rx.alert_dialog.trigger(trigger), confirmation(question, on_delete, verb, consequence)
-    )
+    content = confirmation(question, on_delete, verb, consequence)
+    return rx.alert_dialog.root(rx.alert_dialog.trigger(trigger), content, **props)
 
 
 def confirmation(
-    question: Text, on_confirm: Any, verb: str, consequence: str, *details: rx.Component
+    question: Text, on_confirm: Any, verb: str, consequence: Text, *details: rx.Component
 ) -> rx.Component:
     """The content of an alert dialog."""
     dialog = rx.alert_dialog

@@ -151,6 +151,19 @@ class Shortcuts:
             "They are your users' text, so share it as you would those runs."
         )
 
+    def deletion_notice(self, runs: Sequence[str]) -> str:
+        """What a person must be told before these runs are deleted, if anything."""
+        if not (counts := self._store.counts_from(runs)):
+            return ""
+        for id, lost in counts.items():
+            left = self._store.count(id)
+            if left - lost < LEAST_LEFT * (self._store.size(id) or 0) <= left:
+                return (
+                    f"A shortcut loses {counted(lost, 'example')} and retires, also in a release. "
+                    "Its model then answers everything, until you learn it again."
+                )
+        return f"A shortcut also loses {counted(max(counts.values()), 'example')}."
+
     def _erase(self, runs: set[str]) -> None:
         if runs:
             self._deletion.erase_examples(list(runs))

@@ -68,6 +68,8 @@ def selection_bar() -> rx.Component:
         rx.button(icon("trash-2", 13), "Delete", color_scheme="red", **SOFT),
         rx.cond(count == 1, "Delete this run?", f"Delete these {count} runs?"),
         HistoryState.delete_ticked,
+        consequence=f"This cannot be undone. {HistoryState.deletion_notice}",
+        on_open_change=HistoryState.toggle_deletion,
     )
     compare = rx.el.a(icon("git-compare", 13), "Compare", href=HistoryState.comparison)
     return rx.el.div(

@@ -38,6 +38,7 @@ class HistoryState(rx.State):
     """Set while the selection goes beyond this page: "all" that matched, or the "newest"."""
     action: rx.Field[str] = rx.field("")
     """The one on the ticked runs whose dialog is open."""
+    deletion_notice: rx.Field[str] = rx.field("")
     retention: rx.Field[str] = rx.field("")
 
     _titles: dict[str, str] = {}
@@ -132,6 +133,11 @@ class HistoryState(rx.State):
         found = workspace.current().history.find(wanted, MAX_RUNS + 1)
         self.ticked = [run.id for run in found[:MAX_RUNS]]
         self.reach = "newest" if len(found) > MAX_RUNS else "all"
+
+    @rx.event
+    async def toggle_deletion(self, is_open: bool) -> None:
+        notice, runs = workspace.current().shortcuts.deletion_notice, list(self.ticked)
+        self.deletion_notice = await asyncio.to_thread(notice, runs) if is_open else ""
 
     @rx.event
     async def delete_ticked(self) -> EventSpec:

@@ -42,6 +42,7 @@ class RunPageState(WatchState):
     """Why the run cannot be opened."""
     heading: rx.Field[Heading] = rx.field(default_factory=Heading)
     picture: rx.Field[Picture] = rx.field(default_factory=empty_picture)
+    deletion_notice: rx.Field[str] = rx.field("")
     rating: rx.Field[str] = rx.field("")
     comment: rx.Field[str] = rx.field("")
     remarks: rx.Field[list[Remark]] = rx.field(default_factory=list)
@@ -117,6 +118,11 @@ class RunPageState(WatchState):
     def save_as_test(self) -> EventSpec:
         ensure_testable(workspace.current().runs.summary(self.run_id))
         return rx.download(url=f"/api/runs/{self.run_id}/test")
+
+    @rx.event
+    def toggle_deletion(self, is_open: bool) -> None:
+        shortcuts = workspace.current().shortcuts
+        self.deletion_notice = shortcuts.deletion_notice([self.run_id]) if is_open else ""
 
     @rx.event
     def delete(self) -> EventSpec:

@@ -56,7 +56,13 @@ def _tools() -> rx.Component:
             rx.cond(
                 RunState.status == "running",
                 stop_button(),
-                confirm_delete(delete, "Delete this run?", RunPageState.delete),
+                confirm_delete(
+                    delete,
+                    "Delete this run?",
+                    RunPageState.delete,
+                    consequence=f"This cannot be undone. {RunPageState.deletion_notice}",
+                    on_open_change=RunPageState.toggle_deletion,
+                ),
             ),
         ),
         class_name="replay-tools",

@@ -83,12 +83,12 @@ def _edge(change: EdgeChange, titles: dict[str, str]) -> DiffEntry:
 
 
 def setting_diffs(found: Iterable[SettingChange], context: int = CONTEXT) -> list[SettingDiff]:
-    changes = map(_without_weights, found)
+    changes = map(_without_learnt_data, found)
     return [SettingDiff(".".join(map(str, each.path)), _words(each, context)) for each in changes]
 
 
-def _without_weights(change: SettingChange) -> SettingChange:
-    """A cascade's scorer is thousands of numbers, which tell a reader nothing."""
+def _without_learnt_data(change: SettingChange) -> SettingChange:
+    """A cascade's thousands of numbers and a shortcut's digests tell a reader nothing."""
 
     def brief(value: Any) -> Any:
         if not isinstance(value, dict):
@@ -97,6 +97,8 @@ def _without_weights(change: SettingChange) -> SettingChange:
             return f"learnt from {value.get('cases')} cases"
         return {key: brief(each) for key, each in value.items()}
 
+    if change.path in ((SHORTCUT, "examples"), (SHORTCUT, "learnt_for")):
+        return replace(change, before=None, after="learnt again")
     if change.path[:1] != (CASCADE,):
         return change
     if change.path[-1] == "weights":

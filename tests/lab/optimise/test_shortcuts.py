@@ -26,6 +26,7 @@ from builder_app.testing import replay
 from builder_app.trace.overlay.rows import step_row
 from builder_app.trace.shortcuts import shortcut_uses
 from builder_app.ui.graph_data import picture
+from builder_app.ui.template_diff import changes
 from builder_app.values.files import file_of_text
 from builder_app.workspace import Workspace
 from builder_app.workspace.deploy.bundle import pack
@@ -150,6 +151,10 @@ async def test_a_router_learns_answers_audits_and_retires(workspace, model):
     assert again.left_out["A shortcut answered it."] == 1
     assert again.left_out["It was made with another prompt or other routes."] == 1
 
+    relearnt = edited(workspace, fast, ("shortcut", "examples"), "0" * 32)
+    (shown,) = changes(fast, relearnt, workspace.catalogue).listed[0].settings
+    assert [each.text for each in shown.words] == ["learnt again"]
+
     saved = workspace.workflows.create(changed)
     with pytest.raises(Refusal, match="no longer fits"):
         adopt_shortcut(workspace, saved.id, result)
@@ -202,7 +207,12 @@ async def test_corrections_deletions_and_files(workspace, model, tmp_path):
             return {card["shortcut"] for card in picture(analysis, why_unusable=judge)["nodes"]}
 
         assert badges() == {None, "on"}
+        notice = server.shortcuts.deletion_notice
+        assert (notice([gone]), workspace.shortcuts.deletion_notice([gone])) == ("", "")
+        assert notice(result.example_runs[:1]) == "A shortcut also loses 1 example."
+        assert "loses 3 examples and retires" in notice(result.example_runs[:3])
         assert server.history.delete(result.example_runs[:3]) == 3
+        assert "retires" not in notice(result.example_runs[3:6])
         assert badges() == {None, "retired"}
         assert (await decided(server, template, NEW))["decision"] == "retired"
     finally:

@@ -67,7 +67,7 @@ class ShortcutResult(LazyModel):
 def facts(result: ShortcutResult) -> list[tuple[str, str]]:
     read = f"{result.runs:,}, with {counted(result.cases, 'different text')} to use"
     found = [("Node", result.node), ("Past runs", read)]
-    found += [("Left out", f"{count:,}. {why}") for why, count in result.left_out.items()]
+    found += [(f"{count:,} left out", why) for why, count in result.left_out.items()]
     if not result.kept_apart:
         return found
     by_people = f", with {counted(result.corrections, 'correction')}" * bool(result.corrections)
