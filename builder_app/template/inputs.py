@@ -39,7 +39,9 @@ class InvalidInputs(Refusal):
 
 class InputField(Frozen):
     type: Literal["text", "number", "boolean", "choice", "json", "file"] = "text"
-    default: Any = None
+    default: Any = Field(
+        default=None, json_schema_extra={"unset_label": "Required. For optional, type null"}
+    )
     """Used when no value is given. A field with no default is required."""
     options: list[str | int | float] = Field(default=[], json_schema_extra=hints(type="choice"))
     """The values that a choice allows."""

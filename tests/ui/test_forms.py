@@ -51,6 +51,17 @@ def test_numbers_are_read_and_other_text_is_kept_and_explained():
     assert "must be a number" in form.controls["Seconds"].problem
 
 
+def test_an_optional_input_looks_different_from_a_required_one():
+    form, name = Form("input", fields={"letter": {"type": "file"}}), "Fields letter default"
+    assert form.controls[name].value == ""
+    assert "type null" in form.controls[name].placeholder
+    form.use(name, "set", "null")
+    assert form.settings["fields"]["letter"] == {"type": "file", "default": None}
+    assert form.controls[name].value == "null"
+    form.use(name, "set", "")
+    assert form.settings["fields"]["letter"] == {"type": "file"}
+
+
 def test_clearing_the_last_part_of_retry_clears_retry():
     form = Form("wait", seconds=1)
     form.use("Retry attempts", "set", "5")

@@ -153,7 +153,10 @@ class SettingsForm:
             if not is_hidden and all(
                 has in (w if isinstance(w, list) else [w]) for has, w in wanted
             ):
-                yield from self._value(shape, values.get(name), (*path, name), depth, seen)
+                value = values.get(name)
+                if value is None and name in values and shape.widget == "scalar":
+                    value = "null"  # An input whose default is null differs from one with none.
+                yield from self._value(shape, value, (*path, name), depth, seen)
 
     def _value(
         self,
@@ -249,6 +252,8 @@ class SettingsForm:
             control.placeholder = shape.default or self.default_model
         elif shape.default not in (None, "", []):
             control.placeholder = to_text(shape.default)
+        elif shape.widget == "scalar":
+            control.placeholder = shape.unset_label
         if value is None:
             control.value = "null" if shape is DATA or shape is VALUE else ""
         elif shape.widget == "json":
@@ -260,7 +265,7 @@ class SettingsForm:
         if shape.widget in ("select", "reference"):
             offered = self.references if shape.widget == "reference" else shape.options
             if shape.widget == "select" and shape.default is None and not shape.is_required:
-                offered, control.placeholder = ["", *offered], shape.unset_label
+                offered, control.placeholder = ["", *offered], shape.unset_label or "default"
             elif shape.default == "":
                 control.placeholder = "none"
             control.widget = "select"

@@ -31,8 +31,8 @@ class SettingShape:
     only_if: dict[str, Any] = field(default_factory=dict)
     options: tuple[str, ...] = ()
     """Of a menu, or those that a line suggests as it is typed."""
-    unset_label: str = "default"
-    """What a menu calls having no value."""
+    unset_label: str = ""
+    """What its control says while it has no value."""
     fields: dict[str, "SettingShape"] = field(default_factory=dict)
     """Of an object."""
     item: "SettingShape | None" = None
@@ -113,7 +113,7 @@ def _shape(
         listing_title=schema.get("listing_title", ""),
         only_if=schema.get("only_if", {}),
         options=tuple(map(to_text, schema.get("enum", ()))),
-        unset_label=schema.get("unset_label", "default"),
+        unset_label=schema.get("unset_label", ""),
         fields=fields,
         item=item,
     )
