@@ -75,9 +75,10 @@ class EventBatch:
 
 
 def heading_of(template: Mapping[str, Any], inputs: Mapping[str, Any], at: float) -> dict[str, Any]:
+    given = {name: value for name, value in inputs.items() if value is not None}
     return {
         "name": template.get("name") or "Untitled",
-        "inputs": line_of(inputs),
+        "inputs": line_of(given),
         "started": datetime.fromtimestamp(at, UTC),
     }
 

@@ -140,6 +140,10 @@ def _holds(text: str, document: Any) -> bool:
 
 
 def from_document(document: Any, catalogue: Catalogue | None = None) -> Template:
+    if isinstance(document, dict) and "wayline_run" in document:
+        message = "This is an exported run, and not a workflow."
+        hint = "Open it with Import a run on the Runs page, or with `wayline runs import`."
+        raise InvalidTemplate([Problem("not-a-template", message, hint)])
     if not isinstance(document, dict) or "nodes" not in document:
         message = "This is not a Wayline template: it has no 'nodes'."
         hint = "A template is a mapping with 'format: 2', 'name', 'nodes' and 'edges'."

@@ -115,6 +115,7 @@ def origin_choices(origins: Iterable[str]) -> list[tuple[str, str]]:
 
 def row(run: RunSummary, outputs: str) -> RunView:
     label, icon = STATUSES[run.status]
+    is_unbilled = run.status == "running" and run.usage.usd == 0  # It would read as free.
     return RunView(
         id=run.id,
         status=run.status,
@@ -132,6 +133,6 @@ def row(run: RunSummary, outputs: str) -> RunView:
         version=f"v{run.version}" if run.version else "",
         origin=started_by(run),
         time=duration(run.seconds),
-        cost=cost(run.usage.usd) if run.usage.calls else "",
+        cost=cost(run.usage.usd) if run.usage.calls and not is_unbilled else "",
         started=run.started.isoformat(),
     )

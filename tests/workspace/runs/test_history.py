@@ -82,6 +82,13 @@ async def test_a_summary_holds_the_error_and_the_origin_of_a_fork(workspace, els
         assert found(each, forked_from=broken) == [fork]
 
 
+async def test_a_summary_leaves_out_an_optional_input_that_was_not_given(workspace):
+    fields = "{message: {}, attachment: {type: file, default: null}}"
+    template = read_text(f"nodes: {{start: {{kind: input, fields: {fields}}}}}").template
+    await finished(workspace, template, message="Hello")
+    assert [run.inputs for run in workspace.history.find(RunFilter(), None)] == ["Hello"]
+
+
 async def test_filters_combine(workspace):
     workflow = workspace.workflows.create(ECHO).id
     saved = await finished(
@@ -136,6 +143,8 @@ async def test_an_imported_run_is_a_copy_that_cannot_go_on(workspace, elsewhere)
     assert [elsewhere.history.import_run(data) for data in (early, b"\xef\xbb\xbf" + early)] == [
         id
     ] * 2
+    with pytest.raises(Refusal, match="This is an exported run"):
+        read_text(early.decode())
     (copy,) = elsewhere.history.find(RunFilter(text="slow"), None)
     assert (copy.status, copy.origin, copy.rating) == ("cancelled", "import", "down")
     with pytest.raises(Refusal, match="Fork it"):
