@@ -89,7 +89,7 @@ def _writes() -> rx.Component:
 
 def _inputs() -> rx.Component:
     return InputForm.create(
-        dialog_head("Run workflow", "The values that this run starts with."),
+        dialog_head(RunState.form_title, "The values that this run starts with."),
         rx.el.div(rx.foreach(RunState.controls, _field), class_name="run-fields"),
         _refusal(),
         dialog_footer(

@@ -20,6 +20,7 @@ CANVAS = Requester("canvas")
 
 
 class Launch:
+    title = "Run workflow"
     asks_again = True
     """It asks for the inputs even if the last run has them all."""
     are_writes_confirmed = False
@@ -110,6 +111,7 @@ class PartLaunch(Launch):
         template = space.workflows.get(workflow_id).template
         self._run = PartialRun(space, template, node, way, workflow=workflow_id)
         super().__init__(workflow_id, self._run.plan)
+        self.title = f"Run {way} {node}"
 
     def last_inputs(self) -> dict[str, Any]:
         return self._run.last_inputs()

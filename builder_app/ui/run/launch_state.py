@@ -44,6 +44,7 @@ class ProviderOffer:
 class RunState(WatchState):
     stage: rx.Field[str] = rx.field("")
     """What the dialog shows: `problems`, `inputs`, `model` or `writes`. Empty when closed."""
+    form_title: rx.Field[str] = rx.field("")
     problems: rx.Field[list[tuple[str, str]]] = rx.field(default_factory=list)
     controls: rx.Field[list[InputControl]] = rx.field(default_factory=list)
     faults: rx.Field[dict[str, str]] = rx.field(default_factory=dict)
@@ -109,6 +110,7 @@ class RunState(WatchState):
         fields, last = launch.asked, launch.last_inputs()
         if fields and (launch.asks_again or fields.keys() - last.keys()):
             self._form = InputFormModel(fields, last, launch.kept_note)
+            self.form_title = launch.title
             self.controls, self.stage = self._form.controls(), "inputs"
         else:
             launch.inputs = as_inputs(fields, last)
