@@ -137,6 +137,7 @@ async def test_a_loops_exit_shows_only_what_its_last_round_did():
     tables = Screen(harness.journal.events).tables
     assert tables["edges"]["first:pass:aside"]["state"] == "skipped"
     assert tables["edges"]["first:pass:again"]["state"] == "taken"
+    assert [tables["nodes"][id]["choice"] for id in ("start", "first")] == [None, "fail"]
     assert [tables["steps"][id]["loops"] for id in ("start", "again#2")] == [None, ["first"]]
 
 

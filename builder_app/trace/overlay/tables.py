@@ -49,6 +49,8 @@ class NodeRow(RowUsage, CardLine):
     """For how long any of its steps was running, up to `since`."""
     since: NotRequired[float | None]
     """When the time that is still being counted began."""
+    choice: NotRequired[str | None]
+    """The port taken by the step whose line it shows."""
     rounds: int
     workers: int
     retries: int

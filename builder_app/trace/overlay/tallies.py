@@ -78,7 +78,8 @@ class NodeTally:
         self._retries += row["retries"] - self._retries_by_step.get(step.id, 0)
         self._retries_by_step[step.id] = row["retries"]
         if self._should_show(step):
-            self._shown_step, self._line = step, {"text": row["text"], "tone": row["tone"]}
+            self._shown_step = step
+            self._line = {name: row[name] for name in ("text", "tone", "choice")}
 
     def _should_show(self, step: Step) -> bool:
         """Workers that took turns on one line could not be read, so a card follows one of them."""

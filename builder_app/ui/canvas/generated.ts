@@ -66,6 +66,8 @@ export interface Offer {
   /** What is on the rail is in the list of nodes too. */
   place: "rail" | "nodes" | "patterns";
   section: string;
+  /** An edge can lead to it. */
+  canFollow: boolean;
 }
 
 /** A reference that the field offers. */
@@ -358,6 +360,8 @@ export interface NodeRow {
   seconds: number;
   /** When the time that is still being counted began. */
   since?: number | null;
+  /** The port taken by the step whose line it shows. */
+  choice?: string | null;
   rounds: number;
   workers: number;
   retries: number;

@@ -40,6 +40,9 @@ export function useRow<T extends Table>(table: T, key: string): RowsByTable[T] |
 export const useNodeStatus = (id: string) =>
   useRun((store) => store.row("nodes", id)?.status, `nodes ${id}`);
 
+export const useNodeChoice = (id: string) =>
+  useRun((store) => store.row("nodes", id)?.choice, `nodes ${id}`);
+
 export const useEdgeState = (id: string) => useRow("edges", id)?.state;
 
 /** The store, redrawing its component as the run's clock moves, with or without changes. */

@@ -2,7 +2,7 @@ import { Handle, type NodeProps, Position, useUpdateNodeInternals } from "@xyflo
 import { type CSSProperties, memo, useEffect, useRef } from "react";
 import type { NodePicture } from "../../generated";
 import { namesItsPorts } from "../../layout/sizes";
-import { CardRun, useNodeStatus } from "../../run";
+import { CardRun, useNodeChoice, useNodeStatus } from "../../run";
 import { withoutBackticks } from "../../widgets/InlineCode";
 import { Marks, useMarks } from "./Marks";
 import { TriggerFacts, useTriggerMarks } from "./TriggerFacts";
@@ -18,6 +18,7 @@ export const Card = memo(function Card({
   isConnectable,
 }: NodeProps<CardNode>) {
   const status = useNodeStatus(node.id);
+  const choice = useNodeChoice(node.id);
   const pin = useMarks(node.id)?.pinText;
   const trigger = useTriggerMarks(node.id);
   useRemeasuredHandles(node);
@@ -73,7 +74,7 @@ export const Card = memo(function Card({
       {namesItsPorts(node.ports) ? (
         <div className="card-ports">
           {node.ports.map((port) => (
-            <div className="card-port" key={port}>
+            <div className="card-port" key={port} data-taken={port === choice || undefined}>
               <span>{port}</span>
               {exit(port)}
             </div>
