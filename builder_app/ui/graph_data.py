@@ -154,6 +154,8 @@ class Offer(TypedDict):
     place: OfferPlace
     """What is on the rail is in the list of nodes too."""
     section: str
+    canFollow: bool
+    """An edge can lead to it."""
 
 
 def empty_picture() -> Picture:

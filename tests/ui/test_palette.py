@@ -40,6 +40,7 @@ def test_every_kind_is_offered_once_with_patterns_last(workspace):
     offers = offers_of(workspace)
     kinds = [offer["name"] for offer in offers if offer["type"] == "kind"]
     assert sorted(kinds) == sorted(workspace.catalogue)
+    assert {offer["name"] for offer in offers if offer["canFollow"]} == set(kinds) - {"input"}
     places = [offer["place"] for offer in offers]
     assert places == sorted(places, key=["rail", "nodes", "patterns"].index)
 

@@ -106,6 +106,7 @@ def _heading(control: Control) -> rx.Component:
                 icon("plus", 13),
                 "Add",
                 aria_label=f"Add to {control.name}",
+                data_adds_to=control.address,
                 on_click=EditorState.change(control.address, "add", ""),
                 class_name="field-link",
             ),

@@ -3,7 +3,7 @@
 import reflex as rx
 
 from builder_app.template.kinds import Kind
-from builder_app.template.roles import HasPresets, Preset
+from builder_app.template.roles import HasPresets, Preset, StartsRun, has_role
 from builder_app.template.schema import Template
 from builder_app.triggers import trigger_kinds
 from builder_app.triggers.base import Trigger
@@ -63,6 +63,7 @@ def _of_kind(kind: type[Kind], place: OfferPlace, section: str) -> Offer:
         family=kind.group,
         place=place,
         section=section,
+        canFollow=not has_role(kind, StartsRun),
     )
 
 
@@ -77,6 +78,7 @@ def _of_trigger(kind: type[Trigger]) -> Offer:
         family=TRIGGERS,
         place="nodes",
         section=TRIGGERS,
+        canFollow=False,
     )
 
 
@@ -94,6 +96,7 @@ def _of_workflow(name: str, template: Template, workspace: Workspace) -> Offer:
         family="",
         place="patterns",
         section="Whole workflows",
+        canFollow=False,
     )
 
 

@@ -248,6 +248,9 @@ def test_a_flicked_node_stays_where_it_was_let_go_and_an_area_is_selected_and_de
     person.open(CHAIN).card("done").evaluate(FLICK)
     person.until_saved(lambda template: template.layout["done"][1] > 140)
     person.sees_settings_of("done")
+    person.page.keyboard.press("ControlOrMeta+a")
+    expect(person.page.get_by_text("3 nodes selected")).to_be_visible()
+    person.select("done")
 
     (left, top), (right, _) = person.title("start"), person.title("write")
     person.page.keyboard.down("Shift")
@@ -407,7 +410,8 @@ def test_a_renamed_field_or_route_is_followed_and_undone_in_one_step(person):
 def test_a_reply_schema_is_made_in_a_form(person):
     person.open(CHAIN).select("write")
     person.page.get_by_role("button", name="Add to Reply schema").click()
-    person.write("Name of field", "stars")
+    expect(person.field("Name of field")).to_be_focused()
+    person.page.keyboard.type("stars")
     person.page.keyboard.press("Enter")
     person.field("Schema stars type").select_option("number")
     saved = person.until_saved(lambda saved: "number" in str(saved.nodes["write"].settings))

@@ -74,6 +74,8 @@ export function TextEditor(props: TextEditorProps) {
   useEffect(() => field.current?.configure(latest.current), [setup]);
   useEffect(() => field.current?.show(value), [address, value]);
   useEffect(() => field.current?.show(latest.current.value, true), [serial]);
+  // Or the new entry's name would be typed at the canvas, which takes letters for commands.
+  useEffect(() => void (isJustAdded(address) && field.current?.selectAll()), [address]);
 
   return (
     <div
@@ -126,6 +128,12 @@ export function TextEditor(props: TextEditorProps) {
       )}
     </div>
   );
+}
+
+/** Whether a field that has just appeared lies in the list whose Add button has the focus. */
+function isJustAdded(address: string) {
+  const list = (document.activeElement as HTMLElement | null)?.dataset.addsTo;
+  return !!list && address.startsWith(list.replace(/]$/, ","));
 }
 
 class Field implements OpenField {
@@ -214,6 +222,11 @@ class Field implements OpenField {
 
   focus() {
     this.view.focus();
+  }
+
+  selectAll() {
+    this.focus();
+    this.view.dispatch({ selection: { anchor: 0, head: this.view.state.doc.length } });
   }
 
   offer() {

@@ -231,6 +231,15 @@ function Graph(props: GraphProps) {
     [send],
   );
 
+  /** The flow leaves a selection whole when one of its cards is pressed, in case a drag follows. */
+  const onNodeClick = useCallback(
+    ({ ctrlKey, metaKey, shiftKey }: React.MouseEvent, node: FlowNode) => {
+      if (node.selected && node.type !== "frame" && !(ctrlKey || metaKey || shiftKey))
+        select([node.id]);
+    },
+    [select],
+  );
+
   const openMenu = useCallback(
     (event: MouseEvent | React.MouseEvent, node?: FlowNode | FlowNode[]) => {
       const isField = (event.target as Element).closest("input, [contenteditable]");
@@ -283,7 +292,7 @@ function Graph(props: GraphProps) {
       });
     };
     const offered = offers
-      .filter((offer) => !after || offer.type === "kind")
+      .filter((offer) => !after || offer.canFollow)
       .map((offer) => ({ ...offer, keys: [], run: () => add(offer) }));
     if (at) return offered;
     const others = applicable(Object.values(all)).filter((command) => command !== all.search);
@@ -314,6 +323,7 @@ function Graph(props: GraphProps) {
           onNodesChange={onNodesChange}
           onEdgesChange={onEdgesChange}
           onSelectionChange={onSelectionChange}
+          onNodeClick={onNodeClick}
           onNodeDragStart={onNodeDragStart}
           onNodeDragStop={onNodeDragStop}
           onConnectEnd={onConnectEnd}
