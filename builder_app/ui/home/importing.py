@@ -9,6 +9,7 @@ from builder_app.dataclass import dataclass
 from builder_app.template.files.read_write import MAX_FILE_BYTES
 from builder_app.ui.home.state import HomeState
 from builder_app.ui.parts import icon
+from builder_app.ui.widgets.inline_code import inline_code
 from builder_app.values.wording import counted
 
 MAX_REASONS = 8
@@ -66,9 +67,8 @@ def import_button() -> rx.Component:
 
 def refusals() -> rx.Component:
     def refusal(each: RefusedFile) -> rx.Component:
-        return rx.fragment(
-            rx.el.strong(f"{each.file} was not imported"), rx.foreach(each.reasons, rx.el.p)
-        )
+        reasons = rx.foreach(each.reasons, lambda reason: rx.el.p(inline_code(reason)))
+        return rx.fragment(rx.el.strong(f"{each.file} was not imported"), reasons)
 
     return rx.cond(
         ImportState.refused,
