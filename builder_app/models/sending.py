@@ -9,7 +9,7 @@ from builder_app.models.endpoints import Endpoint
 from builder_app.models.failures import broken_off, explain, no_answer, stalled
 from builder_app.models.litellm_setup import litellm, on_request, skip_logging
 from builder_app.models.replies.assemble import ReplyAssembler
-from builder_app.models.replies.untranslated import read_body, watch
+from builder_app.models.replies.untranslated import read_body, watched
 from builder_app.services import Completion
 
 KEPT_ALIVE_STALLS = 6
@@ -99,8 +99,7 @@ async def _read_stream(
         if now() - heard > longest / 100:
             silence.reschedule((heard := now()) + longest)
 
-    async with stream:
-        await watch(stream, reply, on_chunk)
+    async with stream, watched(stream, reply, on_chunk):
         async for chunk in stream:
             if usage := (chunk.model_extra or {}).get("usage"):
                 reply.usage = usage

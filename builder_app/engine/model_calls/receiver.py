@@ -97,6 +97,7 @@ class Receiver:
     def _end(self, status: CallStatus, usage: Usage, **details: Any) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer = None  # Its context leads back here, and would keep the prompt in memory.
         self._recorder.ledger.spend(usage)
         step, key = self._step.id, self._call.key
         self._recorder.emit(CallEnded(step=step, key=key, status=status, usage=usage, **details))

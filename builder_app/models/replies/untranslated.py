@@ -1,8 +1,8 @@
 """Reads a provider's reply ahead of litellm: what its translation loses, and plain pieces."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +13,10 @@ from builder_app.models.replies.assemble import ReplyAssembler
 _PLAIN = {"role", "content", "reasoning_content"}
 
 
-async def watch(stream: Any, reply: ReplyAssembler, on_chunk: Callable[[], None]) -> None:
+@asynccontextmanager
+async def watched(
+    stream: Any, reply: ReplyAssembler, on_chunk: Callable[[], None]
+) -> AsyncIterator[None]:
     """Looks at each event of a stream, on its way into litellm."""
     source, create = await stream.fetch_stream(), stream.chunk_creator
     parse = getattr(source, "chunk_parser", None)
@@ -41,6 +44,13 @@ async def watch(stream: Any, reply: ReplyAssembler, on_chunk: Callable[[], None]
     stream.chunk_creator = read_chunk
     if parse:
         source.chunk_parser = read_event
+    try:
+        yield
+    finally:
+        # Each makes a cycle, which would keep the prompt in memory until a full collection.
+        del stream.chunk_creator
+        if parse:
+            del source.chunk_parser
 
 
 def _only_continues(said: dict[str, Any], reply: ReplyAssembler) -> bool:
