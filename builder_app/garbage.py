@@ -1,8 +1,9 @@
-"""Keeps the garbage collector from imports and parsing, which make many objects and no garbage."""
+"""Keeps the garbage collector and the allocator from work that frees nothing, as in imports."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _was_frozen = False
 
@@ -45,6 +46,15 @@ def uncollected(*, for_good: bool = False) -> Iterator[None]:
             yield
         finally:
             _age_all(stays_frozen=stays_frozen)
+
+
+@cache
+def reuse_large_blocks() -> None:
+    """glibc takes new pages from the system for any block larger than all that it has freed.
+
+    A text that grows is such a block at every append. So one that is larger still is freed first.
+    """
+    bytes(16_000_000)
 
 
 def _age_all(*, stays_frozen: bool) -> None:

@@ -8,7 +8,9 @@ from typing import Any, Generic, TypeVar, cast
 
 from pydantic import BaseModel
 
+from builder_app.garbage import reuse_large_blocks
 from builder_app.values.sharing.cutting import (
+    LONG_TEXT,
     SHORTEST_CUT_TEXT,
     Entry,
     cut_entries,
@@ -121,6 +123,8 @@ class Pool:
             self._recent.add(text, piece := self.piece(json_of(text)), 0)
             return piece
         tree = self._recent.tree_for(text)
+        if tree.done > LONG_TEXT:
+            reuse_large_blocks()
         try:
             *passages, (last, _) = cut_text(text, tree)
         except UnicodeEncodeError as error:
