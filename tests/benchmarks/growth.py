@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from builder_app.garbage import uncollected
 from builder_app.testing import ScriptedModel
 from builder_app.trace.overlay import Overlay
 from tests import growth
@@ -75,6 +76,17 @@ async def measure(work, size, is_read_back=False):
     return figures
 
 
+async def as_served(work, size):
+    """With the imports exempt from garbage collection, as in the server.
+
+    Otherwise only the longer of two runs would pay for a full collection of them.
+    """
+    with uncollected(for_good=True):
+        async with new_workspace() as workspace:
+            await work(workspace, 2)
+    return await measure(work, size)
+
+
 async def read_back(workspace, id, figures):
     with cost(figures, "replay"):
         overlay = Overlay(workspace.catalogue)
@@ -106,11 +118,11 @@ def reading(targets, figures, most_on_disk):
 
 
 def rounds(targets, work, scale):
+    reading(targets, figures_of(work, 1_000 * scale, True), 20)
     trials = [
-        (figures_of(work, 250 * scale), figures_of(work, 1_000 * scale, trial == 0))
-        for trial in range(TRIALS)
+        [figures_of(work, size * scale, measuring=as_served) for size in (250, 1_000)]
+        for _ in range(TRIALS)
     ]
-    reading(targets, trials[0][1], 20)
     for what in ("CPU", "memory"):
         ratio = statistics.median(many[f"run {what}"] / few[f"run {what}"] for few, many in trials)
         targets.at_most(f"  Times the {what} of a quarter of the rounds", ratio, 4 * SLACK)
