@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+from builder_app.template.files.read_write import read_file
 from tests.lab.optimise.shortcut_support import DESK, MESSAGES, NEW, answer_by_topic
 
 LEARN = ("optimize", "desk.yaml", "--only", "shortcut")
@@ -25,3 +26,7 @@ def test_a_batch_teaches_a_shortcut_that_another_workspace_runs(wayline, monkeyp
     assert wayline("run", "Desk", "--input", f"message={NEW}")[0] == 0
     assert re.search("Shortcut (taken|audit)", wayline.progress)
     assert "retired" not in wayline.progress
+
+    examples = read_file(Path("fast.yaml")).examples.popitem()[1].examples
+    assert wayline("runs", "delete", *(each.run.lower() for each in examples[:3]))[0] == 0
+    assert "Deleted 3. A shortcut loses 3 examples and retires" in wayline.progress

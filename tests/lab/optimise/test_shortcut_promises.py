@@ -92,7 +92,11 @@ async def test_runs_from_before_a_drift_prove_nothing(workspace, model):
     learnt = (await learn_shortcut(workspace, draft, LOOSE)).template
     audited = edited(workspace, learnt, ("shortcut", "audit"), 1)
     await ran(workspace, audited, NEW)
-    assert (await learn_shortcut(workspace, draft, LOOSE)).is_learnt
+    relearnt = await learn_shortcut(
+        workspace, draft.model_copy(update={"template": audited}), LOOSE
+    )
+    assert relearnt.is_learnt
+    assert "The share to audit goes from 100% back to 2%." in relearnt.advice
 
     model.reply = always("food")
     for text in MESSAGES[:6]:

@@ -51,6 +51,7 @@ from builder_app.template.shortcuts import (
     Shortcut,
     ShortcutQuestion,
     question_of,
+    shortcut_of,
     why_retired,
 )
 from builder_app.trace.payloads import Usage
@@ -327,6 +328,11 @@ class _Learner:
             f"{percent(result.confidence)} confidence, at most {rate(result.allowed_loss)} of "
             "its results change, on traffic like these runs."
         )
+        earlier = shortcut_of(self.analysis.nodes[result.node].node.settings)
+        if earlier and earlier.audit != result.audit:  # It is often raised only to gather runs.
+            result.advice.append(
+                f"The share to audit goes from {rate(earlier.audit)} back to {rate(result.audit)}."
+            )
         result.advice += [
             f"{each.changed} of the {each.cases} cases of '{each.answer}' would get another "
             "answer. If that one matters most, allow less loss."
