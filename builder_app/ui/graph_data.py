@@ -70,6 +70,8 @@ class LoopPicture(TypedDict):
 class EdgeHeat(TypedDict):
     level: float
     label: str
+    isBelow: NotRequired[bool]
+    """Another edge from its port has its label above."""
 
 
 class EdgePicture(TypedDict):

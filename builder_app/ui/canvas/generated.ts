@@ -467,6 +467,8 @@ export interface LoopPicture {
 export interface EdgeHeat {
   level: number;
   label: string;
+  /** Another edge from its port has its label above. */
+  isBelow?: boolean;
 }
 
 export interface ChartSeries {

@@ -20,6 +20,11 @@ def edit_of(backtest: Backtest) -> DiffView:
 
 def with_traffic(picture: Picture, report: BacktestReport) -> Picture:
     most = max([*report.edges_gained.values(), *report.edges_lost.values()], default=1)
+    losing_ports = {
+        (edge["source"], edge["port"])
+        for edge in picture["edges"]
+        if report.edges_lost.get(edge["id"])
+    }
 
     def marked(edge: EdgePicture) -> EdgePicture:
         gained, lost = (
@@ -28,10 +33,11 @@ def with_traffic(picture: Picture, report: BacktestReport) -> Picture:
         if not (gained or lost):
             return {**edge, "change": None}
         label = f"{f'+{gained:,}' if gained else ''} {f'−{lost:,}' if lost else ''}".strip()
+        is_below = not lost and (edge["source"], edge["port"]) in losing_ports
         return {
             **edge,
             "change": "changed" if gained and lost else "added" if gained else "removed",
-            "heat": {"level": max(gained, lost) / most, "label": label},
+            "heat": {"level": max(gained, lost) / most, "label": label, "isBelow": is_below},
         }
 
     return {**picture, "edges": list(map(marked, picture["edges"])), "notes": []}

@@ -95,7 +95,12 @@ function Line(props: EdgeProps<FlowEdge> & { way: Point[] }) {
       <BaseEdge path={path} interactionWidth={24} />
       <path className="wire-head" d={`M${x - 1},${y} l${-ARROW - 1},-4.5 v9 z`} />
       {heat && (
-        <text className="wire-heat" x={props.sourceX + 3} y={props.sourceY - 7}>
+        <text
+          className="wire-heat"
+          data-below={heat.isBelow || undefined}
+          x={props.sourceX + 3}
+          y={props.sourceY - 7}
+        >
           {heat.label}
         </text>
       )}
