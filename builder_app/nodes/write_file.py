@@ -1,13 +1,13 @@
 import asyncio
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from builder_app.engine.errors import StepError
 from builder_app.engine.node_kind import NodeKind
 from builder_app.engine.steps.context import StepContext
-from builder_app.template.kinds import Settings, Text, Value, expression_for, hints
+from builder_app.template.kinds import Settings, Text, Value, expression_for, hints, widget
 from builder_app.template.outputs import Outputs
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Location
@@ -23,7 +23,7 @@ class WriteFile(NodeKind):
     search_words = "save", "export", "download", "pdf", "word", "docx", "report", "csv", "excel"
     carries_values = True
 
-    file_name: Text = Field(alias="name", min_length=1, title="Name")
+    file_name: Annotated[Text, widget("line")] = Field(alias="name", min_length=1, title="Name")
     """Its ending gives the format: xlsx, csv, tsv, json, jsonl, docx, pdf, html, md or txt."""
     content: Value
     """Text, Markdown or records. A mapping of names to records gives a sheet for each."""
