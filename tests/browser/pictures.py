@@ -14,6 +14,7 @@ def take_picture(page, name):
     if TAKES_PICTURES:
         page.mouse.move(700, 0)
         page.wait_for_timeout(1000)  # The view glides.
-        taken = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+        shot = page.screenshot(style="[data-sonner-toaster] { display: none }")
+        taken = Image.open(io.BytesIO(shot)).convert("RGB")
         small = taken.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
         small.save(DOCS / "pictures" / f"{name}.png", optimize=True)
