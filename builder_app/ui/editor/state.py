@@ -1,7 +1,8 @@
 """The editor's view state. The draft itself stays on the server, and is saved at every edit."""
 
 import random
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -407,6 +408,10 @@ class EditorState(rx.State):
                 self.form_key += 1
 
 
-async def make_undoable(page: rx.State, workflow: str) -> None:
-    """Call it before another page replaces a draft. The editor undoes only what it has held."""
-    (await page.get_state(EditorState))._open(workflow)
+@asynccontextmanager
+async def undoable(page: rx.State, workflow: str) -> AsyncIterator[None]:
+    """For another page that replaces a draft. The editor undoes only what it has held."""
+    editor = await page.get_state(EditorState)
+    editor._open(workflow)
+    yield
+    editor._open(workflow)  # Or until its page has loaded, it would show and edit the old draft.

@@ -16,7 +16,7 @@ from builder_app.template.analysis.overview import Analysis
 from builder_app.template.problems import Refusal
 from builder_app.template.shortcuts import shortcut_of
 from builder_app.ui.backtest.setup.state import BacktestSetupState
-from builder_app.ui.editor.state import make_undoable
+from builder_app.ui.editor.state import undoable
 from builder_app.ui.errors import without_flags
 from builder_app.ui.lab.page_layout import LabState
 from builder_app.ui.lab.setup.form import refusing_invalid
@@ -105,8 +105,8 @@ class ShortcutState(LabState):
         from builder_app.lab.optimise.shortcut.learning import adopt_shortcut
 
         if self._result and not self.is_adopted:
-            await make_undoable(self, self.workflow)
-            adopt_shortcut(workspace.current(), self.workflow, self._result)
+            async with undoable(self, self.workflow):
+                adopt_shortcut(workspace.current(), self.workflow, self._result)
             self.is_adopted, self._subject = True, ""
         if not self.is_adopted:
             return []

@@ -10,7 +10,7 @@ from builder_app.dataclass import dataclass
 from builder_app.records.workflows import VersionSummary
 from builder_app.template.problems import Refusal
 from builder_app.template.schema import Template
-from builder_app.ui.editor.state import make_undoable
+from builder_app.ui.editor.state import undoable
 from builder_app.ui.page_path import workflow_in
 from builder_app.ui.template_diff import DiffView, changes
 from builder_app.values.wording import counted
@@ -83,8 +83,8 @@ class VersionsState(rx.State):
 
     @rx.event
     async def restore(self) -> list[EventSpec]:
-        await make_undoable(self, self.workflow)
-        workspace.current().versions.restore(self.workflow, int(self.shown.key))
+        async with undoable(self, self.workflow):
+            workspace.current().versions.restore(self.workflow, int(self.shown.key))
         news = f"Restored version {self.shown.key}. What it replaced is kept as a version."
         return [rx.redirect(f"/w/{self.workflow}"), rx.toast(news)]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import reflex as rx
@@ -20,7 +20,7 @@ from builder_app.lab.report.rehearsed_writes import rehearsal_notice
 from builder_app.lab.report.tables import ReportTable
 from builder_app.records.errors import NotFound
 from builder_app.template.analysis.overview import Analysis
-from builder_app.ui.editor.state import make_undoable
+from builder_app.ui.editor.state import undoable
 from builder_app.ui.lab.page_layout import LabState
 from builder_app.ui.lab.report import details
 from builder_app.ui.lab.report.details import CaseRow, Matrix, ShapeRow
@@ -163,9 +163,8 @@ class ReportState(LabState):
 
     async def _adopt(self, variant: Variant) -> list[EventSpec]:
         experiment = self._experiment()
-        if experiment.workflow:
-            await make_undoable(self, experiment.workflow)
-        workflow, self.is_comparing = adopt(experiment, variant), False
+        async with undoable(self, experiment.workflow) if experiment.workflow else nullcontext():
+            workflow, self.is_comparing = adopt(experiment, variant), False
         kept = " What it replaced is kept as a version." * bool(self.workflow)
         return [rx.redirect(f"/w/{workflow}"), rx.toast(f"Adopted {variant.name}.{kept}")]
 
