@@ -23,7 +23,7 @@ from tests.benchmarks.workspaces import new_workspace, pointed_at
 MB = 1_000_000
 SLACK = 1.25
 """How much more a round may cost in a run that is four times as long."""
-TRIALS = 5
+TRIALS = 9
 """A ratio of rounds is the median of so many, since one short run's CPU time varies by half."""
 
 
