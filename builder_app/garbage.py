@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+_LARGE_BLOCK_BYTES = 16_000_000
+
 _was_frozen = False
 
 
@@ -50,11 +52,12 @@ def uncollected(*, for_good: bool = False) -> Iterator[None]:
 
 @cache
 def reuse_large_blocks() -> None:
-    """glibc takes new pages from the system for any block larger than all that it has freed.
+    """Raises glibc's mmap threshold, once and for the whole process, by freeing a large block.
 
-    A text that grows is such a block at every append. So one that is larger still is freed first.
+    glibc maps new pages for any block larger than all that it has freed, and a text that grows is
+    such a block at every append.
     """
-    bytes(16_000_000)
+    bytes(_LARGE_BLOCK_BYTES)
 
 
 def _age_all(*, stays_frozen: bool) -> None:

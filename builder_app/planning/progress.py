@@ -6,13 +6,11 @@ from builder_app.planning.rules import NodeHistory, Rules
 from builder_app.template.schema import ERROR, Node, Template
 from builder_app.trace.step import Step
 from builder_app.values.json_text import to_json, to_text
-from builder_app.values.wording import truncated
 
 MAX_IDLE_EDITS = 2
 """Editing stops after this many edits in a row that led to no new result."""
-MAX_RESULT_CHARACTERS = 1_201
-MAX_CAUSE_CHARACTERS = 401
-"""Both count the ellipsis. Another length would change the requests that saved tests replay."""
+MAX_RESULT_CHARACTERS = 1_200
+MAX_CAUSE_CHARACTERS = 400
 
 
 class GraphProgress:
@@ -61,10 +59,10 @@ class GraphProgress:
 
     def cause_of(self, step: Step) -> str:
         if step.error:
-            return truncated(f"{step.local_node} failed: {step.error}", MAX_CAUSE_CHARACTERS)
+            return _cut(f"{step.local_node} failed: {step.error}", MAX_CAUSE_CHARACTERS)
         remark = step.output.get("feedback") or step.output.get("comment") or ""
         cause = f"{step.local_node} left by '{step.port}', which leads nowhere. {to_text(remark)}"
-        return truncated(cause.strip(), MAX_CAUSE_CHARACTERS)
+        return _cut(cause.strip(), MAX_CAUSE_CHARACTERS)
 
     def notes(self) -> dict[str, str]:
         """What became of each node, in words for the model."""
@@ -73,9 +71,14 @@ class GraphProgress:
             if step.port:
                 filled = {k: v for k, v in step.output.items() if v not in (None, "", [], {})}
                 filled.pop("reasoning", None)
-                notes[id] = f"finished with {truncated(to_json(filled), MAX_RESULT_CHARACTERS)}"
+                notes[id] = f"finished with {_cut(to_json(filled), MAX_RESULT_CHARACTERS)}"
         return notes
 
 
 def _has_failed(step: Step) -> bool:
     return step.status == "failed" and not step.port
+
+
+def _cut(text: str, length: int) -> str:
+    """`truncated` cuts one character sooner, which would change the requests of saved tests."""
+    return text if len(text) <= length else f"{text[:length]}…"

@@ -145,6 +145,7 @@ async def test_silence_outlives_deleted_runs_and_starts_afresh_when_served_again
 
 async def test_failed_runs_that_are_deleted_are_no_recovery(workspace, smtp):
     add(workspace, "failure", id := save(workspace, DIVIDE))
+    await run(workspace, id, good=1)
     await run(workspace, id, bad=1)
     await watch(workspace)
     workspace.history.delete([workspace.runs.list()[0].id])
@@ -171,7 +172,9 @@ async def test_erased_events_neither_start_nor_end_a_triggers_trouble(workspace,
     await watch(workspace, 1, 7)
     assert told(smtp) == ["Alert"]
     await deliver(workspace, {"who": "Ada"}, "4")
-    await watch(workspace, 8, 14)
+    await watch(workspace, 8)
+    workspace.history.delete([(await workspace.runs.wait(workspace.runs.list()[0].id)).id])
+    await watch(workspace, 14)
     assert told(smtp) == ["Alert", "Resolved"]
 
 

@@ -13,7 +13,8 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from builder_app.garbage import uncollected
+from builder_app.cli.web_server import YOUNG_OBJECTS
+from builder_app.garbage import collected_every, uncollected
 from builder_app.testing import ScriptedModel
 from builder_app.trace.overlay import Overlay
 from tests import growth
@@ -77,14 +78,15 @@ async def measure(work, size, is_read_back=False):
 
 
 async def as_served(work, size):
-    """With the imports exempt from garbage collection, as in the server.
+    """With the server's garbage collection, from which the imports are exempt.
 
     Otherwise only the longer of two runs would pay for a full collection of them.
     """
     with uncollected(for_good=True):
         async with new_workspace() as workspace:
             await work(workspace, 2)
-    return await measure(work, size)
+    with collected_every(YOUNG_OBJECTS):
+        return await measure(work, size)
 
 
 async def read_back(workspace, id, figures):

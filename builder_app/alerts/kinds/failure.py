@@ -1,5 +1,5 @@
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from pydantic import Field
@@ -7,7 +7,7 @@ from pydantic import Field
 from builder_app.alerts.kinds.base import MINUTES_IN_DAY, AboutRuns, AlertContext, period
 from builder_app.records.alerts import Trouble
 from builder_app.records.runs import ANY_CAUSE
-from builder_app.store.alerts.traffic import Outcomes
+from builder_app.store.alerts.traffic import Outcomes, Traffic
 from builder_app.template.problems import Refusal
 from builder_app.values.wording import counted, percent, some_of
 
@@ -36,17 +36,26 @@ class FailureAlert(AboutRuns):
         return outcomes.failed * 2 >= self.failures
 
     def troubles(self, check: AlertContext) -> Iterator[Trouble]:
-        traffic, window = self.traffic(check), timedelta(minutes=self.minutes)
-        found = traffic.outcomes(since=check.now - window)
+        traffic = self.traffic(check)
+        found = traffic.outcomes(since=check.now - timedelta(minutes=self.minutes))
         for id, name in traffic.names().items():
             outcomes = found.get(id, Outcomes())
-            # Silence is no recovery: a daily run that fails would be called mended every day.
             is_lasting = (told := check.firing.get(id)) and (
-                self.lasts(outcomes) or not traffic.last_run_succeeded(id, told.noticed - window)
+                self.lasts(outcomes) or not self._has_recovered(traffic, id, told.noticed)
             )
             if is_lasting or self.starts(outcomes):
                 detail = self._detail(outcomes, _titles(check, id))
                 yield Trouble(id, f"{name}: runs are failing", detail, _path(id, outcomes))
+
+    def _has_recovered(self, traffic: Traffic, workflow: str, noticed: datetime) -> bool:
+        """Silence is no recovery: a daily run that fails would be called mended every day."""
+        if traffic.last_run_succeeded(workflow, since=noticed):
+            return True
+        # An earlier success may be the last run only because the failures were deleted.
+        start = noticed - timedelta(minutes=self.minutes)
+        return traffic.last_run_succeeded(workflow, since=start) and self.starts(
+            traffic.outcomes(since=start).get(workflow, Outcomes())
+        )
 
     def _detail(self, outcomes: Outcomes, titles: Mapping[str, str]) -> str:
         share = percent(outcomes.failed / max(outcomes.runs, 1))

@@ -50,5 +50,5 @@ def _fault(check: AlertContext, workflow: str, status: TriggerStatus, told: Inci
     if is_rejecting and (event or erased):
         return _REJECTED
     # That the evidence has expired is no recovery.
-    earlier = told.trouble.detail if told and not event else ""
+    earlier = told.trouble.detail if told and not (event or told.cleared) else ""
     return earlier if earlier in (_REFUSED, _REJECTED) else ""

@@ -102,18 +102,10 @@ def rate(
 @runs.command()
 def delete(ids: Annotated[list[str], typer.Argument(metavar="RUN...")]) -> None:
     """Delete runs for good."""
-    from builder_app.records.errors import NotFound
     from builder_app.workspace import Workspace
 
     workspace = Workspace()
-
-    def whole(id: str) -> str:
-        try:
-            return workspace.runs.summary(id).id
-        except NotFound:  # A shortcut's example may be all that is left of it.
-            return id.strip().upper()
-
-    notice = workspace.shortcuts.deletion_notice([whole(id) for id in ids if id.isprintable()])
+    notice = workspace.shortcuts.deletion_notice(workspace.history.whole_ids(ids))
     note(f"Deleted {workspace.history.delete(ids)}. {notice}".rstrip())
 
 

@@ -30,10 +30,9 @@ def examine(workspace: Workspace, file: str) -> tuple[ResolvedTemplate | None, l
         from builder_app.triggers.check import NOT_SET_UP, check_triggers
 
         # A webhook's secret belongs on the server. A laptop or CI checks the file without it.
-        problems += [
-            replace(each, severity="warning") if each.code == NOT_SET_UP else each
-            for each in check_triggers(analysis, workspace.setup)
-        ]
+        for each in check_triggers(analysis, workspace.setup):
+            is_secret = (each.code, each.setting) == (NOT_SET_UP, "secret")
+            problems.append(replace(each, severity="warning") if is_secret else each)
     return source, source.locate(problems)
 
 

@@ -192,7 +192,8 @@ class _Asker:
                 return None
             fault = None
             try:
-                fault = fault_in(reply, self._question) or self._cut_by_guesses(reply, reservation)
+                fault = fault_in(reply, self._question)
+                fault = fault or self._cut_by_guesses(call, reply, reservation)
             finally:
                 receiver.end(reply, fault and str(fault))
         if fault and call.is_cut_by_budget and reservation.lowered_by:
@@ -201,12 +202,14 @@ class _Asker:
             raise fault
         return call
 
-    def _cut_by_guesses(self, reply: Completion, reservation: Reservation) -> ModelError | None:
+    def _cut_by_guesses(
+        self, call: Call, reply: Completion, reservation: Reservation
+    ) -> ModelError | None:
         """Without them it would have been longer, and a guess must not change a result."""
         limit, ledger = reservation.lowered_by, self._recorder.ledger
         if not (reply.is_cut and limit and ledger.is_lessened_by_guesses(limit)):
             return None
-        if not self._step.calls[-1].request.could_use_more_room(reply.thinking_tokens):
+        if not call.request.could_use_more_room(reply.thinking_tokens):
             return None
         return ModelError("The reply was cut short by a budget that guesses had used part of.")
 

@@ -107,6 +107,7 @@ def _heading(control: Control) -> rx.Component:
                 "Add",
                 aria_label=f"Add to {control.name}",
                 data_adds_to=control.address,
+                tab_index=0,  # Or Safari would not focus it on a click.
                 on_click=EditorState.change(control.address, "add", ""),
                 class_name="field-link",
             ),

@@ -50,12 +50,13 @@ class Maintenance:
         await _attempt(recover := partial(self._recover, say))
 
         async def work() -> None:
+            """Ends only if the actions cannot be listed, and is then tried again."""
             await asyncio.sleep(delay)
             async with asyncio.TaskGroup() as tasks:
                 for action in [(recover, RECOVERY_SECONDS), *self._actions(), *more()]:
                     tasks.create_task(_repeat(*action))
 
-        working = asyncio.create_task(_attempt(work))
+        working = asyncio.create_task(_repeat(work, RECOVERY_SECONDS))
         try:
             yield
         finally:

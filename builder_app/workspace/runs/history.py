@@ -81,16 +81,8 @@ class RunHistory:
 
     @off_loop
     def delete(self, ids: Iterable[str]) -> int:
-        """Gives how many went. If one is running, none does.
-
-        A run of which only a shortcut's example is left can be deleted by its whole id.
-        """
-        ids, shortcuts = list(ids), ShortcutStore(self._database)
-        with_examples = shortcuts.with_examples(
-            [id.strip().upper() for id in ids if id.isprintable()]
-        )
-        remnants = with_examples - shortcuts.still_here(list(with_examples))
-        found = [self._reader.find(id) for id in ids if id.strip().upper() not in remnants]
+        """Gives how many went. If one is running, none does."""
+        found, remnants = self._find_to_delete(list(ids))
         for run in (run for run in found if run.status == "running"):
             raise Refusal(f"Run {run.id} is still running. Stop it before you delete it.")
         with suppress(StoreError):  # On a full disk, the runs must still go.
@@ -99,6 +91,20 @@ class RunHistory:
         self._deletion.erase_examples(list(remnants))
         self._deletion.finish()
         return count + len(remnants)
+
+    def whole_ids(self, ids: list[str]) -> list[str]:
+        """Of the runs that `delete` would take."""
+        found, remnants = self._find_to_delete(ids)
+        return [*(run.id for run in found), *remnants]
+
+    def _find_to_delete(self, ids: list[str]) -> tuple[list[RunSummary], set[str]]:
+        """The runs, and the whole ids of those of which only a shortcut's example is left."""
+        shortcuts = ShortcutStore(self._database)
+        with_examples = shortcuts.with_examples(
+            [id.strip().upper() for id in ids if id.isprintable()]
+        )
+        remnants = with_examples - shortcuts.still_here(list(with_examples))
+        return [self._reader.find(id) for id in ids if id.strip().upper() not in remnants], remnants
 
     def retention(self) -> int | None:
         """For how many days a run is kept after its last event. None is for ever."""
