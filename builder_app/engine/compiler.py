@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from builder_app.engine.node_kind import NodeKind
 
 _COMMON = frozenset(Kind.model_fields)
+_NOT_DECISIVE = _COMMON | {SPECULATE}
 _NO_COMMON_SETTINGS = Kind.model_construct()
 
 
@@ -364,7 +365,7 @@ def decisive_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
     Both reuse and the editor's out-of-date marks go by these.
     """
-    return {name: settings[name] for name in sorted(settings.keys() - _COMMON - {SPECULATE})}
+    return {name: settings[name] for name in sorted(settings) if name not in _NOT_DECISIVE}
 
 
 def _digest(placed: PlacedNode, workflows: Iterable[Template], revisions: list[str]) -> bytes:

@@ -21,6 +21,7 @@ from builder_app.values.files import (
     TextOrImage,
     files_in,
     has_files,
+    has_only_scalars,
     is_file,
     is_image,
     is_text_with_images,
@@ -131,6 +132,8 @@ class RunFiles:
         The first step to give a file warns of what its text leaves out.
         """
         output = self.images.restored(output)
+        if has_only_scalars(output):
+            return output
         kept = self._run.pool.keep(output, is_final=True)
         if isinstance(kept, Packed) and not kept.piece.may_hold_files:
             return output  # Searching a list that grows would take longer in each round.

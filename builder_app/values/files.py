@@ -250,6 +250,11 @@ def is_only_files(value: Any) -> bool:
     return is_file(value) or (isinstance(value, list) and bool(value) and all(map(is_file, value)))
 
 
+def has_only_scalars(mapping: dict[str, Any]) -> bool:
+    """A quick way to know that it neither is a file nor holds one."""
+    return TAG not in mapping and _SCALARS.issuperset(map(type, mapping.values()))
+
+
 def has_files(value: Any) -> bool:
     return next(files_in(value), None) is not None
 

@@ -25,7 +25,9 @@ from builder_app.workspace.runs.start_options import Prepared
 from tests.benchmarks.release import PROJECT, released_environment
 from tests.benchmarks.targets import run_for_cpu
 
-REPEATS = 5
+REPEATS = 9
+COMMAND_REPEATS = 21
+"""A command takes a fifth of a second, and a machine's speed can change by half between two."""
 PEER = ("langgraph==1.2.25", "langgraph-checkpoint-sqlite")
 COMPARISON = Path(__file__).with_name("comparison")
 ENV = os.environ | {"LANGSMITH_TRACING": "false"}
@@ -170,7 +172,7 @@ def as_a_user_meets_it(peer_python, folder):
         assert result == "999"
         return float(after_imports), whole
 
-    turns = [[seconds(*side) for side in sides] for _ in range(1 + REPEATS)][1:]
+    turns = [[seconds(*side) for side in sides] for _ in range(1 + COMMAND_REPEATS)][1:]
     for which, (label, factor) in enumerate([("after", WHOLE_COMMAND), ("with", 0)]):
         ours, theirs, released = (
             median(each[which] for each in column) * 1000 for column in zip(*turns, strict=True)

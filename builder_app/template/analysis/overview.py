@@ -7,7 +7,7 @@ and the canvas asks it for ports, loops and the references that are valid at a n
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeVar
 
 from builder_app.dataclass import dataclass
@@ -266,8 +266,12 @@ class Analysis:
         if container not in self._certainties:
             structure = self.structures[container]
             may_fail = {edge.source for edge in structure.edges if edge.port == ERROR}
-            single = {id for id in structure.bit if len(self.ports(id)) == 2} - may_fail
-            self._certainties[container] = Certainty(structure, self.joins_all, single.__contains__)
+
+            @cache
+            def has_one_port(id: str) -> bool:
+                return len(self.ports(id)) == 2 and id not in may_fail
+
+            self._certainties[container] = Certainty(structure, self.joins_all, has_one_port)
         return self._certainties[container]
 
     def can_both_run(self, one: str, other: str) -> bool:

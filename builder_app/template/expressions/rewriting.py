@@ -24,9 +24,12 @@ _MAY_FIND_NOTHING = frozenset({"default", "d", "first", "last", "min", "max", "a
 _OPERATOR_WORDS = frozenset({"and", "or", "not", "in", "is", "if", "else", "recursive"})
 _SCOPED = frozenset({"for", "with", "macro"})
 _PRECEDENCE = {"+": 1, "-": 1, "~": 2, "*": 3, "/": 3, "//": 3, "%": 3, "**": 4}
-_WEIGHED = {"*": "_times({}, {})", "+": "_plus({}, {})"}
+_WEIGHED = {"*": "_times", "+": "_plus"}
 """These make a long list without copying its items, and so burn no fuel."""
 _READ_ONLY_METHODS = frozenset({"get", "items", "keys", "values", *dir(str)}) - {*dir(object)}
+
+_MOST_AHEAD = 3
+"""The next token and the two after it can be looked at, also at the end of a tag."""
 
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -53,6 +56,7 @@ class Rewriter:
         """The index of the reference whose absence makes the whole expression missing."""
         self._source, self._is_whole = source, is_whole
         self._scopes: list[set[str]] = [set()]
+        """The local names in each open block, with those of the blocks around it."""
         self._open_ifs = 0
         self._methods: set[str] = set()
         """Those that it calls. An empty name stands for a call of anything else but a function."""
@@ -60,7 +64,8 @@ class Rewriter:
         """The text of the next token. Empty at the end of a tag."""
         pieces, start = [], 0
         for tag in found:
-            self._tokens, self._next, self._word = tag.tokens, 0, tag.tokens[0].text
+            self._words = [token.text for token in tag.tokens] + [""] * _MOST_AHEAD
+            self._tokens, self._next, self._word = tag.tokens, 0, self._words[0]
             pieces += source[start : tag.tokens[0].start], self._tag(tag)
             start = tag.tokens[-1].end
             if self._word:
@@ -89,7 +94,7 @@ class Rewriter:
             case "for":
                 names, targets = self._targets("in")
                 code = f"{targets} {self._take()} {self._needed(self._or())}"
-                self._scopes.append(names | {"loop"})
+                self._scopes.append(self._scopes[-1] | names | {"loop"})
                 if self._skip("if"):
                     code += f" if {self._expression().code}"
                 return f"{code} {self._targets()[1]}"
@@ -108,7 +113,7 @@ class Rewriter:
         if word == "macro":
             self._scopes[-1].add(self._word)
         if word in _SCOPED:
-            self._scopes.append(set())
+            self._scopes.append(self._scopes[-1].copy())
         code = ""
         while self._word:
             names, targets = self._targets("=")
@@ -180,12 +185,14 @@ class Rewriter:
         """Operands, joined by the operators whose precedence is above this."""
         value = self._filtered()
         while (precedence := _PRECEDENCE.get(self._word, 0)) > above:
-            form = "({})|_printed" if self._word == "~" else "{}"
-            code = form.format(self._needed(value))
+            is_text, code = self._word == "~", self._needed(value)
+            code = f"({code})|_printed" if is_text else code
             while _PRECEDENCE.get(self._word) == precedence:
-                operator = self._take()
-                right = form.format(self._needed(self._arithmetic(precedence)))
-                code = _WEIGHED.get(operator, f"{{}} {operator} {{}}").format(code, right)
+                operator, right = self._take(), self._needed(self._arithmetic(precedence))
+                if function := _WEIGHED.get(operator):
+                    code = f"{function}({code}, {right})"
+                else:
+                    code += f" ~ ({right})|_printed" if is_text else f" {operator} {right}"
             value = _Operand(code)
         return value
 
@@ -312,19 +319,19 @@ class Rewriter:
         return f"_needed(({code})|default(_nothing), {label})"
 
     def _is_local(self, name: str | int) -> bool:
-        return name in set().union(*self._scopes)
+        return name in self._scopes[-1]
 
     def _mark_conditional(self, first: int) -> None:
         """The references from this one on are read only under a condition."""
         self.needed.difference_update(range(first, len(self.references)))
 
     def _peek(self, ahead: int) -> str:
-        index = self._next + ahead
-        return self._tokens[index].text if index < len(self._tokens) else ""
+        return self._words[self._next + ahead]
 
     def _take(self) -> str:
-        taken, self._word = self._tokens[self._next].text, self._peek(1)
+        taken = self._tokens[self._next].text
         self._next += 1
+        self._word = self._words[self._next]
         return taken
 
     def _skip(self, text: str) -> bool:

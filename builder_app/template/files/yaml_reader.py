@@ -130,6 +130,8 @@ class _ValueBuilder:
         rules = YAML(typ="safe", pure=True)
         rules.version = version
         self._spellings = rules.resolver.versioned_resolver
+        self._tests: dict[str, list[tuple[str, Any]]] = {}
+        """The same, by first character, without ruamel's slow proxy around each pattern."""
         self._constructor = rules.constructor
         self._known: dict[tuple[str, str], Any] = {}
 
@@ -170,8 +172,10 @@ class _ValueBuilder:
         return merged | own if merged else own
 
     def _tag_of(self, text: str) -> str:
-        for tag, spelling in self._spellings.get(text[:1], ()):
-            if spelling.match(text):
+        if (first := text[:1]) not in self._tests:
+            self._tests[first] = [(tag, each.match) for tag, each in self._spellings.get(first, ())]
+        for tag, matches in self._tests[first]:
+            if matches(text):
                 return tag
         return _STR
 

@@ -64,6 +64,8 @@ def json_of(value: Any) -> str:
 
 def is_large(value: Any, size: int = LARGE) -> bool:
     """Looks at no more of the value than it must, so it is quick for any size."""
+    if type(value) is dict:  # As most are. This spares each step several calls.
+        return _room_after(value.values(), size - 8 - 8 * len(value)) <= 0
     return _room_after((value,), size) <= 0
 
 
