@@ -49,13 +49,13 @@ class FailureAlert(AboutRuns):
 
     def _has_recovered(self, traffic: Traffic, workflow: str, noticed: datetime) -> bool:
         """Silence is no recovery: a daily run that fails would be called mended every day."""
-        if traffic.last_run_succeeded(workflow, since=noticed):
+        start = noticed - timedelta(minutes=self.minutes)
+        if not (succeeded := traffic.succeeded_at(workflow)) or succeeded < start:
+            return False
+        if succeeded >= noticed:
             return True
         # An earlier success may be the last run only because the failures were deleted.
-        start = noticed - timedelta(minutes=self.minutes)
-        return traffic.last_run_succeeded(workflow, since=start) and self.starts(
-            traffic.outcomes(since=start).get(workflow, Outcomes())
-        )
+        return self.starts(traffic.outcomes(since=start).get(workflow, Outcomes()))
 
     def _detail(self, outcomes: Outcomes, titles: Mapping[str, str]) -> str:
         share = percent(outcomes.failed / max(outcomes.runs, 1))

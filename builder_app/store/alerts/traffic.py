@@ -76,13 +76,13 @@ class Traffic:
                         outcomes.failed_at[row.failed_at or ""] += row.runs
         return found
 
-    def last_run_succeeded(self, workflow: str, since: datetime) -> bool:
-        """False if it ended before then, since later runs that failed may have been deleted."""
+    def succeeded_at(self, workflow: str) -> datetime | None:
+        """When its last run ended. None unless that run succeeded."""
         query = select(*runs.c["status", "updated"]).filter_by(workflow=workflow)
         query = query.where(_HAS_ENDED, self._is_wanted).order_by(runs.c.number.desc()).limit(1)
         with self._database.transaction() as connection:
             last = connection.execute(query).first()
-        return bool(last and last.status == "succeeded" and last.updated >= since)
+        return last.updated if last and last.status == "succeeded" else None
 
     def silent_since(self) -> dict[str, datetime]:
         """For each published workflow, when a release last ran, or it last began to be served."""
