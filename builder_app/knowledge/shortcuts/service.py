@@ -102,7 +102,7 @@ class Shortcuts:
         """Empty if enough of that set's examples are here."""
         if (size := self._store.size(id)) is None:
             return _ABSENT
-        return _DEPLETED if self._store.count(id) < LEAST_LEFT * size else ""
+        return _DEPLETED if _are_too_few(self._store.count(id), size) else ""
 
     def keep(self, learnt: ExampleSet) -> str:
         """Stores what was just learnt from the runs here, and gives its id."""
@@ -156,8 +156,8 @@ class Shortcuts:
         if not (counts := self._store.counts_from(runs)):
             return ""
         for id, lost in counts.items():
-            left = self._store.count(id)
-            if left - lost < LEAST_LEFT * (self._store.size(id) or 0) <= left:
+            left, size = self._store.count(id), self._store.size(id) or 0
+            if _are_too_few(left - lost, size) and not _are_too_few(left, size):
                 return (
                     f"A shortcut loses {counted(lost, 'example')} and retires, also in a release. "
                     "Its model then answers everything, until you learn it again."
@@ -192,7 +192,7 @@ class Shortcuts:
         vectors = await self.vectors(texts, learnt.embedding_model)
         pairs = [pair for pair in zip(learnt.examples, vectors, strict=True) if len(pair[1])]
         fitted = sum(not example.is_kept_apart for example, _ in pairs)
-        if fitted < 2 or len(pairs) < LEAST_LEFT * learnt.size:
+        if fitted < 2 or _are_too_few(len(pairs), learnt.size):
             return None
         examples, rows = zip(*pairs, strict=True)
         return await asyncio.to_thread(Classifier, examples, np.array(rows))
@@ -207,3 +207,7 @@ class Shortcuts:
 
 def _ids_in(template: Template) -> list[str]:
     return list(dict.fromkeys(each.examples for each in shortcuts_in(template).values()))
+
+
+def _are_too_few(left: int, learnt: int) -> bool:
+    return left < LEAST_LEFT * learnt
