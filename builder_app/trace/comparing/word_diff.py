@@ -12,6 +12,7 @@ MAX_ALIGNED = 4_000
 """Aligning is quadratic. Past this many words, lines are aligned; past this many lines, nothing."""
 
 # In a script that puts no spaces between words, each character counts as one.
+# It is too slow to compile at import.
 _WORD = rf"(?:[^\W{UNSPACED}]+(?:['’.][^\W{UNSPACED}]+)*|\S)\s*|\s+"
 
 Change = Literal["same", "removed", "added"]
